@@ -1,0 +1,62 @@
+//! Entrywise non-linear functions and dropout.
+
+use fearless_simd::prelude::*;
+use fearless_simd::u32x16;
+
+use super::math::{ln, normal_cdf_and_density};
+use super::{LANES, Lanes, lanewise};
+
+vectorised! {
+    /// `out = residual + gelu(x)` in the erf form, with its slope from the same exponential.
+    pub(crate) fn gelu(simd; x: &[f32], residual: Option<&[f32]>, out: &mut [f32], slope: &mut [f32]) {
+        #[inline(always)]
+        fn both<S: Simd>(x: Lanes<S>, residual: Lanes<S>) -> [Lanes<S>; 2] {
+            let (cdf, density) = normal_cdf_and_density(x);
+            [x.mul_add(cdf, residual), x.mul_add(density, cdf)]
+        }
+        match residual {
+            Some(residual) => lanewise(simd, [x, residual], [out, slope], #[inline(always)] |[x, r], _| both(x, r)),
+            None => lanewise(simd, [x], [out, slope], #[inline(always)] |[x], _| both(x, Lanes::splat(simd, 0.0))),
+        }
+    }
+}
+
+vectorised! {
+    pub(crate) fn relu(simd; x: &[f32], out: &mut [f32]) {
+        lanewise(simd, [x], [out], #[inline(always)] |[x], _| [x.simd_lt(0.0).select(Lanes::splat(simd, 0.0), x)]);
+    }
+}
+
+vectorised! {
+    /// Zeroes the gradient wherever the activation was not positive.
+    pub(crate) fn relu_backward(simd; activation: &[f32], gradient: &mut [f32]) {
+        let zero = Lanes::splat(simd, 0.0);
+        lanewise(simd, [activation], [gradient], #[inline(always)] |[y], [g]| [y.simd_gt(0.0).select(g, zero)]);
+    }
+}
+
+vectorised! {
+    /// Drops each value with probability `rate` and scales up the rest. The mask is a hash of `seed` and the position,
+    /// so the backward pass makes it again instead of storing it.
+    pub(crate) fn dropout(simd; values: &mut [f32], rate: f32, seed: u32) {
+        let threshold = (f64::from(rate) * f64::from(u32::MAX)) as u32;
+        let (zero, boost) = (Lanes::splat(simd, 0.0), 1.0 / (1.0 - rate));
+        let mut position = u32x16::from_fn(simd, |lane| seed.wrapping_add(lane as u32));
+        lanewise(simd, [], [values], #[inline(always)] |[], [x]| {
+            let mixed = position * 0x9E37_79B1;
+            let hash = (mixed ^ (mixed >> 15)) * 0x85EB_CA6B;
+            position += LANES as u32;
+            [hash.simd_lt(threshold).select(zero, x * boost)]
+        });
+    }
+}
+
+vectorised! {
+    /// Replaces each value by its inverse hyperbolic sine, which is linear near zero and logarithmic far from it.
+    pub fn asinh(simd; values: &mut [f32]) {
+        lanewise(simd, [], [values], #[inline(always)] |[], [x]| {
+            let size = x.abs().min(1e18);
+            [ln(size + size.mul_add(size, 1.0).sqrt()).copysign(x)]
+        });
+    }
+}

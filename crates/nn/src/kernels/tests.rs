@@ -1,0 +1,181 @@
+//! Each kernel against a plain `f64` reference, on ragged sizes and on every instruction set that the machine has.
+
+use std::cell::Cell;
+
+use fastrand::Rng;
+use fearless_simd::Level;
+
+use super::*;
+use crate::{View, ViewMut, Write, multiply};
+
+thread_local!(pub(super) static FORCED: Cell<Option<Level>> = const { Cell::new(None) });
+
+fn everywhere(test: impl Fn(usize, &mut Rng)) {
+    let best = Level::new();
+    let mut levels = vec![best, Level::fallback()];
+    #[cfg(target_arch = "x86_64")]
+    levels.extend([best.as_avx2().map(Level::Avx2), best.as_sse4_2().map(Level::Sse4_2)].into_iter().flatten());
+    levels.push(Level::baseline());
+    for level in levels {
+        FORCED.set(Some(level));
+        for len in [1, 3, 15, 16, 17, 24, 33, 64, 65, 81, 100] {
+            test(len, &mut Rng::with_seed(len as u64));
+        }
+    }
+}
+
+fn draw(rng: &mut Rng, len: usize) -> Vec<f32> {
+    (0..len).map(|_| 8.0 * rng.f32() - 4.0).collect()
+}
+
+#[track_caller]
+fn assert_close(actual: &[f32], tolerance: f64, expected: impl Fn(usize) -> f64) {
+    for (i, &actual) in actual.iter().enumerate() {
+        let (actual, expected) = (f64::from(actual), expected(i));
+        let close = (actual - expected).abs() <= tolerance * (1.0 + expected.abs());
+        assert!(close, "entry {i} is {actual}, not {expected}, on {:?}", FORCED.get());
+    }
+}
+
+fn wide(values: &[f32]) -> Vec<f64> {
+    values.iter().copied().map(f64::from).collect()
+}
+
+#[test]
+fn products_in_every_layout() {
+    everywhere(|n, rng| {
+        for (m, k) in [(1, 1), (7, 40), (13, 5), (35, 67)] {
+            let (a, b, start) = (draw(rng, m * k), draw(rng, k * n), draw(rng, m * n));
+            for a in [View::new(&a, m, k), View::new(&a, k, m).t()] {
+                for b in [View::new(&b, k, n), View::new(&b, n, k).t()] {
+                    for (write, kept) in [(Write::Replace, 0.0), (Write::Add, 1.0)] {
+                        let mut out = start.clone();
+                        multiply(ViewMut::new(&mut out, m, n), a, b, write);
+                        let term = |i: usize, j| f64::from(a.at(i / n, j)) * f64::from(b.at(j, i % n));
+                        assert_close(&out, 1e-4, |i| {
+                            kept * f64::from(start[i]) + (0..k).map(|j| term(i, j)).sum::<f64>()
+                        });
+                    }
+                }
+            }
+        }
+    });
+}
+
+#[test]
+fn activations() {
+    everywhere(|len, rng| {
+        let (mut x, residual) = (draw(rng, len), draw(rng, len));
+        x[0] *= 1e4;
+        let (exact, mut out, mut slope) = (wide(&x), vec![0.0; len], vec![0.0; len]);
+        let cdf = |i: usize| 0.5 * libm::erfc(-exact[i] / 2.0_f64.sqrt());
+        gelu(&x, Some(&residual), &mut out, &mut slope);
+        assert_close(&out, 2e-6, |i| f64::from(residual[i]) + exact[i] * cdf(i));
+        let density = |i: usize| (-exact[i].powi(2) / 2.0).exp() / std::f64::consts::TAU.sqrt();
+        assert_close(&slope, 1e-6, |i| cdf(i) + exact[i] * density(i));
+        relu(&x, &mut out);
+        assert_close(&out, 0.0, |i| exact[i].max(0.0));
+        slope.fill(1.0);
+        relu_backward(&out, &mut slope);
+        assert_close(&slope, 0.0, |i| f64::from(exact[i] > 0.0));
+        asinh(&mut x);
+        assert_close(&x, 1e-6, |i| exact[i].asinh());
+    });
+}
+
+#[test]
+fn dropout_keeps_the_mean_and_neighbours_are_independent() {
+    everywhere(|len, rng| {
+        let mut values = vec![1.0; 20_000 + len];
+        dropout(&mut values, 0.25, rng.u32(..));
+        assert_close(&[values.iter().sum::<f32>() / values.len() as f32], 0.01, |_| 1.0);
+        assert_close(&[dot(&values[len..], &values[..20_000]) / 20_000.0], 0.02, |_| 1.0);
+    });
+}
+
+#[test]
+fn arithmetic() {
+    everywhere(|len, rng| {
+        let (a, b, mut out) = (draw(rng, 3 * len), draw(rng, 3 * len), vec![0.0; 3 * len]);
+        let (x, y) = (wide(&a), wide(&b));
+        add(&a, &b, -2.0, &mut out);
+        add_scaled(&b, 0.5, &mut out);
+        scale(&mut out, 3.0);
+        assert_close(&out, 1e-5, |i| 3.0 * (x[i] - 1.5 * y[i]));
+        multiply_entries(&a, &b, &mut out);
+        assert_close(&out, 1e-6, |i| x[i] * y[i]);
+        assert_close(&[dot(&a, &b)], 1e-4, |_| wide(&out).iter().sum());
+        scale_rows(&a, &b[..3], Some(&a[..3]), &mut out);
+        assert_close(&out, 1e-6, |i| x[i] * y[i / len] + x[i / len]);
+        let mut total = b[..len].to_vec();
+        add_rows(&a, &mut total);
+        assert_close(&total, 1e-6, |i| y[i] + x[i] + x[len + i] + x[2 * len + i]);
+        let mut lagged = vec![1.0; len];
+        lagged_dots(&x[..=2 * len], &y, &mut lagged);
+        let lagged: Vec<f32> = lagged.iter().map(|&sum| sum as f32).collect();
+        assert_close(&lagged, 1e-6, |lag| 1.0 + (0..=2 * len).map(|i| x[i] * y[i + lag]).sum::<f64>());
+    });
+}
+
+#[test]
+fn losses_skip_missing_targets() {
+    everywhere(|len, rng| {
+        let (predicted, mut target, mut slope) = (draw(rng, len), draw(rng, len), vec![0.0; len]);
+        target[len / 2] = f32::NAN;
+        let error = |i: usize| if i == len / 2 { 0.0 } else { f64::from(predicted[i] - target[i]) };
+        let loss = squared_error(&predicted, &target, 0.5, &mut slope);
+        assert_close(&[loss], 1e-5, |_| (0..len).map(|i| 0.5 * error(i).powi(2)).sum());
+        assert_close(&slope, 1e-6, error);
+        let pinball = |i: usize| (0.1 * error(i)).max(-0.9 * error(i));
+        let loss = quantile_error(&predicted, &target, 0.9, 0.5, &mut slope);
+        assert_close(&[loss], 1e-5, |_| (0..len).map(pinball).sum());
+        assert_close(&slope, 1e-6, |i| if i == len / 2 { 0.0 } else { pinball(i) / error(i) });
+    });
+}
+
+#[test]
+fn layer_norm_and_its_gradient() {
+    everywhere(|len, rng| {
+        let [mut values, gain, shift, mut gradient] = [(); 4].map(|()| draw(rng, len));
+        let (x, w, g) = (wide(&values), wide(&gain), wide(&gradient));
+        let average = |term: &dyn Fn(usize) -> f64| (0..len).map(term).sum::<f64>() / len as f64;
+        let mean = average(&|i| x[i]);
+        let deviation = (average(&|i| (x[i] - mean).powi(2)) + 1e-5).sqrt();
+        let standard = |i: usize| (x[i] - mean) / deviation;
+        let (mut deviations, mut out, mut gain_gradient) = ([0.0], vec![0.0; len], vec![0.0; len]);
+        standardise_rows(&mut values, len as f32, &mut [0.0], &mut deviations);
+        layer_norm(&values, &gain, &shift, &mut out);
+        assert_close(&out, 1e-5, |i| standard(i) * w[i] + f64::from(shift[i]));
+        layer_norm_backward(&values, &deviations, &gain, &mut gradient, &mut gain_gradient);
+        assert_close(&gain_gradient, 1e-5, |i| g[i] * standard(i));
+        let (level, along) = (average(&|i| g[i] * w[i]), average(&|i| g[i] * w[i] * standard(i)));
+        assert_close(&gradient, 1e-3, |i| (g[i] * w[i] - level - standard(i) * along) / deviation);
+    });
+}
+
+#[test]
+fn softmax_and_its_gradient() {
+    everywhere(|rows, rng| {
+        let (scores, mut gradient, mut weights) = (draw(rng, rows * 32), draw(rng, rows * 32), vec![0.0; rows * 32]);
+        let (x, g) = (wide(&scores), wide(&gradient));
+        let column = |i: usize| (0..rows).map(move |row| row * 32 + i % 32);
+        let weight = |i: usize| x[i].exp() / column(i).map(|j| x[j].exp()).sum::<f64>();
+        softmax_columns(&scores, 32, &mut weights);
+        assert_close(&weights, 1e-6, weight);
+        softmax_columns_backward(&weights, 32, &mut gradient);
+        let p = wide(&weights);
+        assert_close(&gradient, 1e-5, |i| p[i] * (g[i] - column(i).map(|j| p[j] * g[j]).sum::<f64>()));
+    });
+}
+
+#[test]
+fn an_adam_step() {
+    everywhere(|len, rng| {
+        let [gradient, mut weights, mut first] = [(); 3].map(|()| draw(rng, len));
+        let (g, w, m) = (wide(&gradient), wide(&weights), wide(&first));
+        let step = AdamStep { rate: 0.1, correction: 2.0, kept: 0.9 };
+        adam(step, &gradient, [&mut weights, &mut first, &mut vec![1.0; len]], Some(&mut vec![1.005; len]));
+        let peak = |i: usize| (0.999 + 0.001 * g[i] * g[i]).max(1.005);
+        assert_close(&weights, 1e-6, |i| 0.9 * w[i] - 0.1 * (0.9 * m[i] + 0.1 * g[i]) / (2.0 * peak(i).sqrt()));
+    });
+}

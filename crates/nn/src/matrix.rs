@@ -1,0 +1,126 @@
+//! Row-major `f32` matrices, and strided views into them.
+
+use std::ops::Range;
+
+use aligned_vec::{AVec, ConstAlign};
+use serde::{Deserialize, Serialize};
+
+/// Storage that starts on a cache line, so that no vector load straddles two.
+pub(crate) type Buffer = AVec<f32, ConstAlign<64>>;
+
+pub(crate) fn zeroed(len: usize) -> Buffer {
+    Buffer::from_iter(64, std::iter::repeat_n(0.0, len))
+}
+
+/// An owned row-major matrix.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Matrix {
+    rows: usize,
+    cols: usize,
+    values: Buffer,
+}
+
+impl Matrix {
+    /// A matrix whose entry at each `(row, col)` is given by `entry`.
+    pub fn from_fn(rows: usize, cols: usize, mut entry: impl FnMut(usize, usize) -> f32) -> Self {
+        Self { rows, cols, values: Buffer::from_iter(64, (0..rows * cols).map(|i| entry(i / cols, i % cols))) }
+    }
+
+    /// A copy of row-major `values`.
+    pub fn from_slice(rows: usize, cols: usize, values: &[f32]) -> Self {
+        assert_eq!(values.len(), rows * cols, "values for a {rows}×{cols} matrix");
+        Self { rows, cols, values: Buffer::from_slice(64, values) }
+    }
+
+    /// Rows and columns.
+    pub fn shape(&self) -> (usize, usize) {
+        (self.rows, self.cols)
+    }
+
+    /// The entries, row after row.
+    pub fn values(&self) -> &[f32] {
+        &self.values
+    }
+
+    /// The whole matrix as a view.
+    pub fn view(&self) -> View<'_> {
+        View::new(&self.values, self.rows, self.cols)
+    }
+}
+
+/// A borrowed matrix with any strides. Every entry is known to lie inside `values`.
+#[derive(Clone, Copy, Debug)]
+pub struct View<'a> {
+    pub(crate) values: &'a [f32],
+    pub(crate) rows: usize,
+    pub(crate) cols: usize,
+    pub(crate) row_step: usize,
+    pub(crate) col_step: usize,
+}
+
+impl<'a> View<'a> {
+    /// Reads the start of `values` as a row-major matrix.
+    pub fn new(values: &'a [f32], rows: usize, cols: usize) -> Self {
+        Self { values: &values[..rows * cols], rows, cols, row_step: cols, col_step: 1 }
+    }
+
+    /// The transpose, without a copy.
+    #[must_use]
+    pub fn t(self) -> Self {
+        Self { rows: self.cols, cols: self.rows, row_step: self.col_step, col_step: self.row_step, ..self }
+    }
+
+    /// A non-empty range of rows.
+    #[must_use]
+    pub fn rows(self, range: Range<usize>) -> Self {
+        assert!(range.start < range.end && range.end <= self.rows, "rows {range:?} of {}", self.rows);
+        Self { values: &self.values[range.start * self.row_step..], rows: range.len(), ..self }
+    }
+
+    /// A non-empty range of columns.
+    #[must_use]
+    pub fn cols(self, range: Range<usize>) -> Self {
+        self.t().rows(range).t()
+    }
+
+    /// One entry.
+    pub fn at(self, row: usize, col: usize) -> f32 {
+        self.values[row * self.row_step + col * self.col_step]
+    }
+}
+
+/// A mutably borrowed matrix with contiguous rows. Every entry is known to lie inside `values`.
+#[derive(Debug)]
+pub struct ViewMut<'a> {
+    pub(crate) values: &'a mut [f32],
+    pub(crate) rows: usize,
+    pub(crate) cols: usize,
+    pub(crate) row_step: usize,
+}
+
+impl<'a> ViewMut<'a> {
+    /// Treats the start of `values` as a row-major matrix.
+    pub fn new(values: &'a mut [f32], rows: usize, cols: usize) -> Self {
+        Self { values: &mut values[..rows * cols], rows, cols, row_step: cols }
+    }
+
+    /// A non-empty range of columns.
+    #[must_use]
+    pub fn cols(self, range: Range<usize>) -> Self {
+        assert!(range.start < range.end && range.end <= self.cols, "columns {range:?} of {}", self.cols);
+        Self { values: &mut self.values[range.start..], cols: range.len(), ..self }
+    }
+
+    /// Overwrites every entry with that of `source`.
+    pub fn copy_from(self, source: View<'_>) {
+        assert_eq!((self.rows, self.cols), (source.rows, source.cols), "shapes of a copy");
+        for (row, out) in self.values.chunks_mut(self.row_step).take(self.rows).enumerate() {
+            let from = &source.values[row * source.row_step..];
+            if source.col_step == 1 {
+                out[..self.cols].copy_from_slice(&from[..self.cols]);
+            } else {
+                out[..self.cols].iter_mut().zip(from.chunks(source.col_step)).for_each(|(out, from)| *out = from[0]);
+            }
+        }
+    }
+}

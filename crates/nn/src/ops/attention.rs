@@ -1,0 +1,140 @@
+//! Multi-head self-attention.
+//!
+//! Scores are stored a key to a row and a query to a column, with the columns padded to whole vectors. Heads can then
+//! be as narrow as four features and still fill every lane, and softmax needs no sum across lanes.
+
+use crate::kernels::{LANES, scale, softmax_columns, softmax_columns_backward};
+use crate::matrix::{View, ViewMut};
+use crate::product::{Write, multiply};
+use crate::tape::{Block, Slopes, Tape, Var, Workspace};
+
+/// How the rows and columns of queries, keys and values are grouped.
+#[derive(Clone, Copy, Debug)]
+pub struct Heads {
+    /// Consecutive rows that attend to each other.
+    pub tokens: usize,
+    /// Equal shares of the columns that attend separately.
+    pub count: usize,
+}
+
+impl Heads {
+    fn padded(self) -> usize {
+        self.tokens.next_multiple_of(LANES)
+    }
+
+    /// One tokens × padded matrix for each head of each sequence.
+    fn grid(self) -> usize {
+        self.tokens * self.padded()
+    }
+
+    /// Rewrites each sequence of `x` as features × padded tokens, so that each head is a run of whole rows.
+    fn turn(self, x: View<'_>, space: &mut Workspace) -> Block {
+        let mut turned = space.take(x.rows / self.tokens * x.cols * self.padded());
+        turned.fill(0.0);
+        for (sequence, out) in turned.chunks_exact_mut(x.cols * self.padded()).enumerate() {
+            let rows = x.rows(sequence * self.tokens..(sequence + 1) * self.tokens);
+            ViewMut::new(out, x.cols, self.padded()).cols(0..self.tokens).copy_from(rows.t());
+        }
+        turned
+    }
+
+    /// The inverse of [`Self::turn`].
+    fn turn_back(self, turned: Block, like: Var, space: &mut Workspace) -> Block {
+        let (mut out, width) = (space.take(like.len()), like.cols());
+        for (turned, out) in turned.chunks_exact(width * self.padded()).zip(out.chunks_exact_mut(self.tokens * width)) {
+            let turned = View::new(turned, width, self.padded()).cols(0..self.tokens);
+            ViewMut::new(out, self.tokens, width).copy_from(turned.t());
+        }
+        space.give(turned);
+        out
+    }
+
+    /// Head `index` of `x`, counting through the sequences, as tokens × features.
+    fn head(self, x: View<'_>, index: usize) -> View<'_> {
+        let (sequence, head, width) = (index / self.count, index % self.count, x.cols / self.count);
+        x.rows(sequence * self.tokens..(sequence + 1) * self.tokens).cols(head * width..(head + 1) * width)
+    }
+
+    /// For each head, grid = x · turned.
+    fn spread(self, x: View<'_>, turned: &[f32], grids: &mut [f32], write: Write) {
+        let width = x.cols / self.count;
+        let heads = turned.chunks_exact(width * self.padded()).zip(grids.chunks_exact_mut(self.grid()));
+        for (index, (turned, grid)) in heads.enumerate() {
+            let out = ViewMut::new(grid, self.tokens, self.padded());
+            multiply(out, self.head(x, index), View::new(turned, width, self.padded()), write);
+        }
+    }
+
+    /// For each head, xᵀ · grid, in the turned layout.
+    fn collect(self, x: View<'_>, grids: &[f32], space: &mut Workspace) -> Block {
+        let width = x.cols / self.count;
+        let mut turned = space.take(grids.len() / self.tokens * width);
+        let heads = turned.chunks_exact_mut(width * self.padded()).zip(grids.chunks_exact(self.grid()));
+        for (index, (out, grid)) in heads.enumerate() {
+            let grid = View::new(grid, self.tokens, self.padded());
+            multiply(ViewMut::new(out, width, self.padded()), self.head(x, index).t(), grid, Write::Replace);
+        }
+        turned
+    }
+
+    /// For each head, adds grid · turnedᵀ to the gradient of `var`.
+    fn pass_back(self, var: Var, grids: &[f32], turned: &[f32], slopes: &mut Slopes<'_>) {
+        let Some((total, write)) = slopes.of(var) else { return };
+        let width = var.cols() / self.count;
+        let heads = turned.chunks_exact(width * self.padded()).zip(grids.chunks_exact(self.grid()));
+        for (index, (turned, grid)) in heads.enumerate() {
+            let (sequence, head) = (index / self.count, index % self.count);
+            let rows = ViewMut::new(&mut total[sequence * self.tokens * var.cols()..], self.tokens, var.cols());
+            let (grid, turned) = (View::new(grid, self.tokens, self.padded()), View::new(turned, width, self.padded()));
+            multiply(rows.cols(head * width..(head + 1) * width), grid, turned.t(), write);
+        }
+    }
+}
+
+impl Tape<'_> {
+    /// Each head's `q · kᵀ / √width`, plus the scores of an `earlier` layer. Only [`Self::attend`] reads the result.
+    pub fn attention_scores(&mut self, queries: Var, keys: Var, heads: Heads, earlier: Option<Var>) -> Var {
+        let factor = ((queries.cols() / heads.count) as f32).sqrt().recip();
+        let shape = (queries.rows() * heads.count, heads.padded());
+        let mut turned = heads.turn(self.values.view(queries), self.space);
+        scale(&mut turned, factor);
+        let mut scores = self.space.take(shape.0 * shape.1);
+        if let Some(earlier) = earlier {
+            scores.copy_from_slice(self.values.of(earlier));
+        }
+        heads.spread(self.values.view(keys), &turned, &mut scores, earlier.map_or(Write::Replace, |_| Write::Add));
+        let turned_shape = (1, turned.len());
+        let turned = self.keep(turned, turned_shape);
+        self.record(scores, shape, earlier.into_iter().chain([queries, keys]), move |values, slopes, _, slope| {
+            heads.pass_back(keys, &slope, values.of(turned), slopes);
+            let mut query_slope = heads.collect(values.view(keys), &slope, slopes.space);
+            scale(&mut query_slope, factor);
+            let query_slope = heads.turn_back(query_slope, queries, slopes.space);
+            slopes.pass(queries, query_slope);
+            slopes.pass(earlier.unwrap_or(keys.detach()), slope);
+        })
+    }
+
+    /// Each head's `softmax(scores) · v`, with the heads side by side.
+    pub fn attend(&mut self, scores: Var, v: Var, heads: Heads) -> Var {
+        let mut weights = self.space.take(scores.len());
+        for (scores, out) in self.values.of(scores).chunks_exact(heads.grid()).zip(weights.chunks_mut(heads.grid())) {
+            softmax_columns(scores, heads.padded(), out);
+        }
+        let turned = heads.collect(self.values.view(v), &weights, self.space);
+        let out = heads.turn_back(turned, v, self.space);
+        let weights = self.keep(weights, (scores.rows(), scores.cols()));
+        self.record(out, (v.rows(), v.cols()), [scores, v], move |values, slopes, _, slope| {
+            let turned = heads.turn(View::new(&slope, v.rows(), v.cols()), slopes.space);
+            heads.pass_back(v, values.of(weights), &turned, slopes);
+            let mut grids = slopes.space.take(scores.len());
+            heads.spread(values.view(v), &turned, &mut grids, Write::Replace);
+            for (weights, grid) in values.of(weights).chunks_exact(heads.grid()).zip(grids.chunks_mut(heads.grid())) {
+                softmax_columns_backward(weights, heads.padded(), grid);
+            }
+            slopes.space.give(slope);
+            slopes.space.give(turned);
+            slopes.pass(scores, grids);
+        })
+    }
+}

@@ -1,0 +1,53 @@
+//! Ridge regression as a differentiable operation.
+
+use crate::dense::Dense;
+use crate::kernels::{dot, scale};
+use crate::matrix::{Matrix, View, ViewMut};
+use crate::product::Write;
+use crate::tape::{Tape, Var};
+
+fn narrow(dense: &Dense) -> Matrix {
+    Matrix::from_fn(dense.rows(), dense.cols(), |row, col| dense[(row, col)] as f32)
+}
+
+fn widen(view: View<'_>) -> Dense {
+    Dense::from_fn(view.rows, view.cols, |row, col| f64::from(view.at(row, col)))
+}
+
+impl Tape<'_> {
+    /// The map that fits a ridge regression on the design `seen` and evaluates it on the design `unseen`:
+    /// `Z (ZᵀZ + λI)⁻¹ Uᵀ`, with `λ = softplus(penalty)`. Multiplying a row of targets by it gives the predictions.
+    ///
+    /// Neighbouring rows of a design can be nearly equal, so the system is formed and solved in `f64`. If even that
+    /// fails, the result is NaN.
+    pub fn ridge_map(&mut self, seen: Var, unseen: Var, penalty: Var) -> Var {
+        let rho = f64::from(self.values.of(penalty)[0]);
+        let lambda = rho.max(0.0) + (-rho.abs()).exp().ln_1p();
+        let (rows, cols, width) = (seen.rows(), unseen.rows(), seen.cols());
+        let design = widen(self.values.view(seen));
+        let Some(factor) = design.gram().cholesky(lambda) else {
+            return self.fill(rows, cols, |_, out| out.fill(f32::NAN));
+        };
+        let solved = factor.solve(widen(self.values.view(unseen).t()));
+        let mut out = self.space.take(rows * cols);
+        out.copy_from_slice(narrow(&design.product(&solved)).values());
+        let multiply = self.multiply;
+        self.record(out, (rows, cols), [seen, unseen, penalty], move |values, slopes, map, mut slope| {
+            // With S = A⁻¹Uᵀ, M = ZS and Q = A⁻¹ZᵀG:  ∂U = Qᵀ,  ∂Z = (G − ZQ)Sᵀ − MQᵀ,  ∂λ = −⟨Q, S⟩.
+            let mut pulled = slopes.space.take(width * cols);
+            let gradient = View::new(&slope, rows, cols);
+            multiply(ViewMut::new(&mut pulled, width, cols), values.view(seen).t(), gradient, Write::Replace);
+            let (q, s) = (narrow(&factor.solve(widen(View::new(&pulled, width, cols)))), narrow(&solved));
+            slopes.add(penalty, &[-dot(q.values(), s.values()) / (1.0 + (-rho).exp()) as f32]);
+            slopes.add(unseen, Matrix::from_fn(cols, width, |row, col| q.view().at(col, row)).values());
+            pulled.copy_from_slice(q.values());
+            scale(&mut pulled, -1.0);
+            let minus_q = View::new(&pulled, width, cols);
+            multiply(ViewMut::new(&mut slope, rows, cols), values.view(seen), minus_q, Write::Add);
+            slopes.add_product(seen, View::new(&slope, rows, cols), s.view().t());
+            slopes.add_product(seen, values.view(map), minus_q.t());
+            slopes.space.give(pulled);
+            slopes.space.give(slope);
+        })
+    }
+}
