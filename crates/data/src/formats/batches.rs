@@ -1,0 +1,98 @@
+//! Reading a file or a pipe a few rows at a time.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use super::input::{self, Stream};
+use super::records::Blocks;
+use super::{Format, delimited, json, parquet};
+use crate::{Result, Table};
+
+type Blockwise = Box<dyn FnMut() -> Result<Option<Table>> + Send>;
+
+/// An iterator over a file's rows, as tables of a bounded size whose errors name the file's own lines.
+///
+/// Delimited text, JSON lines and Parquet files are read in constant memory. From a pipe, a batch comes as soon as a
+/// whole row has arrived. JSON arrays and workbooks are read whole first. The iterator ends after its first error.
+pub struct Batches {
+    name: String,
+    next_block: Blockwise,
+    block: Table,
+    taken: usize,
+    most_rows: usize,
+}
+
+impl Batches {
+    /// Opens a file, or standard input if the path is `-`, to be read in batches of at most `most_rows` rows.
+    pub fn open(path: &Path, most_rows: usize) -> Result<Self> {
+        let file = input::is_file(path).then_some(path);
+        Self::start(input::name_of(path), input::open(path)?, file, most_rows)
+    }
+
+    /// Reads any stream as a pipe.
+    pub fn from_reader(reader: impl Read + Send + 'static, most_rows: usize) -> Result<Self> {
+        Self::start(String::new(), Box::new(reader), None, most_rows)
+    }
+
+    fn start(name: String, stream: Stream, file: Option<&Path>, most_rows: usize) -> Result<Self> {
+        let next_block = blockwise(stream, file).map_err(|error| input::within(error, &name))?;
+        Ok(Self { name, next_block, block: Table::new(), taken: 0, most_rows: most_rows.max(1) })
+    }
+}
+
+fn blockwise(stream: Stream, file: Option<&Path>) -> Result<Blockwise> {
+    let (format, stream) = input::unwrap(stream)?;
+    Ok(match (format, file) {
+        (Format::Csv | Format::Tsv, _) => {
+            let mut reader = delimited::Reader::open(stream, None, file.is_none())?;
+            Box::new(move || reader.next())
+        }
+        (Format::JsonLines, _) => {
+            let (mut blocks, mut lines) = (Blocks::new(stream, file.is_none()), 0);
+            Box::new(move || {
+                let Some(block) = blocks.next()? else { return Ok(None) };
+                let table = json::read(&block, lines)?;
+                lines += memchr::memchr_iter(b'\n', &block).count();
+                Ok(Some(table))
+            })
+        }
+        (Format::Parquet, Some(path)) => {
+            let (mut reader, mut rows) = (parquet::open(File::open(path)?, 1 << 14)?, 0);
+            Box::new(move || {
+                let Some(batch) = reader.next().transpose().map_err(parquet::invalid)? else { return Ok(None) };
+                let mut table = Table::from_arrow(&batch.schema(), &[batch])?;
+                table.source.lines.set(0, rows + 1);
+                rows += table.rows();
+                Ok(Some(table))
+            })
+        }
+        _ => {
+            let mut table = Some(input::whole(format, stream)?);
+            Box::new(move || Ok(table.take()))
+        }
+    })
+}
+
+impl Iterator for Batches {
+    type Item = Result<Table>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        while self.taken >= self.block.rows() {
+            match (self.next_block)() {
+                Ok(block) => (self.block, self.taken) = (block?, 0),
+                Err(error) => {
+                    self.next_block = Box::new(|| Ok(None));
+                    return Some(Err(input::within(error, &self.name)));
+                }
+            }
+            self.block.source.name.clone_from(&self.name);
+        }
+        let rows = self.taken..self.taken.saturating_add(self.most_rows);
+        let batch =
+            if self.block.rows() <= self.most_rows { self.block.clone() } else { self.block.slice(rows.clone()) };
+        self.block.source.notes.clear();
+        self.taken = rows.end;
+        Some(Ok(batch))
+    }
+}

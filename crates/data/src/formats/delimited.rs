@@ -1,0 +1,291 @@
+//! Reading delimited text into a table, a block to each thread.
+
+use std::borrow::Cow;
+
+use encoding_rs::UTF_8;
+use rayon::prelude::*;
+
+use super::dialect::Dialect;
+use super::input::Stream;
+use super::records::{Blocks, Records};
+use crate::calendar::Zone;
+use crate::calendar::civil::Style;
+use crate::parse::number::{self, Evidence};
+use crate::parse::{self, Decimal, time};
+use crate::table::{Cells, Column, Interner, Lines, Source, Texts};
+use crate::{Error, Result, Table, limits};
+
+/// Whether cells are parsed as they are read.
+#[derive(Clone, Copy)]
+pub(crate) enum Typing<'a> {
+    /// Every cell stays text.
+    Verbatim,
+    /// Columns of plain numbers or ISO times are parsed, unless `keep_text` says so of their name.
+    Eager { keep_text: &'a (dyn Fn(&str) -> bool + Sync) },
+}
+
+/// How a column is stored while it is read.
+#[derive(Clone, Copy, PartialEq)]
+enum Plan {
+    Text,
+    Numbers,
+    Times { offset: Option<i32>, style: Style },
+}
+
+/// The cells of one column of one block.
+enum Part {
+    Text(Texts),
+    Numbers(Vec<f64>),
+    Times {
+        ticks: Vec<i64>,
+        offset: Option<i32>,
+        style: Style,
+    },
+    /// A cell did not fit the plan.
+    Misfit,
+}
+
+impl Part {
+    fn new(plan: Plan, rows: usize) -> Self {
+        match plan {
+            Plan::Text => Self::Text(Texts::default()),
+            Plan::Numbers => Self::Numbers(Vec::with_capacity(rows)),
+            Plan::Times { offset, style } => Self::Times { ticks: Vec::with_capacity(rows), offset, style },
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, cell: &str) {
+        match self {
+            Self::Text(texts) => texts.push(cell),
+            Self::Numbers(values) => match number::plain(cell) {
+                Some(value) => values.push(value),
+                None if parse::is_missing(cell) => values.push(f64::NAN),
+                None => *self = Self::Misfit,
+            },
+            Self::Times { ticks, offset, style } => match time::iso(cell) {
+                Some(stamp) if stamp.offset == *offset && stamp.style == Some(*style) => ticks.push(stamp.instant()),
+                _ => *self = Self::Misfit,
+            },
+            Self::Misfit => {}
+        }
+    }
+
+    fn append(&mut self, other: &Self, interner: &mut Option<Interner>) {
+        match (&mut *self, other, interner) {
+            (Self::Text(texts), Self::Text(more), Some(interner)) => interner.append(texts, more),
+            (Self::Text(texts), Self::Text(more), None) => texts.append(more),
+            (Self::Numbers(values), Self::Numbers(more), _) => values.extend_from_slice(more),
+            (Self::Times { ticks, .. }, Self::Times { ticks: more, .. }, _) => ticks.extend_from_slice(more),
+            _ => *self = Self::Misfit,
+        }
+    }
+
+    fn into_cells(self) -> Option<Cells> {
+        match self {
+            Self::Text(texts) => Some(Cells::Text(texts)),
+            Self::Numbers(values) => Some(Cells::Numbers(values)),
+            Self::Times { ticks, offset, style } => Some(Cells::Times { ticks, zone: offset.map(Zone::fixed), style }),
+            Self::Misfit => None,
+        }
+    }
+}
+
+/// Consecutive rows, parsed.
+struct Rows {
+    parts: Vec<Part>,
+    count: usize,
+    lines: Lines,
+    line_count: usize,
+    has_bad_bytes: bool,
+    /// The line and description of the fault that stopped the parse.
+    fault: Option<(usize, String)>,
+}
+
+impl Rows {
+    fn new(plans: &[Plan], capacity: usize) -> Self {
+        let parts = plans.iter().map(|&plan| Part::new(plan, capacity)).collect();
+        Self { parts, count: 0, lines: Lines::default(), line_count: 0, has_bad_bytes: false, fault: None }
+    }
+
+    fn parse(block: &[u8], delimiter: u8, plans: &[Plan]) -> Self {
+        let (text, has_bad_bytes) = UTF_8.decode_without_bom_handling(block);
+        let capacity = memchr::memchr_iter(b'\n', block).count().min(block.len() / plans.len());
+        let mut rows = Self { has_bad_bytes, ..Self::new(plans, capacity) };
+        let (mut records, mut fields) = (Records::new(&text, delimiter), Vec::new());
+        while records.next(&mut fields) {
+            let line = std::mem::replace(&mut rows.line_count, records.lines) + 1;
+            let Some(last) = fields.iter().rposition(|field| !field.is_empty()) else { continue };
+            if records.unclosed {
+                rows.fault = Some((line, "a quote opens here and never closes; close it or remove it".into()));
+            } else if last >= plans.len() {
+                let counts = format!("{} fields where the header has {}", last + 1, plans.len());
+                let advice = format!("put quotes around values that contain {:?}", char::from(delimiter));
+                rows.fault = Some((line, format!("{counts}; {advice}")));
+            }
+            if rows.fault.is_some() {
+                break;
+            }
+            if fields.len() < plans.len() {
+                fields.resize(plans.len(), Cow::Borrowed(""));
+            }
+            rows.parts.iter_mut().zip(&fields).for_each(|(part, field)| part.push(field));
+            rows.lines.set(rows.count, line);
+            rows.count += 1;
+        }
+        rows
+    }
+
+    fn append(&mut self, blocks: &[Self], interners: &mut [Option<Interner>]) -> Result<()> {
+        for block in blocks {
+            if let Some((line, fault)) = &block.fault {
+                return Err(Error::data(format!("line {}: {fault}", self.line_count + line)));
+            }
+            self.lines.append(&block.lines, self.count, self.line_count);
+            self.count += block.count;
+            self.line_count += block.line_count;
+            self.has_bad_bytes |= block.has_bad_bytes;
+        }
+        limits::check("rows", self.count, limits::ROWS)?;
+        self.parts.par_iter_mut().zip(interners).enumerate().for_each(|(column, (part, interner))| {
+            blocks.iter().for_each(|block| part.append(&block.parts[column], interner));
+        });
+        Ok(())
+    }
+}
+
+/// Delimited text whose header has been read.
+pub(super) struct Reader {
+    blocks: Blocks,
+    dialect: Dialect,
+    lines_read: usize,
+}
+
+impl Reader {
+    pub(super) fn open(stream: Stream, delimiter: Option<u8>, eager: bool) -> Result<Self> {
+        let mut blocks = Blocks::new(stream, eager);
+        let (mut start, mut dialect) = (Vec::new(), None::<Dialect>);
+        while !dialect.as_ref().is_some_and(|dialect| dialect.has_rows)
+            && let Some(block) = blocks.next()?
+        {
+            start.extend(block);
+            if memchr::memchr_iter(0, &start).count() * 1000 > start.len() + 8000 {
+                return Err(Error::data(
+                    "this is not text; give a CSV, TSV, JSON, Parquet or .xlsx file, gzipped or not",
+                ));
+            }
+            dialect = Dialect::find(&UTF_8.decode_without_bom_handling(&start).0, delimiter);
+        }
+        let dialect = dialect.ok_or_else(|| Error::data("the file is empty"))?;
+        limits::check("columns", dialect.names.len(), limits::COLUMNS)?;
+        let is_line_end = |&at: &usize| start[at] == b'\n' || start.get(at + 1) != Some(&b'\n');
+        let line_ends = memchr::memchr2_iter(b'\n', b'\r', &start).filter(is_line_end).map(|at| at + 1);
+        let body = std::iter::once(0).chain(line_ends).nth(dialect.lines_above).unwrap_or(start.len());
+        blocks.unread(start.split_off(body));
+        blocks.delimiter = Some(dialect.delimiter);
+        Ok(Self { blocks, lines_read: dialect.lines_above, dialect })
+    }
+
+    /// The rows of the next block, as text.
+    pub(super) fn next(&mut self) -> Result<Option<Table>> {
+        let Some(block) = self.blocks.next()? else { return Ok(None) };
+        let plans = vec![Plan::Text; self.dialect.names.len()];
+        let mut rows = Rows { line_count: self.lines_read, ..Rows::new(&plans, 0) };
+        let mut interners: Vec<_> = plans.iter().map(|_| None).collect();
+        rows.append(&[Rows::parse(&block, self.dialect.delimiter, &plans)], &mut interners)?;
+        self.lines_read = rows.line_count;
+        Ok(Some(self.table(rows)))
+    }
+
+    /// Guesses each column's plan from the first block.
+    fn plans(&mut self, typing: Typing<'_>) -> Result<Vec<Plan>> {
+        let mut plans = vec![Plan::Text; self.dialect.names.len()];
+        let (Typing::Eager { keep_text }, Some(block)) = (typing, self.blocks.next()?) else { return Ok(plans) };
+        let mut sample = vec![Vec::new(); plans.len()];
+        let text = UTF_8.decode_without_bom_handling(&block).0;
+        let (mut records, mut fields) = (Records::new(&text, self.dialect.delimiter), Vec::new());
+        while records.lines < 100 && records.next(&mut fields) {
+            sample
+                .iter_mut()
+                .zip(fields.drain(..))
+                .filter(|(_, cell)| !cell.is_empty())
+                .for_each(|(s, cell)| s.push(cell));
+        }
+        let shows = |cells: &[Cow<'_, str>], mark| cells.iter().any(|c| number::evidence(c) == Evidence::Shows(mark));
+        let points_may_group = self.dialect.delimiter == b';' || sample.iter().flatten().any(|cell| cell.contains(','));
+        for ((plan, cells), name) in plans.iter_mut().zip(&sample).zip(&self.dialect.names) {
+            if keep_text(name) {
+                continue;
+            }
+            if let Some(time::Stamp { offset, style: Some(style), .. }) = cells.first().and_then(|c| time::iso(c)) {
+                *plan = Plan::Times { offset, style };
+            } else if cells.iter().all(|cell| number::plain(cell).is_some() || parse::is_missing(cell))
+                && (!points_may_group || shows(cells, Decimal::Point))
+            {
+                *plan = Plan::Numbers;
+            }
+        }
+        self.blocks.unread(block.clone());
+        Ok(plans)
+    }
+
+    /// Parses a few blocks at a time while the next are being read, so that the text is never all in memory.
+    fn rows(&mut self, plans: &[Plan], intern: bool) -> Result<Rows> {
+        let mut rows = Rows { line_count: self.lines_read, ..Rows::new(plans, 0) };
+        let mut interners: Vec<_> = plans.iter().map(|_| intern.then(Interner::default)).collect();
+        let delimiter = self.dialect.delimiter;
+        let wave_size = (2 * rayon::current_num_threads()).min(32);
+        let (mut wave, mut parsed) = (Vec::<Vec<u8>>::new(), Vec::new());
+        loop {
+            let store_and_read = || {
+                rows.append(&parsed, &mut interners)?;
+                std::iter::from_fn(|| self.blocks.next().transpose()).take(wave_size).collect::<Result<Vec<_>>>()
+            };
+            let parse = || wave.par_iter().map(|block| Rows::parse(block, delimiter, plans)).collect::<Vec<_>>();
+            let (next, newly_parsed) = rayon::join(store_and_read, parse);
+            (wave, parsed) = (next?, newly_parsed);
+            if wave.is_empty() && parsed.is_empty() {
+                return Ok(rows);
+            }
+        }
+    }
+
+    fn table(&mut self, rows: Rows) -> Table {
+        let mut notes = std::mem::take(&mut self.dialect.notes);
+        if rows.has_bad_bytes {
+            notes.push("some text is not UTF-8 and has \u{fffd} in place of letters; save the file as UTF-8".into());
+        }
+        let cells = rows.parts.into_iter().filter_map(Part::into_cells);
+        let columns = self.dialect.names.iter().zip(cells).map(|(name, cells)| Column::new(name, cells)).collect();
+        let delimiter = Some(self.dialect.delimiter);
+        Table::from_columns(
+            columns,
+            Source { has_lines: true, delimiter, lines: rows.lines, notes, ..Source::default() },
+        )
+    }
+}
+
+/// Reads a whole table. If a late cell belies its column's plan, the file is read `again` with that column as text.
+pub(super) fn read(
+    stream: Stream,
+    again: impl FnOnce() -> Result<Stream>,
+    delimiter: Option<u8>,
+    typing: Typing<'_>,
+) -> Result<Table> {
+    let intern = matches!(typing, Typing::Eager { .. });
+    let mut reader = Reader::open(stream, delimiter, false)?;
+    let mut plans = if intern { reader.plans(typing)? } else { vec![Plan::Text; reader.dialect.names.len()] };
+    let mut rows = reader.rows(&plans, intern)?;
+    if rows.parts.iter().any(|part| matches!(part, Part::Misfit)) {
+        let misfits = plans.iter_mut().zip(rows.parts).filter(|(_, part)| matches!(part, Part::Misfit));
+        misfits.for_each(|(plan, _)| *plan = Plan::Text);
+        reader = Reader::open(again()?, delimiter, false)?;
+        rows = reader.rows(&plans, intern)?;
+    }
+    let mut table = reader.table(rows);
+    let mut names = reader.dialect.names.iter();
+    table
+        .columns
+        .retain(|column| names.next().is_some_and(|name| !name.is_empty()) || !column.is_empty_in(0..column.len()));
+    Ok(table)
+}

@@ -1,0 +1,130 @@
+//! Opening a file, a pipe or a buffer, and telling its format from its content.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::{Path, PathBuf};
+
+use bytes::Bytes;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+
+use super::{Format, Typing, delimited, json, parquet, xlsx};
+use crate::{Error, Result, Table};
+
+pub(super) type Stream = Box<dyn Read + Send>;
+
+/// Bytes that can be read more than once.
+pub(super) struct Input {
+    name: String,
+    content: Content,
+}
+
+enum Content {
+    File(PathBuf),
+    Memory(Bytes),
+}
+
+impl Input {
+    /// A pipe cannot be read twice, so it is taken into memory.
+    pub(super) fn open(path: &Path) -> Result<Self> {
+        let name = name_of(path);
+        if is_file(path) {
+            return Ok(Self { name, content: Content::File(path.to_owned()) });
+        }
+        let bytes = read_all(open(path)?).map_err(|error| error.within(&name))?;
+        Ok(Self { name, content: Content::Memory(bytes) })
+    }
+
+    pub(super) fn memory(bytes: Vec<u8>) -> Self {
+        Self { name: String::new(), content: Content::Memory(bytes.into()) }
+    }
+
+    fn stream(&self) -> Result<(Format, Stream)> {
+        let raw: Stream = match &self.content {
+            Content::File(path) => open(path)?,
+            Content::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
+        };
+        unwrap(raw).map_err(|error| within(error, &self.name))
+    }
+
+    pub(super) fn table(&self, format: Option<Format>, typing: Typing<'_>) -> Result<Table> {
+        let (found, stream) = self.stream()?;
+        let table = match format.unwrap_or(found) {
+            Format::Csv | Format::Tsv => delimited::read(stream, || Ok(self.stream()?.1), None, typing),
+            format => whole(format, stream),
+        };
+        let mut table = table.map_err(|error| within(error, &self.name))?;
+        table.source.name.clone_from(&self.name);
+        Ok(table)
+    }
+}
+
+/// Reads a format that is held in memory to be parsed.
+pub(super) fn whole(format: Format, stream: Stream) -> Result<Table> {
+    let bytes = read_all(stream)?;
+    match format {
+        Format::Parquet => parquet::read(bytes),
+        Format::Xlsx => xlsx::read(bytes),
+        _ => json::read(&bytes, 0),
+    }
+}
+
+pub(super) fn within(error: Error, name: &str) -> Error {
+    if name.is_empty() { error } else { error.within(name) }
+}
+
+pub(super) fn name_of(path: &Path) -> String {
+    if path == Path::new("-") { "standard input".into() } else { path.display().to_string() }
+}
+
+pub(super) fn is_file(path: &Path) -> bool {
+    path != Path::new("-") && path.is_file()
+}
+
+pub(super) fn open(path: &Path) -> Result<Stream> {
+    if path == Path::new("-") {
+        return Ok(Box::new(io::stdin()));
+    }
+    Ok(Box::new(File::open(path).map_err(|cause| Error::file("read", path, cause))?))
+}
+
+fn read_all(mut stream: Stream) -> Result<Bytes> {
+    let mut bytes = Vec::new();
+    stream.read_to_end(&mut bytes)?;
+    Ok(bytes.into())
+}
+
+/// Undoes gzip, names the format, and turns text with a byte-order mark into UTF-8.
+pub(super) fn unwrap(raw: Stream) -> Result<(Format, Stream)> {
+    let (mut magic, mut stream) = peek(raw)?;
+    if magic.starts_with(b"\x1f\x8b") {
+        (magic, stream) = peek(Box::new(MultiGzDecoder::new(stream)))?;
+    }
+    match &magic[..] {
+        b"PAR1" => return Ok((Format::Parquet, stream)),
+        b"PK\x03\x04" => return Ok((Format::Xlsx, stream)),
+        b"\xd0\xcf\x11\xe0" => {
+            return Err(Error::data("this is an old or encrypted Excel workbook; save it as .xlsx or CSV"));
+        }
+        _ => {}
+    }
+    let mut text = BufReader::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream));
+    let mut start = Vec::new();
+    while start.trim_ascii().len() < 2 && start.len() < 1 << 16 && !text.fill_buf()?.is_empty() {
+        start.extend_from_slice(text.buffer());
+        text.consume(text.buffer().len());
+    }
+    let mut marks = start.iter().filter(|byte| !byte.is_ascii_whitespace());
+    let format = match (marks.next(), marks.next()) {
+        (Some(b'{'), Some(b'"')) => Format::JsonLines,
+        (Some(b'['), Some(b'{' | b'[' | b']')) => Format::Json,
+        _ => Format::Csv,
+    };
+    Ok((format, Box::new(Cursor::new(start).chain(text))))
+}
+
+fn peek(mut stream: Stream) -> Result<(Vec<u8>, Stream)> {
+    let mut magic = Vec::new();
+    stream.by_ref().take(4).read_to_end(&mut magic)?;
+    Ok((magic.clone(), Box::new(Cursor::new(magic).chain(stream))))
+}

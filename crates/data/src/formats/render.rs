@@ -1,0 +1,47 @@
+//! A table aligned for a terminal.
+
+use std::fmt;
+
+use crate::table::{Cells, Column};
+use crate::{Table, words};
+
+/// A longer table shows only this many rows from each end.
+const END_ROWS: usize = 50;
+
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let hidden = self.rows().saturating_sub(2 * END_ROWS);
+        let shown = |row| if row < END_ROWS { row } else { row + hidden };
+        let rows: Vec<usize> = (0..self.rows() - hidden).map(shown).collect();
+        let columns: Vec<Vec<String>> = self.columns.iter().map(|column| aligned(column, &rows)).collect();
+        for line in 0..=rows.len() {
+            if hidden > 0 && line == END_ROWS + 1 {
+                writeln!(f, "… {} not shown; write to a file or a pipe for all", words::count(hidden, "row"))?;
+            }
+            let cells: Vec<&str> = columns.iter().map(|cells| cells[line].as_str()).collect();
+            writeln!(f, "{}", cells.join("  ").trim_end())?;
+        }
+        Ok(())
+    }
+}
+
+/// The name and the cells of a column, padded to one width. Numbers share their decimal places.
+fn aligned(column: &Column, rows: &[usize]) -> Vec<String> {
+    let mut cells = vec![words::printable(&column.name, 40)];
+    if let Cells::Numbers(values) = &*column.cells {
+        let values = rows.iter().map(|&row| values[row]);
+        let largest = values.clone().filter(|value| value.is_finite()).fold(0.0, |most, value| value.abs().max(most));
+        let is_whole = values.clone().all(|value| value.fract() == 0.0 || !value.is_finite());
+        let decimals = if is_whole { 0 } else { (4.0 - largest.log10().floor()).max(0.0) as usize };
+        cells.extend(values.map(|value| match value {
+            _ if !value.is_finite() => String::new(),
+            _ if decimals > 10 || largest >= 1e15 => format!("{value:.4e}"),
+            _ => format!("{value:.decimals$}"),
+        }));
+    } else {
+        cells.extend(rows.iter().map(|&row| words::printable(&column.text(row), 40)));
+    }
+    let width = cells.iter().map(|cell| cell.chars().count()).max().unwrap_or(0);
+    let is_numeric = matches!(*column.cells, Cells::Numbers(_) | Cells::Integers(_));
+    cells.iter().map(|cell| if is_numeric { format!("{cell:>width$}") } else { format!("{cell:width$}") }).collect()
+}

@@ -1,0 +1,139 @@
+//! Rows grouped by id and ordered by time.
+
+use std::borrow::Cow;
+use std::hash::Hash;
+use std::ops::Range;
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use crate::Column;
+use crate::table::Cells;
+
+/// A code for each row, equal where the rows' ids are.
+#[derive(Clone)]
+pub(super) struct Factor<'a> {
+    codes: Cow<'a, [u32]>,
+    /// A bound on the codes.
+    count: usize,
+}
+
+impl<'a> Factor<'a> {
+    pub(super) fn of(column: &'a Column) -> Self {
+        match &*column.cells {
+            Cells::Text(texts) => {
+                let (codes, count) = texts.distinct_codes();
+                Self { codes, count }
+            }
+            Cells::Numbers(values) => Self::numbering(values.iter().map(|value| value.to_bits())),
+            Cells::Integers(values) | Cells::Times { ticks: values, .. } => Self::numbering(values.iter().copied()),
+        }
+    }
+
+    pub(super) fn and(self, other: Self) -> Self {
+        Self::numbering(self.codes.iter().zip(other.codes.iter()))
+    }
+
+    fn numbering<K: Copy + Eq + Hash>(keys: impl Iterator<Item = K>) -> Self {
+        let mut numbers = HashMap::default();
+        let mut last = None;
+        let code = |key| match last {
+            Some((same, code)) if same == key => code,
+            _ => {
+                let next = numbers.len() as u32;
+                last.insert((key, *numbers.entry(key).or_insert(next))).1
+            }
+        };
+        let codes = keys.map(code).collect();
+        Self { codes, count: numbers.len() }
+    }
+}
+
+/// An order of the rows in which each group's are adjacent. Groups come in order of first appearance.
+pub(super) struct Groups {
+    /// The row at each position, or `None` while that is the position itself.
+    order: Option<Vec<u32>>,
+    bounds: Vec<usize>,
+    /// Whether sorting by time moved any row.
+    pub was_unsorted: bool,
+}
+
+impl Groups {
+    /// Without a factor, all rows are one group.
+    pub(super) fn new(factor: Option<Factor<'_>>, rows: usize) -> Self {
+        let Some(Factor { codes, count }) = factor else {
+            return Self { order: None, bounds: vec![0, rows], was_unsorted: false };
+        };
+        let (mut sizes, mut appearance, mut runs) = (vec![0; count], Vec::new(), 0);
+        for run in codes.chunk_by(u32::eq) {
+            let code = run[0] as usize;
+            appearance.extend((sizes[code] == 0).then_some(code));
+            sizes[code] += run.len();
+            runs += 1;
+        }
+        let (mut bounds, mut next) = (vec![0], vec![0; count]);
+        for (group, &code) in appearance.iter().enumerate() {
+            next[code] = bounds[group];
+            bounds.push(bounds[group] + sizes[code]);
+        }
+        let order = (runs > appearance.len()).then(|| {
+            let mut order = vec![0; rows];
+            for (row, &code) in codes.iter().enumerate() {
+                order[next[code as usize]] = row as u32;
+                next[code as usize] += 1;
+            }
+            order
+        });
+        Self { order, bounds, was_unsorted: false }
+    }
+
+    pub(super) fn by<'a>(columns: impl IntoIterator<Item = &'a Column>, rows: usize) -> Self {
+        Self::new(columns.into_iter().map(Factor::of).reduce(Factor::and), rows)
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.bounds.len() - 1
+    }
+
+    /// Whether the table already had its rows in this order.
+    pub(super) fn is_as_written(&self) -> bool {
+        self.order.is_none()
+    }
+
+    pub(super) fn positions(&self, group: usize) -> Range<usize> {
+        self.bounds[group]..self.bounds[group + 1]
+    }
+
+    #[inline]
+    pub(super) fn row(&self, position: usize) -> usize {
+        self.order.as_ref().map_or(position, |order| order[position] as usize)
+    }
+
+    pub(super) fn first_row(&self, group: usize) -> usize {
+        self.row(self.bounds[group])
+    }
+
+    pub(super) fn rows(&self, group: usize) -> impl Iterator<Item = usize> + Clone {
+        self.positions(group).map(|position| self.row(position))
+    }
+
+    /// A group's cells of a column, in order.
+    pub(super) fn gather<'a, T: Copy>(&self, group: usize, cells: &'a [T]) -> Cow<'a, [T]> {
+        match self.order {
+            None => cells[self.positions(group)].into(),
+            Some(_) => self.rows(group).map(|row| cells[row]).collect(),
+        }
+    }
+
+    /// Orders each group by time. Rows that share a time keep their order.
+    pub(super) fn sort(&mut self, times: &[i64]) {
+        if (0..self.len()).into_par_iter().all(|group| self.rows(group).map(|row| times[row]).is_sorted()) {
+            return;
+        }
+        self.was_unsorted = true;
+        let mut rest = &mut self.order.get_or_insert_with(|| (0..times.len() as u32).collect())[..];
+        let groups: Vec<_> =
+            self.bounds.windows(2).filter_map(|ends| rest.split_off_mut(..ends[1] - ends[0])).collect();
+        groups.into_par_iter().for_each(|rows| rows.par_sort_by_key(|&row| times[row as usize]));
+    }
+}

@@ -1,0 +1,62 @@
+//! What the user says about a table.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{DateOrder, Decimal, Error, Result, words};
+
+/// Overrides for what is otherwise inferred. The default infers everything. Column names match in any letter case.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reading {
+    /// The time column, or its parts from largest to smallest, such as a date and a time of day.
+    pub time: Vec<String>,
+    /// The columns that tell series apart.
+    pub id: Vec<String>,
+    /// The columns to forecast.
+    pub target: Vec<String>,
+    /// Covariates whose future is known.
+    pub known: Vec<String>,
+    /// Covariates known only up to the present.
+    pub past: Vec<String>,
+    /// The step, such as `15min`, `1d` or `1mo`. One coarser than the data resamples it.
+    pub freq: Option<String>,
+    /// The zone whose clock the data follows, such as `Europe/Berlin`.
+    pub tz: Option<String>,
+    /// Further spellings of a missing value, such as `-999`.
+    pub missing: Vec<String>,
+    /// How to combine rows that share a step.
+    pub duplicates: Option<Duplicates>,
+    /// The order of day, month and year in dates such as `01/02/2024`.
+    pub date_order: Option<DateOrder>,
+    /// The decimal mark in numbers such as `1.234`.
+    pub decimal: Option<Decimal>,
+}
+
+/// How to combine the values of rows that share a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Duplicates {
+    /// Add them up.
+    Sum,
+    /// Average them.
+    Mean,
+    /// Keep the last.
+    Last,
+}
+
+impl FromStr for Duplicates {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text {
+            "sum" => Ok(Self::Sum),
+            "mean" => Ok(Self::Mean),
+            "last" => Ok(Self::Last),
+            _ => {
+                Err(Error::settings(format!("{} is no way to combine rows; use sum, mean or last", words::quote(text))))
+            }
+        }
+    }
+}

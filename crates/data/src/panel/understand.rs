@@ -1,0 +1,240 @@
+//! The first reading of a table, which settles its layout.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::assemble::{self, Rows};
+use super::groups::Groups;
+use super::layout::{IdColumn, Targets};
+use super::placement::Placing;
+use super::roles::Roles;
+use super::{Duplicates, Layout, Panel, Reading, Series, TimeColumns, covariates, stamps};
+use crate::calendar::{Clock, Frequency, Grid, Spacing};
+use crate::table::Cells;
+use crate::words::{self, count, quote};
+use crate::{Calendar, Column, Error, Result, Table, parse};
+
+/// About this many rows, in whole series, settle the calendar.
+const CALENDAR_SAMPLE: usize = 200_000;
+
+pub(super) fn panel(
+    mut table: Table,
+    future: Option<&Table>,
+    reading: &Reading,
+    notes: &mut Vec<String>,
+) -> Result<Panel> {
+    let frequency = reading.freq.as_deref().map(Frequency::parse).transpose()?;
+    notes.extend_from_slice(table.notes());
+    if table.rows() == 0 {
+        return Err(table.error("there are no rows of data"));
+    }
+    Roles::check(&table, future, reading)?;
+    let time = TimeColumns::choose(&table, reading)?;
+    drop_footer(&mut table, &time, notes);
+    let row_count = table.rows();
+    let (time, mut times) = time.learn(&mut table, notes)?;
+
+    let mut roles = Roles::new(&table, reading);
+    let id_columns = roles.ids(&times.ticks);
+    let mut groups = Groups::by(id_columns.iter().copied(), row_count);
+    let ids: Vec<_> = id_columns.iter().map(|column| IdColumn::describe(column, &groups)).collect();
+    let mut covariates = roles.covariates(future);
+    let targets =
+        roles.targets(!ids.is_empty()).or(frequency.map(|_| Targets::Count)).ok_or_else(|| roles.no_target())?;
+    covariates.extend(roles.constants(&groups));
+    let mut layout = Layout { covariates, aside: roles.aside(notes), ..bare_layout(time, ids, targets, reading) };
+    learn_decimals(&mut layout, &table, notes)?;
+
+    let ids = assemble::take_ids(&mut table, &layout.ids, &groups);
+    if layout.time.base.is_none() {
+        (0..groups.len()).flat_map(|group| groups.rows(group).zip(0..)).for_each(|(row, step)| times.ticks[row] = step);
+    }
+    let times = times.sort(&mut groups);
+    settle_calendar(&mut layout, &table, &groups, &times, frequency, notes)?;
+    if layout.placing == Placing::Nearest {
+        layout.shifts = shifts(&layout.calendar, &groups, &ids, &times);
+    }
+    let rows = Rows::place(&layout, table, groups, ids, &times, layout.duplicates == Some(Duplicates::Sum));
+    drop(times);
+    rows.check_strays(&layout, row_count / 20, notes)?;
+    rows.check_gaps(&layout)?;
+    match (rows.total(|placed| placed.moved), rows.total(|placed| placed.partial)) {
+        (0, 0) if layout.placing == Placing::Nearest => layout.placing = Placing::Exact,
+        (0, 0) => {}
+        (0, partial) => notes.push(format!("left out {} at the start or end", count(partial, "incomplete period"))),
+        (moved, _) => notes.push(format!("moved {} to the nearest step ({})", count(moved, "row"), layout.calendar)),
+    }
+
+    let mut series = assemble::series(&layout, rows, true, notes)?;
+    if let Some(future) = future {
+        covariates::join_future(&layout, &mut series, future, true, notes)?;
+    }
+    Ok(Panel { layout, series })
+}
+
+pub(super) fn as_written(mut table: Table) -> Result<Panel> {
+    let (reading, notes, row_count) = (&Reading::default(), &mut Vec::new(), table.rows());
+    if row_count == 0 {
+        return Err(table.error("there are no rows of data"));
+    }
+    let (time, times) = TimeColumns::choose(&table, reading)?.learn(&mut table, notes)?;
+    let mut roles = Roles::new(&table, reading);
+    let id_columns = roles.ids(&times.ticks);
+    let groups = Groups::by(id_columns.iter().copied(), row_count);
+    let ids: Vec<_> = id_columns.iter().map(|column| IdColumn::describe(column, &groups)).collect();
+    roles.forget_targets();
+    let targets = roles.targets(!ids.is_empty()).ok_or_else(|| roles.no_target())?;
+    let mut layout = Layout { aside: roles.aside(notes), ..bare_layout(time, ids, targets, reading) };
+
+    let times = groups.gather(0, &times.ticks);
+    let from_first_row = |Calendar { grid, clock }| {
+        let first = Calendar { grid: grid.clone(), clock: Clock::clone(&clock) }.step_at_or_before(times[0]);
+        match grid {
+            Grid::Fixed { stride, .. } => Some(Grid::Fixed { origin: grid.time(first), stride }),
+            Grid::Months { origin, stride, day, time } => {
+                Some(Grid::Months { origin: origin + first * stride, stride, day, time })
+            }
+            Grid::Open { .. } => None,
+        }
+        .map(|grid| Calendar { grid, clock })
+    };
+    let calendar = Spacing::new(vec![times.clone()]).calendar(&layout.time.clock());
+    layout.calendar = calendar.and_then(from_first_row).unwrap_or(Calendar::COUNTING);
+
+    let ids = assemble::take_ids(&mut table, &layout.ids, &groups);
+    let targets = assemble::targets(&layout, &table, row_count)?;
+    let mut series = Vec::new();
+    for (group, ids) in ids.iter().enumerate() {
+        series.extend(targets.iter().map(|(name, column)| Series {
+            key: assemble::key(&layout, ids, name),
+            start: 0,
+            values: groups.gather(group, column).into_owned(),
+            covariates: Vec::new(),
+            vintages: Vec::new(),
+        }));
+    }
+    Ok(Panel { layout, series })
+}
+
+fn bare_layout(time: TimeColumns, ids: Vec<IdColumn>, targets: Targets, reading: &Reading) -> Layout {
+    Layout {
+        calendar: Calendar::COUNTING,
+        covariates: Vec::new(),
+        time,
+        ids,
+        duplicates: if matches!(targets, Targets::Count) { Some(Duplicates::Sum) } else { reading.duplicates },
+        targets,
+        aside: Vec::new(),
+        decimals: Default::default(),
+        decimal: reading.decimal,
+        missing: reading.missing.iter().map(|marker| marker.trim().to_owned()).collect(),
+        placing: Placing::Nearest,
+        shifts: Arc::default(),
+    }
+}
+
+/// Removes totals and remarks below the data: last rows that have no time, and either say "total" or have no numbers.
+fn drop_footer(table: &mut Table, time: &TimeColumns, notes: &mut Vec<String>) {
+    const TOTALS: [&str; 8] = ["total", "totals", "sum", "average", "mean", "summe", "gesamt", "totaal"];
+    let Some(base) = time.base.as_ref().and_then(|name| table.column(name)) else { return };
+    let is_footer = |&row: &usize| {
+        let mut cells = table.columns.iter().map(|column| column.text(row));
+        let is_total = cells.clone().any(|cell| words::of_name(&cell).iter().any(|word| words::is_any(word, &TOTALS)));
+        !stamps::is_time(base, row) && (is_total || !cells.any(|cell| parse::is_number(&cell)))
+    };
+    let Some(end) = (1..table.rows()).rev().take(20).take_while(is_footer).last() else { return };
+    let skipped = count(table.rows() - end, "line");
+    notes.push(format!("skipped {skipped} of totals or remarks below the table, from {}", table.source.position(end)));
+    table.columns.iter_mut().for_each(|column| *column = column.select(0..end));
+}
+
+fn learn_decimals(layout: &mut Layout, table: &Table, notes: &mut Vec<String>) -> Result<()> {
+    let amounts = layout.covariates.iter().filter(|covariate| !covariate.categorical).map(|covariate| &*covariate.name);
+    let used: foldhash::HashSet<&str> = layout.targets.columns().iter().map(|name| &**name).chain(amounts).collect();
+    let is_used = |column: &&Column| used.contains(column.name()) && !matches!(*column.cells, Cells::Times { .. });
+    for column in table.columns.iter().filter(is_used) {
+        let mark = table.decimal_mark(column, layout.decimal, notes)?;
+        layout.decimals.extend(mark.map(|mark| (column.name.clone(), mark)));
+    }
+    Ok(())
+}
+
+fn settle_calendar(
+    layout: &mut Layout,
+    table: &Table,
+    groups: &Groups,
+    times: &[i64],
+    frequency: Option<Frequency>,
+    notes: &mut Vec<String>,
+) -> Result<()> {
+    let sample = (0..groups.len()).step_by(times.len().div_ceil(CALENDAR_SAMPLE));
+    let mut spacing = Spacing::new(sample.map(|group| groups.gather(group, times)).collect());
+    if spacing.is_blank() {
+        spacing = Spacing::new((0..groups.len()).map(|group| groups.gather(group, times)).collect());
+    }
+    let clock = layout.time.clock();
+    let Some(frequency) = frequency else {
+        let counting = (spacing.is_blank() && clock == Calendar::COUNTING.clock).then_some(Calendar::COUNTING);
+        layout.calendar =
+            spacing.calendar(&clock).or(counting).ok_or_else(|| irregular(table, groups, times, clock))?;
+        return Ok(());
+    };
+    let frequency = match (frequency, &clock) {
+        (Frequency::Count(steps), Clock::Count { scale }) => Frequency::Count(steps * scale),
+        (Frequency::Count(_), _) => return Err(Error::settings("--freq needs a unit, as in 15min, 1h or 1d")),
+        (_, Clock::Count { .. }) => {
+            return Err(Error::settings(
+                "the times are plain numbers, so --freq takes a number; or name dates with --time",
+            ));
+        }
+        (frequency, _) => frequency,
+    };
+    let is_counted = matches!(layout.targets, Targets::Count);
+    if let Some(calendar) = spacing.calendar_of(frequency, &clock)
+        && !is_counted
+        && !(layout.duplicates.is_some() && spacing.has_repeats())
+    {
+        layout.calendar = calendar;
+        return Ok(());
+    }
+    layout.calendar = Calendar::of_periods(frequency, clock.clone());
+    let finer = spacing.calendar(&clock).filter(|finer| !is_counted && spacing.continuity(finer) >= 0.8);
+    layout.placing = finer.map_or(Placing::Events, Placing::Resampled);
+    let how = if is_counted { "count" } else { layout.duplicates.unwrap_or(Duplicates::Mean).noun() };
+    let hint = if layout.duplicates.is_none() { "; --duplicates sum would add them up" } else { "" };
+    notes.push(format!("took the {how} of the rows in each period ({}){hint}", layout.calendar));
+    layout.duplicates.get_or_insert(Duplicates::Mean);
+    Ok(())
+}
+
+fn irregular(table: &Table, groups: &Groups, times: &[i64], clock: Clock) -> Error {
+    let longest = (0..groups.len()).max_by_key(|&group| groups.positions(group).len()).unwrap_or(0);
+    let mut rows: Vec<usize> = groups.rows(longest).collect();
+    rows.dedup_by_key(|row| times[*row]);
+    let calendar = Calendar { grid: Grid::COUNTING, clock };
+    let shown: Vec<_> = rows.iter().take(4).map(|&row| calendar.label_instant(times[row])).collect();
+    table.error_at(
+        rows[0],
+        match &shown[..] {
+            [only] => format!("one time, {}, does not show the step; give more rows, or --freq", quote(only)),
+            _ => format!(
+                "the times are not evenly spaced ({}); gather them into periods with --freq, as in --freq 1d",
+                shown.join(", ")
+            ),
+        },
+    )
+}
+
+/// The ids whose times are regular, but all the same span after the calendar's.
+fn shifts(calendar: &Calendar, groups: &Groups, ids: &[Arc<[String]>], times: &[i64]) -> Arc<[(Arc<[String]>, i64)]> {
+    let shift = |(group, ids): (usize, &Arc<[String]>)| {
+        let first = times[groups.first_row(group)];
+        let shift = first - calendar.instant(calendar.step_at_or_before(first));
+        let is_regular = || groups.rows(group).all(|row| calendar.step_at(times[row] - shift).is_some());
+        (shift != 0 && !matches!(calendar.grid, Grid::Open { .. }) && is_regular()).then(|| (ids.clone(), shift))
+    };
+    let mut shifts: Vec<_> = ids.par_iter().enumerate().filter_map(shift).collect();
+    shifts.sort_unstable();
+    shifts.into()
+}

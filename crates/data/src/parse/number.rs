@@ -1,0 +1,125 @@
+//! Numbers as people and spreadsheets write them.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result, words};
+
+/// The mark between a number's whole part and its fraction. The other mark groups thousands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Decimal {
+    /// `1,234.5`
+    Point,
+    /// `1.234,5`
+    Comma,
+}
+
+impl FromStr for Decimal {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text {
+            "point" | "." => Ok(Self::Point),
+            "comma" | "," => Ok(Self::Comma),
+            _ => Err(Error::settings(format!("{} is no decimal mark; use point or comma", words::quote(text)))),
+        }
+    }
+}
+
+/// What a cell says about its file's decimal mark.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Evidence {
+    Shows(Decimal),
+    /// `1.234` and `1,234` have a different value under each mark.
+    Ambiguous,
+    Nothing,
+}
+
+pub(crate) fn evidence(text: &str) -> Evidence {
+    if !text.contains(['.', ',']) {
+        return Evidence::Nothing;
+    }
+    match (parse(text, Decimal::Point), parse(text, Decimal::Comma)) {
+        (Some(_), None) => Evidence::Shows(Decimal::Point),
+        (None, Some(_)) => Evidence::Shows(Decimal::Comma),
+        (Some(_), Some(_)) => Evidence::Ambiguous,
+        (None, None) => Evidence::Nothing,
+    }
+}
+
+fn finite(text: &str) -> Option<f64> {
+    fast_float2::parse(text).ok().filter(|value: &f64| value.is_finite())
+}
+
+/// Reads a number as a program writes it, unless it may be an id that an `f64` would change, such as `007`.
+#[inline]
+pub(crate) fn plain(text: &str) -> Option<f64> {
+    let value = finite(text)?;
+    let is_code = matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..] | [b'+', ..]);
+    let is_long_integer = value.abs() >= 1e15 && !text.contains(['.', 'e', 'E']);
+    (!is_code && !is_long_integer).then_some(value)
+}
+
+/// Reads an integer that loses nothing by being written back: `12` or `12.0`, but not `012`.
+pub(crate) fn integer(text: &str) -> Option<i64> {
+    let digits = text.strip_suffix(".0").unwrap_or(text);
+    digits.parse().ok().filter(|&value| itoa::Buffer::new().format::<i64>(value) == digits)
+}
+
+/// Reads `true` and `yes` as 1, `false` and `no` as 0.
+pub(crate) fn flag(text: &str) -> Option<f64> {
+    let truth = words::is_any(text, &["true", "yes"]);
+    (truth || words::is_any(text, &["false", "no"])).then_some(f64::from(truth))
+}
+
+/// Reads a number with any thousands separators, currency or percent sign, and accountant's minus. `12%` is 12.
+pub(crate) fn parse(text: &str, decimal: Decimal) -> Option<f64> {
+    if decimal == Decimal::Point
+        && let Some(value) = finite(text)
+    {
+        return Some(value);
+    }
+    let text = without_unit(text);
+    let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    let negated = bracketed.or_else(|| text.strip_prefix(['-', '−', '–'])).or_else(|| text.strip_suffix('-'));
+    let unsigned = negated.or_else(|| text.strip_prefix('+')).unwrap_or(text);
+    let size = magnitude(without_unit(unsigned), decimal)?;
+    Some(if negated.is_some() { -size } else { size })
+}
+
+fn without_unit(text: &str) -> &str {
+    const CODES: [&str; 10] = ["US$", "R$", "A$", "C$", "USD", "EUR", "GBP", "CHF", "kr", "zł"];
+    let spaced = |code: &&str| {
+        let before =
+            text.strip_prefix(code).filter(|rest| code.ends_with('$') || rest.starts_with(char::is_whitespace));
+        before.or_else(|| text.strip_suffix(code))
+    };
+    let is_sign = |c: char| c.is_whitespace() || matches!(c, '%' | '$' | '¢'..='¥' | '₠'..='₿');
+    CODES.iter().find_map(spaced).unwrap_or(text).trim_matches(is_sign)
+}
+
+fn magnitude(text: &str, decimal: Decimal) -> Option<f64> {
+    let (mark, other) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
+    let is_separator = |c: char| c == other || matches!(c, ' ' | '\u{a0}' | '\u{202f}' | '\u{2009}' | '\'' | '’');
+    let (whole, fraction) = text.split_once(mark).unwrap_or((text, ""));
+    if !text.starts_with(|c: char| c.is_ascii_digit() || c == mark) || fraction.contains(is_separator) {
+        return None;
+    }
+    if let Some((first, rest)) = whole.split_once(is_separator) {
+        // Groups before the last have two digits in India.
+        let mut groups = rest.rsplit(is_separator).map(str::len);
+        let grouped = groups.next() == Some(3) && groups.all(|size| size == 2 || size == 3);
+        if !grouped || first.len() > 3 || first.starts_with('0') {
+            return None;
+        }
+    }
+    let mut buffer = [0; 64];
+    let mut length = 0;
+    for c in text.chars().filter(|&c| !is_separator(c)) {
+        *buffer.get_mut(length)? = if c == mark { b'.' } else { u8::try_from(c).ok()? };
+        length += 1;
+    }
+    finite(str::from_utf8(&buffer[..length]).ok()?)
+}

@@ -1,0 +1,105 @@
+//! Reading a whole column as numbers.
+
+use std::borrow::Cow;
+
+use rayon::prelude::*;
+
+use super::column::is_absent;
+use super::{Cells, Column, NULL, Table};
+use crate::parse::Decimal;
+use crate::parse::number::{self, Evidence};
+use crate::words::quote;
+use crate::{Error, Result};
+
+impl Table {
+    /// Reads a column as numbers, however they are spelled. Empty cells, the usual spellings of missing and the given
+    /// `missing` markers become NaN. Without a `decimal` mark, the cells must show which one they use.
+    ///
+    /// # Errors
+    /// Names the first cell that is not a number, or whose decimal mark cannot be told.
+    pub fn numbers<'a>(
+        &self,
+        column: &'a Column,
+        decimal: Option<Decimal>,
+        missing: &[String],
+    ) -> Result<Cow<'a, [f64]>> {
+        let mut values: Cow<'a, [f64]> = match &*column.cells {
+            Cells::Numbers(values) => values.into(),
+            Cells::Integers(values) => values.iter().map(|&n| if n == NULL { f64::NAN } else { n as f64 }).collect(),
+            Cells::Times { .. } => {
+                return Err(self.error(format!("column {} holds times, not numbers", quote(&column.name))));
+            }
+            Cells::Text(texts) => {
+                let decimal = self.decimal_mark(column, decimal, &mut Vec::new())?.unwrap_or(Decimal::Point);
+                let read = |code| {
+                    let cell = texts.label(code).trim();
+                    let value = number::parse(cell, decimal).or_else(|| number::flag(cell));
+                    // No cell reads as infinity, so that can stand for an unreadable one.
+                    value.unwrap_or_else(|| if is_absent(cell, missing) { f64::NAN } else { f64::INFINITY })
+                };
+                let by_label: Vec<f64> =
+                    (0..texts.labels().len()).into_par_iter().with_min_len(4096).map(read).collect();
+                if let Some(row) = texts.first_row(|code| by_label[code].is_infinite()) {
+                    let (cell, name) = (quote(texts.get(row)), quote(&column.name));
+                    let advice = "correct it, or name it with --missing";
+                    return Err(self.error_at(row, format!("{cell} in column {name} is not a number; {advice}")));
+                }
+                texts.spread(&by_label).into()
+            }
+        };
+        let read =
+            |marker: &String| [Decimal::Point, Decimal::Comma].into_iter().find_map(|d| number::parse(marker, d));
+        let markers: Vec<f64> = missing.iter().filter_map(read).collect();
+        if !markers.is_empty() {
+            values.to_mut().iter_mut().filter(|value| markers.contains(value)).for_each(|value| *value = f64::NAN);
+        }
+        Ok(values)
+    }
+
+    /// A column's decimal mark: the one `given`, else what its own cells show, else what the other columns show.
+    /// `None` if no cell depends on it.
+    pub(crate) fn decimal_mark(
+        &self,
+        column: &Column,
+        given: Option<Decimal>,
+        notes: &mut Vec<String>,
+    ) -> Result<Option<Decimal>> {
+        if let Some(decimal) = given.or_else(|| shown_by(column, usize::MAX)) {
+            return Ok(Some(decimal));
+        }
+        let Cells::Text(texts) = &*column.cells else { return Ok(None) };
+        let is_ambiguous = |cell: &str| number::evidence(cell.trim()) == Evidence::Ambiguous;
+        let Some(row) = texts.first_row(|code| is_ambiguous(texts.label(code))) else { return Ok(None) };
+        if let Some(decimal) = self.columns.iter().find_map(|other| shown_by(other, 1000)) {
+            return Ok(Some(decimal));
+        }
+        let cell = texts.get(row);
+        let written = if cell.contains(',') { Decimal::Comma } else { Decimal::Point };
+        // Where decimal commas are the custom, fields are separated by semicolons and never by commas.
+        if self.source.delimiter == Some(b',') || (written == Decimal::Point && self.source.delimiter != Some(b';')) {
+            return Ok(Some(Decimal::Point));
+        }
+        let (cell, name) = (quote(cell), quote(&column.name));
+        if texts.labels().all(|cell| is_ambiguous(cell) || is_absent(cell, &[])) && self.rows() > 1 {
+            notes.push(format!("read {cell} in column {name} as having three decimals; if not, give --decimal"));
+            return Ok(Some(written));
+        }
+        let advice = "give --decimal point or --decimal comma";
+        Err(Error::data(format!("{cell} in column {name} may show thousands or decimals; {advice}"))
+            .within(self.source.place(row)))
+    }
+}
+
+/// The decimal mark of the first of `limit` cells that can have only one.
+fn shown_by(column: &Column, limit: usize) -> Option<Decimal> {
+    match &*column.cells {
+        Cells::Text(texts) => texts.labels().take(limit).find_map(|cell| match number::evidence(cell.trim()) {
+            Evidence::Shows(decimal) => Some(decimal),
+            Evidence::Ambiguous | Evidence::Nothing => None,
+        }),
+        Cells::Numbers(values) => {
+            values.iter().take(limit).any(|value| value.fract().abs() > 0.0).then_some(Decimal::Point)
+        }
+        Cells::Integers(_) | Cells::Times { .. } => None,
+    }
+}
