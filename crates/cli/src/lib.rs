@@ -1,0 +1,71 @@
+//! The `foretide` command, as a library so that other packages can ship it.
+
+mod commands;
+mod input;
+mod output;
+
+use std::ffi::OsString;
+use std::io;
+
+use clap::{Args, Parser};
+use foretide_data::{Error, ErrorKind, Result};
+
+use commands::Command;
+
+/// Forecasts that keep learning, on a CPU.
+#[derive(Parser)]
+#[command(name = "foretide", bin_name = "foretide", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+/// The options that every command takes.
+#[derive(Args)]
+#[command(next_help_heading = "General options")]
+struct Global {
+    /// Write results as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// Seed for all random choices
+    #[arg(long, global = true, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Threads to use [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// Leave out notes and progress
+    #[arg(short, long, global = true)]
+    quiet: bool,
+}
+
+/// Runs a command line, whose first item is the program's name.
+///
+/// Returns the exit status: 0 for success, 2 for wrong usage, and 1 for any other failure.
+pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
+    let cli = match Cli::try_parse_from(args) {
+        Ok(cli) => cli,
+        Err(message) => {
+            // Help that cannot be printed has nowhere to be reported.
+            let _ = message.print();
+            return if message.use_stderr() { 2 } else { 0 };
+        }
+    };
+    match execute(cli) {
+        Ok(()) => 0,
+        // The reader, such as `head`, has all it wants.
+        Err(error) if error.io_kind() == Some(io::ErrorKind::BrokenPipe) => 0,
+        Err(error) => {
+            output::tell("error", &error);
+            if error.kind() == ErrorKind::Settings { 2 } else { 1 }
+        }
+    }
+}
+
+fn execute(Cli { command, global }: Cli) -> Result<()> {
+    let Some(threads) = global.threads else { return command.run(&global) };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build();
+    let pool = pool.map_err(|cause| Error::new(ErrorKind::Io, format!("cannot start {threads} threads: {cause}")))?;
+    pool.install(|| command.run(&global))
+}

@@ -1,0 +1,81 @@
+//! Results go to standard output or a file, and notes to standard error.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::PathBuf;
+
+use clap::Args;
+use foretide_data::{Error, Format, Result, Table};
+use serde::Serialize;
+
+use crate::Global;
+
+/// Where a table goes.
+#[derive(Args)]
+pub(crate) struct Output {
+    /// Write to a file, in the format of its extension: .csv, .tsv, .json, .jsonl or .parquet
+    #[arg(short, long, value_name = "FILE", value_parser = table_path, help_heading = None)]
+    output: Option<PathBuf>,
+}
+
+/// Checked as the options are parsed, so that a wrong name is refused before any work is done.
+fn table_path(name: &str) -> Result<PathBuf> {
+    Format::for_output(name.as_ref()).map(|_| name.into())
+}
+
+impl Output {
+    pub(crate) fn is_named(&self) -> bool {
+        self.output.is_some()
+    }
+
+    /// Whether the table will be shown to a person, aligned.
+    pub(crate) fn is_terminal(&self, global: &Global) -> bool {
+        self.output.is_none() && !global.json && io::stdout().is_terminal()
+    }
+
+    /// Writes to the file if one was named. Otherwise prints JSON if asked, a readable table on a terminal, or CSV.
+    pub(crate) fn table(&self, table: &Table, global: &Global) -> Result<()> {
+        match self.output.as_deref().filter(|path| path.as_os_str() != "-") {
+            Some(path) => table.write(path),
+            None if global.json => print(|out| table.write_json(out)),
+            None if self.is_terminal(global) => text(table),
+            None => print(|out| table.write_csv(out)),
+        }
+    }
+}
+
+/// Prints to standard output. Unlike `print!`, it reports a closed pipe and does not panic.
+fn print(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    write(&mut out).and_then(|()| Ok(out.flush()?)).map_err(|error: Error| error.within("cannot print the result"))
+}
+
+pub(crate) fn text(text: impl Display) -> Result<()> {
+    print(|out| Ok(write!(out, "{text}")?))
+}
+
+pub(crate) fn json(value: &impl Serialize) -> Result<()> {
+    print(|out| {
+        serde_json::to_writer_pretty(&mut *out, value).map_err(io::Error::from)?;
+        Ok(writeln!(out)?)
+    })
+}
+
+/// Prints one labelled line to standard error. If that is closed, there is nobody left to tell.
+pub(crate) fn tell(label: &str, message: impl Display) {
+    let _ = writeln!(io::stderr(), "{label}: {message}");
+}
+
+impl Global {
+    pub(crate) fn note(&self, note: impl Display) {
+        if !self.quiet {
+            tell("note", note);
+        }
+    }
+
+    /// Runs work that makes notes, and prints them if it succeeds. A failure is told in one line of its own.
+    pub(crate) fn noting<T>(&self, work: impl FnOnce(&mut Vec<String>) -> Result<T>) -> Result<T> {
+        let mut notes = Vec::new();
+        work(&mut notes).inspect(|_| notes.iter().for_each(|note| self.note(note)))
+    }
+}
