@@ -4,7 +4,8 @@ use std::fmt;
 use std::path::PathBuf;
 
 use clap::Args;
-use foretide_data::{ColumnSummary, Panel, Result, Series, Table};
+use foretide_data::{ColumnSummary, Layout, Panel, Result, Series, Table};
+use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::Global;
@@ -60,30 +61,35 @@ struct SeriesSummary {
     max: f64,
 }
 
+impl SeriesSummary {
+    fn of(series: &Series, layout: &Layout) -> Self {
+        let (mut min, mut max, mut sum) = (f64::INFINITY, f64::NEG_INFINITY, 0.0);
+        let (mut missing, mut gap, mut longest_gap) = (0, 0, 0);
+        for &value in &series.values {
+            if value.is_nan() {
+                (missing, gap, longest_gap) = (missing + 1, gap + 1, longest_gap.max(gap + 1));
+            } else {
+                (sum, gap) = (sum + value, 0);
+                min = if value < min { value } else { min };
+                max = if value > max { value } else { max };
+            }
+        }
+        let steps = series.values.len();
+        let [first, last] = [series.start, series.end() - 1].map(|step| layout.label(&series.key, step));
+        let mean = sum / (steps - missing) as f64;
+        Self { name: series.key.to_string(), first, last, steps, missing, longest_gap, min, mean, max }
+    }
+}
+
 impl Report {
     fn of(panel: &Panel) -> Self {
         let layout = &panel.layout;
-        let summary = |series: &Series| {
-            let observed = || series.values.iter().copied().filter(|value| !value.is_nan());
-            let count = observed().count();
-            SeriesSummary {
-                name: series.key.to_string(),
-                first: layout.label(&series.key, series.start),
-                last: layout.label(&series.key, series.end() - 1),
-                steps: series.values.len(),
-                missing: series.values.len() - count,
-                longest_gap: series.values.split(|value| !value.is_nan()).map(<[f64]>::len).max().unwrap_or(0),
-                min: observed().fold(f64::NAN, f64::min),
-                mean: observed().map(|value| value / count as f64).sum(),
-                max: observed().fold(f64::NAN, f64::max),
-            }
-        };
         Self {
             calendar: layout.calendar.to_string(),
             seasons: panel.seasons(),
             default_horizon: layout.calendar.default_horizon(),
             columns: layout.columns(),
-            series: panel.series.iter().map(summary).collect(),
+            series: panel.series.par_iter().map(|series| SeriesSummary::of(series, layout)).collect(),
         }
     }
 }

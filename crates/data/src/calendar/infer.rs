@@ -152,7 +152,7 @@ impl<'a> Spacing<'a> {
             .or_else(|| self.opening_times())
             .or_else(|| self.evenly_spaced())
             .or_else(|| months.filter(nearly_fits))
-            .or_else(|| self.gaps.median().map(|gap| self.fixed(round_stride(gap))).filter(nearly_fits))
+            .or_else(|| self.gaps.median().and_then(round_stride).map(|stride| self.fixed(stride)).filter(nearly_fits))
             .or_else(|| self.sparse())
     }
 
@@ -213,7 +213,7 @@ impl<'a> Spacing<'a> {
             days = (0..if skips_weekend { 5 } else { 7 }).collect();
         }
         let mut times = Tally::of(self.times().map(|time| time.rem_euclid(DAY))).common();
-        let closes_daily = span > DAY && times.len() as i64 * stride * 10 <= 9 * DAY;
+        let closes_daily = span > DAY && times.len() as i64 <= DAY / 10 * 9 / stride;
         if !closes_daily {
             if days.len() == 7 || DAY % stride != 0 {
                 return None;
@@ -240,10 +240,11 @@ pub(crate) fn regularity(times: &[i64]) -> f64 {
 }
 
 /// The round step that a jittering clock aims at.
-fn round_stride(gap: i64) -> i64 {
+fn round_stride(gap: i64) -> Option<i64> {
     let multiples = |unit: i64| [1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30].map(|count| count * unit);
-    let round = [1000, 10_000, 50_000, SECOND, MINUTE, HOUR].into_iter().flat_map(multiples).chain([DAY, WEEK]);
-    round.min_by_key(|stride| stride.abs_diff(gap)).filter(|stride| (stride - gap).abs() <= gap / 8).unwrap_or(gap)
+    let round =
+        [1000, 10_000, 50_000, SECOND, MINUTE, HOUR].into_iter().flat_map(multiples).chain([DAY, WEEK, 2 * WEEK]);
+    round.min_by_key(|stride| stride.abs_diff(gap)).filter(|stride| (stride - gap).abs() <= gap / 8)
 }
 
 fn gcd(a: i64, b: i64) -> i64 {

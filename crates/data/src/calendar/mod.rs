@@ -96,6 +96,14 @@ impl Calendar {
         self.step_at(instant).unwrap_or_else(|| self.step_at_or_before(instant) + 1)
     }
 
+    /// The time from each step to the next, if it never varies.
+    pub(crate) fn fixed_stride(&self) -> Option<i64> {
+        match (&self.grid, &self.clock) {
+            (Grid::Fixed { stride, .. }, Clock::Count { .. } | Clock::Naive | Clock::Absolute(_)) => Some(*stride),
+            _ => None,
+        }
+    }
+
     pub(crate) fn step_near(&self, instant: i64) -> Option<i64> {
         self.grid.near(self.grid_time(instant))
     }
@@ -150,8 +158,8 @@ impl Calendar {
         self.grid.steps_per().map(|steps| (self.is_timed() && steps > 1.0).then_some(steps))
     }
 
-    /// For each of `steps` steps from `first`, the fractions in `[0, 1)` of the day, the week (from Monday) and the year
-    /// that have passed on the local clock. All are zero for plain step numbers.
+    /// For each of `steps` steps from `first`, the fractions in `[0, 1)` of the day, the week (from Monday) and the
+    /// year that have passed on the local clock. All are zero for plain step numbers.
     pub fn phases(&self, first: i64, steps: usize) -> Vec<[f32; 3]> {
         if !self.is_timed() {
             return vec![[0.0; 3]; steps];
@@ -183,7 +191,7 @@ impl Clock {
     /// The clock on which a grid runs in a zone, when the data fits both: only short steps ignore the local clock.
     fn usual(grid: &Grid, zone: &Zone) -> Self {
         match grid {
-            Grid::Fixed { stride, .. } if *stride < 24 * HOUR => Self::Absolute(zone.clone()),
+            Grid::Fixed { stride, .. } if *stride < DAY => Self::Absolute(zone.clone()),
             _ => Self::Local(zone.clone()),
         }
     }

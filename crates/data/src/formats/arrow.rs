@@ -137,7 +137,7 @@ fn cells(array: &dyn Array) -> Option<Cells> {
             Cells::Text(texts)
         }
         _ => Cells::Integers(downcast_integer_array!(
-            array => array.iter().map(|value| value.and_then(|n| i128::from(n).try_into().ok()).unwrap_or(NULL)).collect(),
+            array => array.iter().map(|n| n.and_then(|n| i128::from(n).try_into().ok()).unwrap_or(NULL)).collect(),
             _ => return None
         )),
     })

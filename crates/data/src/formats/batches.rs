@@ -43,7 +43,9 @@ impl Batches {
 
 fn blockwise(stream: Stream, file: Option<&Path>) -> Result<Blockwise> {
     let (format, stream) = input::unwrap(stream)?;
-    Ok(match (format, file) {
+    // Parquet's index is at its end, which only a plain file can seek to.
+    let seekable = file.filter(|_| format == Format::Parquet).and_then(|path| File::open(path).ok());
+    Ok(match (format, seekable.and_then(|file| parquet::open(file, 1 << 14).ok())) {
         (Format::Csv | Format::Tsv, _) => {
             let mut reader = delimited::Reader::open(stream, None, file.is_none())?;
             Box::new(move || reader.next())
@@ -57,8 +59,8 @@ fn blockwise(stream: Stream, file: Option<&Path>) -> Result<Blockwise> {
                 Ok(Some(table))
             })
         }
-        (Format::Parquet, Some(path)) => {
-            let (mut reader, mut rows) = (parquet::open(File::open(path)?, 1 << 14)?, 0);
+        (_, Some(mut reader)) => {
+            let mut rows = 0;
             Box::new(move || {
                 let Some(batch) = reader.next().transpose().map_err(parquet::invalid)? else { return Ok(None) };
                 let mut table = Table::from_arrow(&batch.schema(), &[batch])?;

@@ -11,7 +11,8 @@ use super::records::{Blocks, Records};
 use crate::calendar::Zone;
 use crate::calendar::civil::Style;
 use crate::parse::number::{self, Evidence};
-use crate::parse::{self, Decimal, time};
+use crate::parse::time::{IsoReader, Stamp};
+use crate::parse::{self, Decimal};
 use crate::table::{Cells, Column, Interner, Lines, Source, Texts};
 use crate::{Error, Result, Table, limits};
 
@@ -40,6 +41,7 @@ enum Part {
         ticks: Vec<i64>,
         offset: Option<i32>,
         style: Style,
+        reader: IsoReader,
     },
     /// A cell did not fit the plan.
     Misfit,
@@ -50,11 +52,18 @@ impl Part {
         match plan {
             Plan::Text => Self::Text(Texts::default()),
             Plan::Numbers => Self::Numbers(Vec::with_capacity(rows)),
-            Plan::Times { offset, style } => Self::Times { ticks: Vec::with_capacity(rows), offset, style },
+            Plan::Times { offset, style } => {
+                Self::Times { ticks: Vec::with_capacity(rows), offset, style, reader: IsoReader::default() }
+            }
         }
     }
 
-    #[inline]
+    #[cold]
+    fn push_empty(&mut self) {
+        self.push("");
+    }
+
+    #[inline(always)]
     fn push(&mut self, cell: &str) {
         match self {
             Self::Text(texts) => texts.push(cell),
@@ -63,7 +72,7 @@ impl Part {
                 None if parse::is_missing(cell) => values.push(f64::NAN),
                 None => *self = Self::Misfit,
             },
-            Self::Times { ticks, offset, style } => match time::iso(cell) {
+            Self::Times { ticks, offset, style, reader } => match reader.read(cell) {
                 Some(stamp) if stamp.offset == *offset && stamp.style == Some(*style) => ticks.push(stamp.instant()),
                 _ => *self = Self::Misfit,
             },
@@ -75,7 +84,13 @@ impl Part {
         match (&mut *self, other, interner) {
             (Self::Text(texts), Self::Text(more), Some(interner)) => interner.append(texts, more),
             (Self::Text(texts), Self::Text(more), None) => texts.append(more),
-            (Self::Numbers(values), Self::Numbers(more), _) => values.extend_from_slice(more),
+            (Self::Numbers(values), Self::Numbers(more), _) => {
+                // A wide table has many short columns, and doubling would move each of them again and again.
+                if values.len() + more.len() > values.capacity() {
+                    values.reserve((15 * values.len()).min(1 << 16));
+                }
+                values.extend_from_slice(more);
+            }
             (Self::Times { ticks, .. }, Self::Times { ticks: more, .. }, _) => ticks.extend_from_slice(more),
             _ => *self = Self::Misfit,
         }
@@ -85,7 +100,9 @@ impl Part {
         match self {
             Self::Text(texts) => Some(Cells::Text(texts)),
             Self::Numbers(values) => Some(Cells::Numbers(values)),
-            Self::Times { ticks, offset, style } => Some(Cells::Times { ticks, zone: offset.map(Zone::fixed), style }),
+            Self::Times { ticks, offset, style, .. } => {
+                Some(Cells::Times { ticks, zone: offset.map(Zone::fixed), style })
+            }
             Self::Misfit => None,
         }
     }
@@ -112,28 +129,38 @@ impl Rows {
         let (text, has_bad_bytes) = UTF_8.decode_without_bom_handling(block);
         let capacity = memchr::memchr_iter(b'\n', block).count().min(block.len() / plans.len());
         let mut rows = Self { has_bad_bytes, ..Self::new(plans, capacity) };
-        let (mut records, mut fields) = (Records::new(&text, delimiter), Vec::new());
-        while records.next(&mut fields) {
+        let mut records = Records::new(&text, delimiter);
+        loop {
+            // Empty fields are stored only once a later one shows that the row is not blank.
+            let (mut field, mut filled) = (0, 0);
+            let is_record = records.visit(|cell| {
+                if !cell.is_empty() {
+                    if let Some((part, skipped)) = rows.parts.get_mut(filled..=field).and_then(<[Part]>::split_last_mut)
+                    {
+                        skipped.iter_mut().for_each(Part::push_empty);
+                        part.push(&cell);
+                    }
+                    filled = field + 1;
+                }
+                field += 1;
+            });
             let line = std::mem::replace(&mut rows.line_count, records.lines) + 1;
-            let Some(last) = fields.iter().rposition(|field| !field.is_empty()) else { continue };
             if records.unclosed {
                 rows.fault = Some((line, "a quote opens here and never closes; close it or remove it".into()));
-            } else if last >= plans.len() {
-                let counts = format!("{} fields where the header has {}", last + 1, plans.len());
+            } else if filled > plans.len() {
+                let counts = format!("{filled} fields where the header has {}", plans.len());
                 let advice = format!("put quotes around values that contain {:?}", char::from(delimiter));
                 rows.fault = Some((line, format!("{counts}; {advice}")));
             }
-            if rows.fault.is_some() {
-                break;
+            if !is_record || rows.fault.is_some() {
+                return rows;
             }
-            if fields.len() < plans.len() {
-                fields.resize(plans.len(), Cow::Borrowed(""));
+            if filled > 0 {
+                rows.parts[filled..].iter_mut().for_each(Part::push_empty);
+                rows.lines.set(rows.count, line);
+                rows.count += 1;
             }
-            rows.parts.iter_mut().zip(&fields).for_each(|(part, field)| part.push(field));
-            rows.lines.set(rows.count, line);
-            rows.count += 1;
         }
-        rows
     }
 
     fn append(&mut self, blocks: &[Self], interners: &mut [Option<Interner>]) -> Result<()> {
@@ -159,6 +186,7 @@ pub(super) struct Reader {
     blocks: Blocks,
     dialect: Dialect,
     lines_read: usize,
+    has_bad_header: bool,
 }
 
 impl Reader {
@@ -183,7 +211,7 @@ impl Reader {
         let body = std::iter::once(0).chain(line_ends).nth(dialect.lines_above).unwrap_or(start.len());
         blocks.unread(start.split_off(body));
         blocks.delimiter = Some(dialect.delimiter);
-        Ok(Self { blocks, lines_read: dialect.lines_above, dialect })
+        Ok(Self { has_bad_header: str::from_utf8(&start).is_err(), blocks, lines_read: dialect.lines_above, dialect })
     }
 
     /// The rows of the next block, as text.
@@ -203,13 +231,10 @@ impl Reader {
         let (Typing::Eager { keep_text }, Some(block)) = (typing, self.blocks.next()?) else { return Ok(plans) };
         let mut sample = vec![Vec::new(); plans.len()];
         let text = UTF_8.decode_without_bom_handling(&block).0;
-        let (mut records, mut fields) = (Records::new(&text, self.dialect.delimiter), Vec::new());
-        while records.lines < 100 && records.next(&mut fields) {
-            sample
-                .iter_mut()
-                .zip(fields.drain(..))
-                .filter(|(_, cell)| !cell.is_empty())
-                .for_each(|(s, cell)| s.push(cell));
+        let mut records = Records::new(&text, self.dialect.delimiter);
+        for fields in std::iter::from_fn(|| records.next()).take(100) {
+            let filled = sample.iter_mut().zip(fields).filter(|(_, cell)| !cell.is_empty());
+            filled.for_each(|(cells, cell)| cells.push(cell));
         }
         let shows = |cells: &[Cow<'_, str>], mark| cells.iter().any(|c| number::evidence(c) == Evidence::Shows(mark));
         let points_may_group = self.dialect.delimiter == b';' || sample.iter().flatten().any(|cell| cell.contains(','));
@@ -217,7 +242,9 @@ impl Reader {
             if keep_text(name) {
                 continue;
             }
-            if let Some(time::Stamp { offset, style: Some(style), .. }) = cells.first().and_then(|c| time::iso(c)) {
+            if let Some(Stamp { offset, style: Some(style), .. }) =
+                cells.first().and_then(|c| IsoReader::default().read(c))
+            {
                 *plan = Plan::Times { offset, style };
             } else if cells.iter().all(|cell| number::plain(cell).is_some() || parse::is_missing(cell))
                 && (!points_may_group || shows(cells, Decimal::Point))
@@ -252,7 +279,7 @@ impl Reader {
 
     fn table(&mut self, rows: Rows) -> Table {
         let mut notes = std::mem::take(&mut self.dialect.notes);
-        if rows.has_bad_bytes {
+        if rows.has_bad_bytes | std::mem::take(&mut self.has_bad_header) {
             notes.push("some text is not UTF-8 and has \u{fffd} in place of letters; save the file as UTF-8".into());
         }
         let cells = rows.parts.into_iter().filter_map(Part::into_cells);

@@ -50,6 +50,10 @@ impl Record<'_> {
         self.classes.iter().filter(|class| matches!(class, Class::Number | Class::Date)).count()
     }
 
+    fn names_time(&self) -> bool {
+        self.fields.iter().take(SAMPLE_FIELDS).any(|field| field.len() <= 64 && is_time_name(field))
+    }
+
     /// Whether the fields count 0, 1, 2, as the default column names of a data frame do.
     fn counts_from_zero(&self) -> bool {
         let filled: Vec<_> = self.fields.iter().skip_while(|field| field.is_empty()).collect();
@@ -79,9 +83,9 @@ impl Dialect {
         let rank = |(index, record): &(usize, &Record<'_>)| {
             let names: HashSet<_> = record.fields.iter().filter(|field| !field.is_empty()).collect();
             let is_unnamed_index = record.fields[0].is_empty() && *index == 0;
-            let names_time = record.fields.iter().take(SAMPLE_FIELDS).any(|field| is_time_name(field));
+
             let nearness = if body.is_some() && record.values() == 0 { *index as isize } else { -(*index as isize) };
-            (names.len() + usize::from(is_unnamed_index), record.values() == 0, names_time, nearness)
+            (names.len() + usize::from(is_unnamed_index), record.values() == 0, record.names_time(), nearness)
         };
         let width = records.get(body.unwrap_or(0))?.fields.len();
         let header = above.iter().enumerate().max_by_key(rank).filter(|(_, row)| row.fields.len() > 1 || width == 1);
@@ -91,13 +95,20 @@ impl Dialect {
         if titles > usize::from(text.starts_with("sep=")) {
             notes.push(format!("skipped {} above the table", words::count(titles, "line")));
         }
-        let (names, mut first) = match header {
+        let (mut names, mut first): (Vec<String>, _) = match header {
             Some((index, record)) => (record.fields.iter().map(|name| name.to_string()).collect(), index + 1),
             None => {
                 notes.push("found no header, so the columns are named column_1, column_2 and so on".into());
                 (vec![String::new(); width], titles)
             }
         };
+        // R writes no name above its row names.
+        if width == names.len() + 1
+            && is_time_name(&names[0])
+            && body.is_some_and(|row| records[row].class(1) == Class::Date)
+        {
+            names.insert(0, String::new());
+        }
         if body == Some(first + 1) && records[first].values() == 0 && records.len() > first + 2 {
             notes.push(format!("skipped line {}, which has units and no values", records[first].lines_above + 1));
             first += 1;
@@ -117,22 +128,23 @@ impl Dialect {
 /// The first records that are not blank.
 fn sample(text: &str, delimiter: u8) -> Vec<Record<'_>> {
     let classify = |field: &Cow<'_, str>| match field {
+        _ if field.len() > 64 => Class::Text,
         _ if parse::is_missing(field) => Class::Missing,
         _ if parse::is_number(field) => Class::Number,
         _ if parse::is_date(field) => Class::Date,
         _ => Class::Text,
     };
-    let (mut reader, mut records) = (Records::new(text, delimiter), Vec::new());
-    loop {
-        let (lines_above, mut fields) = (reader.lines, Vec::new());
-        if records.len() == SAMPLE_RECORDS || !reader.next(&mut fields) {
-            return records;
-        }
+    let (mut reader, mut records, mut lines_above) = (Records::new(text, delimiter), Vec::new(), 0);
+    while records.len() < SAMPLE_RECORDS
+        && let Some(fields) = reader.next()
+    {
         if fields.iter().any(|field| !field.is_empty()) {
             let classes = fields.iter().take(SAMPLE_FIELDS).map(classify).collect();
             records.push(Record { fields, classes, lines_above, lines_through: reader.lines });
         }
+        lines_above = reader.lines;
     }
+    records
 }
 
 /// The first record that has its date, or else its numbers, where most later records have theirs.
@@ -151,8 +163,8 @@ fn first_row_of_data(records: &[Record<'_>]) -> Option<usize> {
             Some(&field) => record.class(field) == Class::Date,
             None => record.values() > 0 && numbers.iter().all(|&field| record.class(field) != Class::Text),
         };
-        let is_all_names = index == 0 && (record.counts_from_zero() || record.fields.iter().any(|f| is_time_name(f)));
-        let has_misplaced_text = index + 1 < records.len() && record.fields.len() < narrowest && index == 0;
-        fits && !(is_all_names && dates.is_empty()) && !has_misplaced_text
+        // A header may hold numbers, and a title may be a date.
+        let is_header = || dates.is_empty() && (record.counts_from_zero() || record.names_time());
+        fits && !(index == 0 && (is_header() || record.fields.len() < narrowest))
     })
 }

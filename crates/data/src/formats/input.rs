@@ -49,7 +49,10 @@ impl Input {
 
     pub(super) fn table(&self, format: Option<Format>, typing: Typing<'_>) -> Result<Table> {
         let (found, stream) = self.stream()?;
-        let table = match format.unwrap_or(found) {
+        // Damaged JSON looks like odd CSV, and only the name tells which complaint will help.
+        let named = Format::for_output(self.name.as_ref()).ok();
+        let named = named.filter(|named| found == Format::Csv && matches!(named, Format::Json | Format::JsonLines));
+        let table = match format.or(named).unwrap_or(found) {
             Format::Csv | Format::Tsv => delimited::read(stream, || Ok(self.stream()?.1), None, typing),
             format => whole(format, stream),
         };

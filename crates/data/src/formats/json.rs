@@ -57,9 +57,9 @@ pub(super) fn read(bytes: &[u8], lines_above: usize) -> Result<Table> {
         limits::check("cells", columns.len() * (row + 1), limits::grid_for(cells))?;
     }
     limits::check("columns", columns.len(), limits::COLUMNS)?;
-    if records.iter().map(|record| record.get()).eq([str::from_utf8(bytes.trim_ascii()).unwrap_or_default()])
-        && columns.values().all(|(texts, declared)| declared.is_none() && texts.get(0).starts_with(['[', '{']))
-    {
+    let is_nested =
+        |(texts, declared): &(Texts, Option<DataType>)| declared.is_none() && texts.get(0).starts_with(['[', '{']);
+    if records.len() == 1 && columns.values().all(is_nested) {
         return Err(Error::data("this JSON holds columns, not records; write one object for each row"));
     }
     if records.len() > 1 && source.lines.of(0) == line {

@@ -106,24 +106,32 @@ fn closing_quote(bytes: &[u8], mut from: usize) -> Option<usize> {
 pub(super) struct Records<'a> {
     text: &'a str,
     delimiter: u8,
-    /// The bytes consumed so far.
-    pub position: usize,
+    position: usize,
+    /// One bit for each of the 64 bytes from `window` on, set where a field could end.
+    ends: u64,
+    window: usize,
     /// The lines consumed so far.
     pub lines: usize,
-    /// Whether the last record opened a quote that never closed.
+    /// Whether the last field opened a quote that never closed.
     pub unclosed: bool,
 }
 
 impl<'a> Records<'a> {
     pub(super) fn new(text: &'a str, delimiter: u8) -> Self {
-        Self { text, delimiter, position: 0, lines: 0, unclosed: false }
+        let ends = field_ends(text.as_bytes(), delimiter);
+        Self { text, delimiter, position: 0, ends, window: 0, lines: 0, unclosed: false }
     }
 
-    /// Replaces `fields` with those of the next record, trimmed. Returns false at the end.
+    /// The fields of the next record, trimmed, or `None` at the end.
+    pub(super) fn next(&mut self) -> Option<Vec<Cow<'a, str>>> {
+        let mut fields = Vec::new();
+        self.visit(|field| fields.push(field)).then_some(fields)
+    }
+
+    /// Hands each field of the next record to `take`. Returns false at the end.
     #[inline]
-    pub(super) fn next(&mut self, fields: &mut Vec<Cow<'a, str>>) -> bool {
+    pub(super) fn visit(&mut self, mut take: impl FnMut(Cow<'a, str>)) -> bool {
         let bytes = self.text.as_bytes();
-        fields.clear();
         if self.position >= bytes.len() {
             return false;
         }
@@ -131,7 +139,7 @@ impl<'a> Records<'a> {
             while bytes.get(self.position) == Some(&b' ') {
                 self.position += 1;
             }
-            fields.push(if bytes.get(self.position) == Some(&b'"') { self.quoted() } else { self.bare().into() });
+            take(if bytes.get(self.position) == Some(&b'"') { self.quoted() } else { self.bare().into() });
             let end = bytes.get(self.position).copied();
             self.position = bytes.len().min(self.position + 1);
             if end != Some(self.delimiter) {
@@ -142,12 +150,21 @@ impl<'a> Records<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn bare(&mut self) -> &'a str {
-        let rest = &self.text[self.position..];
-        let length = memchr3(self.delimiter, b'\n', b'\r', rest.as_bytes()).unwrap_or(rest.len());
-        self.position += length;
-        rest[..length].trim_ascii_end()
+        let start = self.position;
+        loop {
+            if self.position - self.window >= 64 {
+                self.window = self.position;
+                self.ends = field_ends(&self.text.as_bytes()[self.window..], self.delimiter);
+            }
+            let ahead = self.ends >> (self.position - self.window);
+            if ahead != 0 {
+                self.position += ahead.trailing_zeros() as usize;
+                return self.text[start..self.position].trim_ascii_end();
+            }
+            self.position = self.window + 64;
+        }
     }
 
     fn quoted(&mut self) -> Cow<'a, str> {
@@ -166,4 +183,21 @@ impl<'a> Records<'a> {
             trailing => (field.into_owned() + trailing).into(),
         }
     }
+}
+
+/// One bit for each of the first 64 bytes, set at separators, at line ends and past the end.
+///
+/// Fields are too short for a search to repay its start-up cost. The comparisons here compile to vector instructions.
+fn field_ends(bytes: &[u8], delimiter: u8) -> u64 {
+    let window: [u8; 64] = bytes.first_chunk().copied().unwrap_or_else(|| {
+        let mut padded = [b'\n'; 64];
+        padded[..bytes.len()].copy_from_slice(bytes);
+        padded
+    });
+    let flags: [u8; 64] = std::array::from_fn(|at| {
+        u8::from(window[at] == delimiter) | u8::from(window[at] == b'\n') | u8::from(window[at] == b'\r')
+    });
+    // The product gathers the lowest bit of each of eight bytes into the top byte.
+    let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    flags.as_chunks().0.iter().rev().fold(0, |ends, eight| ends << 8 | gather(eight))
 }

@@ -30,9 +30,14 @@ fn aligned(column: &Column, rows: &[usize]) -> Vec<String> {
     let mut cells = vec![words::printable(&column.name, 40)];
     if let Cells::Numbers(values) = &*column.cells {
         let values = rows.iter().map(|&row| values[row]);
-        let largest = values.clone().filter(|value| value.is_finite()).fold(0.0, |most, value| value.abs().max(most));
-        let is_whole = values.clone().all(|value| value.fract() == 0.0 || !value.is_finite());
-        let decimals = if is_whole { 0 } else { (4.0 - largest.log10().floor()).max(0.0) as usize };
+        let mut sizes: Vec<f64> = values.clone().map(f64::abs).filter(|size| size.is_normal()).collect();
+        sizes.sort_by(f64::total_cmp);
+        let size = |rank: usize| sizes.get(rank).copied().unwrap_or(1.0);
+        let (small, largest) = (size(sizes.len() / 10), size(sizes.len().saturating_sub(1)));
+        // Five digits of the largest value, and three of the small ones if that takes few more.
+        let places = |size: f64, digits: f64| (digits - 1.0 - size.log10().floor()).max(0.0) as usize;
+        let is_whole = sizes.iter().all(|size| size.fract() == 0.0);
+        let decimals = if is_whole { 0 } else { places(largest, 5.0).max(places(small, 3.0).min(4)) };
         cells.extend(values.map(|value| match value {
             _ if !value.is_finite() => String::new(),
             _ if decimals > 10 || largest >= 1e15 => format!("{value:.4e}"),

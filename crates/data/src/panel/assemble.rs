@@ -12,7 +12,7 @@ use super::layout::{IdColumn, Targets};
 use super::placement::{Incidents, Placement, Placing};
 use super::time_columns::ISSUED_AT;
 use super::{Duplicates, Key, Layout, Role, Series, ids};
-use crate::table::Kind;
+use crate::table::{Cells, Kind};
 use crate::words::{count, list, quote};
 use crate::{Column, Error, ErrorKind, Result, Table, limits};
 
@@ -33,13 +33,10 @@ pub(super) fn take_ids(table: &mut Table, ids: &[IdColumn], groups: &Groups) -> 
 }
 
 impl Rows {
-    /// Reads rows under a finished layout. If `lenient`, id columns may be absent, and rows off the calendar are ignored.
+    /// Reads rows under a finished layout. If `lenient`, id columns may be absent, and rows off the calendar are
+    /// ignored.
     pub(super) fn read(layout: &Layout, mut table: Table, lenient: bool, notes: &mut Vec<String>) -> Result<Self> {
         notes.extend_from_slice(table.notes());
-        if layout.time.base.is_none() {
-            let advice = "number the rows in a column named ds, from the first fit on";
-            return Err(table.error(format!("without a time column, new rows cannot be placed; {advice}")));
-        }
         let rows = table.rows();
         let times = layout.time.read(&mut table)?;
         let present = layout.ids.iter().filter(|id| !lenient || table.column(&id.name).is_some());
@@ -110,42 +107,61 @@ pub(super) fn far_apart(layout: &Layout, table: &Table, row: usize, step: i64, g
 }
 
 /// A target's name and its value in each row.
-pub(super) type Target<'a> = (Arc<str>, Cow<'a, [f64]>);
+pub(super) type Target = (Arc<str>, Vec<f64>);
 
-/// The targets that the table has. New rows of a wide table may lack some and add others.
-pub(super) fn targets<'a>(layout: &Layout, table: &'a Table, rows: usize) -> Result<Vec<Target<'a>>> {
+/// Takes the targets out of the table. New rows of a wide table may lack some and add others.
+pub(super) fn take_targets(layout: &Layout, table: &mut Table, rows: usize) -> Result<Vec<Target>> {
     if matches!(layout.targets, Targets::Count) {
-        return Ok(vec![(Targets::COUNT.into(), vec![1.0; rows].into())]);
+        return Ok(vec![(Targets::COUNT.into(), vec![1.0; rows])]);
     }
     let names = layout.targets.columns();
-    let by_name: HashMap<&str, &Column> = table.columns.iter().map(|column| (column.name(), column)).collect();
-    let find = |name: &Arc<str>| Some((name.clone(), by_name.get(&**name).copied().or_else(|| table.column(name))?));
-    let mut columns: Vec<(Arc<str>, &Column)> = names.iter().filter_map(find).collect();
-    if columns.is_empty() {
-        let (wanted, found) = (list(names), list(table.columns.iter().map(Column::name)));
-        return Err(table.error(format!("there is no column {wanted}; besides the time and ids there are {found}")));
+    let by_name: HashMap<&str, usize> = table.columns.iter().map(Column::name).zip(0..).collect();
+    let find = |name: &Arc<str>| Some((name.clone(), by_name.get(&**name).copied().or_else(|| table.position(name))?));
+    let mut found: Vec<(Arc<str>, usize)> = names.iter().filter_map(find).collect();
+    if found.is_empty() {
+        return Err(
+            table.error(format!("there is no column {}; give the new rows the first table's columns", list(names)))
+        );
     }
-    if matches!(layout.targets, Targets::Wide(_)) && columns.len() < table.columns.len() {
+    if matches!(layout.targets, Targets::Wide(_)) && found.len() < table.columns.len() {
         let others = layout.aside.iter().chain(layout.covariates.iter().map(|covariate| &covariate.name));
-        let known = columns.iter().map(|(_, column)| column.name()).chain(others.map(String::as_str));
+        let known = names.iter().map(|name| &**name).chain(others.map(String::as_str));
         let known: HashSet<String> = known.chain([ISSUED_AT]).map(str::to_lowercase).collect();
-        let is_new = |c: &&Column| !known.contains(&c.name.to_lowercase()) && c.kind(&layout.missing) == Kind::Numbers;
-        columns.extend(table.columns.iter().filter(is_new).map(|column| (column.name().into(), column)));
+        let is_new = |c: &Column| !known.contains(&c.name.to_lowercase()) && c.kind(&layout.missing) == Kind::Numbers;
+        let new = table.columns.iter().zip(0..).filter(|(column, _)| is_new(column));
+        found.extend(new.map(|(column, index)| (column.name().into(), index)));
     }
-    let read =
-        |(name, column): (Arc<str>, &'a Column)| layout.numbers(table, column, &name).map(|values| (name, values));
-    columns.into_par_iter().map(read).collect::<Vec<_>>().into_iter().collect()
+    let parse = |(name, index): &(Arc<str>, usize)| match layout.numbers(table, &table.columns[*index], name)? {
+        Cow::Owned(values) => Ok(Arc::new(Cells::Numbers(values))),
+        Cow::Borrowed(_) => Ok(table.columns[*index].cells.clone()),
+    };
+    let parsed = found.par_iter().map(parse).collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
+    // Once the table lets go of a column, its numbers can be moved and need not be copied.
+    let (taken, mut index): (HashSet<usize>, _) = (found.iter().map(|(_, index)| *index).collect(), 0..);
+    table.columns.retain(|_| index.next().is_some_and(|index| !taken.contains(&index)));
+    let own = |((name, _), cells)| match Arc::unwrap_or_clone(cells) {
+        Cells::Numbers(values) => (name, values),
+        _ => unreachable!("only numbers are borrowed"),
+    };
+    Ok(found.into_par_iter().zip(parsed).map(own).collect())
 }
 
 pub(super) fn key(layout: &Layout, ids: &Arc<[String]>, target: &Arc<str>) -> Key {
     Key { ids: ids.clone(), target: target.clone(), needs_target: ids.is_empty() || layout.targets.columns().len() > 1 }
 }
 
+/// Two rows on one step that disagree about a target.
+struct Conflict {
+    target: usize,
+    rows: [usize; 2],
+    step: i64,
+}
+
 /// Builds the series. The `first` reading of a table holds it to stricter rules than later rows, which may correct it.
-pub(super) fn series(layout: &Layout, rows: Rows, first: bool, notes: &mut Vec<String>) -> Result<Vec<Series>> {
+pub(super) fn series(layout: &Layout, mut rows: Rows, first: bool, notes: &mut Vec<String>) -> Result<Vec<Series>> {
+    let row_count = rows.groups.total_rows();
+    let mut targets = take_targets(layout, &mut rows.table, row_count)?;
     let Rows { table, groups, ids, placements } = &rows;
-    let row_count = groups.positions(groups.len() - 1).end;
-    let targets = targets(layout, table, row_count)?;
     let covariates = Covariates::read(layout, table, notes)?;
     let width = targets.len() * (1 + layout.covariates.iter().filter(|c| c.role != Role::Constant).count());
     let size = rows.total(Placement::len).saturating_mul(width);
@@ -153,55 +169,46 @@ pub(super) fn series(layout: &Layout, rows: Rows, first: bool, notes: &mut Vec<S
 
     let rule = layout.duplicates.unwrap_or(if first { Duplicates::Mean } else { Duplicates::Last });
     let empty = if layout.placing == Placing::Events && rule == Duplicates::Sum { 0.0 } else { f64::NAN };
-    let build = |index: usize| {
-        let (group, (name, column)) = (index / targets.len(), &targets[index % targets.len()]);
-        let placed = &placements[group];
-        let (values, conflicts) = placed.fill(groups, column, rule, empty);
-        let (covariates, vintages) = covariates.of(groups, placed, rule);
-        let series =
-            Series { key: key(layout, &ids[group], name), start: placed.steps().start, values, covariates, vintages };
-        (series, Incidents { count: conflicts.count, first: conflicts.first.map(|at| (index % targets.len(), at)) })
+    let is_regular = matches!(&placements[..], [only] if only.len() == row_count && only.rows() == row_count);
+    let filled: Vec<_> = if is_regular && groups.is_as_written() && placements[0].repeats == 0 {
+        targets.iter_mut().map(|(_, column)| (std::mem::take(column), Incidents::default())).collect()
+    } else {
+        let fill = |index: usize| {
+            placements[index / targets.len()].fill(groups, &targets[index % targets.len()].1, rule, empty)
+        };
+        (0..groups.len() * targets.len()).into_par_iter().map(fill).collect()
     };
-    let (mut series, conflicts): (Vec<_>, Vec<_>) =
-        (0..groups.len() * targets.len()).into_par_iter().map(build).unzip();
+    let conflicts = filled.iter().enumerate().map(|(index, (_, conflicts))| Incidents {
+        count: conflicts.count,
+        first: conflicts.first.map(|(rows, step)| Conflict { target: index % targets.len(), rows, step }),
+    });
+    rows.report_repeats(layout, &targets, conflicts.fold(Incidents::default(), Incidents::and), first, notes)?;
 
-    if groups.was_unsorted {
-        notes.push("sorted the rows by time".into());
-    }
-    let conflicts = conflicts.into_iter().fold(Incidents::default(), Incidents::and);
-    let repeats = rows.total(|placed| placed.repeats);
-    match (conflicts.first, layout.duplicates) {
-        _ if repeats == 0 || matches!(layout.placing, Placing::Events | Placing::Resampled(_)) => {}
-        (_, Some(_)) => notes.push(format!("took the {} where {} repeated a time", rule.noun(), count(repeats, "row"))),
-        (None, None) => notes.push(format!("dropped {} that repeated another", count(repeats, "row"))),
-        (Some((target, (a, b, step))), None) => {
-            let (name, column) = &targets[target];
-            let (time, other) = (layout.calendar.label(step), table.source.position(a));
-            if first && !ids::are_few(conflicts.count.div_ceil(targets.len()), row_count) {
-                let clash = format!("{} is {} at {time}, but {} on {other}", quote(name), column[b], column[a]);
-                let advice = "name the series with --id, or combine rows with --duplicates sum, mean or last";
-                return Err(table.error_at(b, format!("{clash}, and {} share a time; {advice}", count(repeats, "row"))));
-            }
-            let (rows, differing) = (count(repeats, "row"), count(conflicts.count, "value"));
-            notes.push(format!(
-                "merged {rows} that repeated a time, taking the {} for {differing} that differed (first at {time})",
-                rule.noun()
-            ));
+    let build = |(index, (values, _))| {
+        let (group, (target, _)): (usize, &Target) = (index / targets.len(), &targets[index % targets.len()]);
+        let (covariates, vintages) = covariates.of(groups, &placements[group], rule);
+        Series {
+            key: key(layout, &ids[group], target),
+            start: placements[group].steps().start,
+            values,
+            covariates,
+            vintages,
         }
-    }
-    let gaps = rows.total(|placed| placed.len() + placed.repeats - placed.rows());
-    let unobserved: usize = series.par_iter().map(|series| series.values.iter().filter(|v| v.is_nan()).count()).sum();
-    let trimmed: usize = series.par_iter_mut().map(|series| trim(layout, series, first)).sum();
-    let gaps = if empty.is_nan() { gaps } else { 0 };
-    if gaps > 0 {
-        notes.push(format!("masked {} without a row", count(gaps, "step")));
-    }
-    if let Some(missing @ 1..) = unobserved.checked_sub(gaps * targets.len() + trimmed) {
-        notes.push(format!("masked {}", count(missing, "missing value")));
+    };
+    let mut series: Vec<Series> = filled.into_par_iter().enumerate().map(build).collect();
+    let gaps = if empty.is_nan() { rows.total(|placed| placed.len() + placed.repeats - placed.rows()) } else { 0 };
+    let masked = |series: &mut Series| {
+        trim(layout, series, first);
+        series.values.iter().filter(|value| value.is_nan()).count()
+    };
+    match series.par_iter_mut().map(masked).sum::<usize>() {
+        0 => {}
+        masked if gaps == 0 => notes.push(format!("masked {}", count(masked, "missing value"))),
+        masked => notes.push(format!("masked {}; {} had no row", count(masked, "missing value"), count(gaps, "step"))),
     }
     if first {
-        let blank: Vec<_> =
-            series.extract_if(.., |series| series.values.is_empty()).map(|s| s.key.to_string()).collect();
+        let blank = series.extract_if(.., |series| series.values.is_empty());
+        let blank: Vec<_> = blank.map(|series| series.key.to_string()).collect();
         if series.is_empty() {
             return Err(table.error(format!("there are no values to forecast in {}", list(layout.targets.columns()))));
         } else if !blank.is_empty() {
@@ -211,9 +218,46 @@ pub(super) fn series(layout: &Layout, rows: Rows, first: bool, notes: &mut Vec<S
     Ok(series)
 }
 
-/// Starts a series at its first value, and treats last rows that have only known covariates as its future. Returns how
-/// many steps that removes.
-fn trim(layout: &Layout, series: &mut Series, leading: bool) -> usize {
+impl Rows {
+    /// Tells of rows that were out of order or shared a step. At the `first` reading, many conflicts are refused.
+    fn report_repeats(
+        &self,
+        layout: &Layout,
+        targets: &[Target],
+        conflicts: Incidents<Conflict>,
+        first: bool,
+        notes: &mut Vec<String>,
+    ) -> Result<()> {
+        if self.groups.was_unsorted {
+            notes.push("sorted the rows by time".into());
+        }
+        let repeats = self.total(|placed| placed.repeats);
+        if repeats == 0 || layout.is_resampled() {
+            return Ok(());
+        }
+        let repeats = count(repeats, "row");
+        notes.push(match (layout.duplicates, conflicts.first) {
+            (Some(rule), _) => format!("took the {} where {repeats} repeated a time", rule.noun()),
+            (None, None) => format!("dropped {repeats} that repeated another"),
+            (None, Some(Conflict { target, rows: [a, b], step })) => {
+                let ((name, column), time) = (&targets[target], layout.calendar.label(step));
+                if first && !ids::are_few(conflicts.count.div_ceil(targets.len()), self.groups.total_rows()) {
+                    let other = self.table.source.position(a);
+                    let clash = format!("{} is {} at {time}, but {} on {other}", quote(name), column[b], column[a]);
+                    let advice = "name the series with --id, or combine rows with --duplicates sum, mean or last";
+                    return Err(self.table.error_at(b, format!("{clash} ({repeats} with a repeated time); {advice}")));
+                }
+                let (kept, differing) =
+                    (if first { "averaging" } else { "keeping the last of" }, count(conflicts.count, "value"));
+                format!("merged {repeats} that repeated a time, {kept} {differing} that differed (first at {time})")
+            }
+        });
+        Ok(())
+    }
+}
+
+/// Starts a series at its first value, and treats last rows that have only known covariates as its future.
+fn trim(layout: &Layout, series: &mut Series, leading: bool) {
     let length = series.values.len();
     let has_known = layout.covariates.iter().any(|covariate| covariate.role == Role::Known);
     let end =
@@ -229,7 +273,6 @@ fn trim(layout: &Layout, series: &mut Series, leading: bool) -> usize {
             values.drain(..start);
         }
     }
-    length - series.values.len()
 }
 
 impl Duplicates {

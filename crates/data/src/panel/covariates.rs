@@ -64,13 +64,10 @@ impl<'a> Covariates<'a> {
     /// One group's covariates over its steps, and their issues.
     pub(super) fn of(&self, groups: &Groups, placed: &Placement, rule: Duplicates) -> (Vec<Vec<f64>>, Vec<Vintage>) {
         let vintages = self.vintages(groups, placed);
-        let fill = |(index, (covariate, column)): (usize, (&Covariate, &Option<Cow<'_, [f64]>>))| match (
-            covariate.role,
-            column,
-        ) {
-            (Role::Constant, _) => {
-                let last = column.as_ref().zip(placed.positions().next());
-                vec![last.map_or(f64::NAN, |(column, (position, _))| column[groups.row(position)])]
+        let fill = |(index, covariate): (usize, &Covariate)| match (covariate.role, &self.columns[index]) {
+            (Role::Constant, column) => {
+                let first = column.as_ref().zip(placed.positions().next());
+                vec![first.map_or(f64::NAN, |(column, (position, _))| column[groups.row(position)])]
             }
             (role, Some(column)) if role == Role::Past || self.issued.is_none() => {
                 // Prices and temperatures do not add up, even where the target does.
@@ -86,7 +83,7 @@ impl<'a> Covariates<'a> {
                 latest
             }
         };
-        (self.layout.covariates.iter().zip(&self.columns).enumerate().map(fill).collect(), vintages)
+        (self.layout.covariates.iter().enumerate().map(fill).collect(), vintages)
     }
 
     fn vintages(&self, groups: &Groups, placed: &Placement) -> Vec<Vintage> {
@@ -107,8 +104,8 @@ impl<'a> Covariates<'a> {
 
 /// Extends each series' known covariates with the rows of `future` that have its ids.
 ///
-/// At the `first` reading, `future` may lack id columns and so serve many series, and ids without a history are ignored.
-/// Later, such ids become series without values.
+/// At the `first` reading, `future` may lack id columns and so serve many series, and ids without a history are
+/// ignored. Later, such ids become series without values.
 pub(super) fn join_future(
     layout: &Layout,
     series: &mut Vec<Series>,
@@ -123,6 +120,8 @@ pub(super) fn join_future(
             [] => "it shares no covariate with the data; give it the data's columns whose future is known".into(),
             _ => format!("it has none of the known covariates, which are {}", list(&known)),
         }));
+    } else if !layout.has_time_column() {
+        return Err(future.error("without a time column, future rows cannot be placed; number the rows in a column ds"));
     } else if future.rows() == 0 {
         return Ok(());
     }

@@ -23,8 +23,8 @@ pub struct Run<'a> {
 }
 
 impl Layout {
-    /// A table with one row for each step of each run: the id columns, the time and, if asked, `cutoff`, the step before
-    /// the run's first. Without id columns it has `unique_id`; with ids and several targets it adds `target`.
+    /// A table with one row for each step of each run: the id columns, the time and, if asked, `cutoff`, the step
+    /// before the run's first. Without id columns it has `unique_id`; with ids and several targets it adds `target`.
     ///
     /// # Errors
     /// If the runs are past the [limits](crate::limits), or reach beyond the year 9999.

@@ -95,6 +95,10 @@ impl Groups {
         self.bounds.len() - 1
     }
 
+    pub(super) fn total_rows(&self) -> usize {
+        self.bounds[self.len()]
+    }
+
     /// Whether the table already had its rows in this order.
     pub(super) fn is_as_written(&self) -> bool {
         self.order.is_none()
@@ -122,6 +126,14 @@ impl Groups {
         match self.order {
             None => cells[self.positions(group)].into(),
             Some(_) => self.rows(group).map(|row| cells[row]).collect(),
+        }
+    }
+
+    /// Appends the cells of a column at some positions.
+    pub(super) fn extend(&self, values: &mut Vec<f64>, positions: Range<usize>, cells: &[f64]) {
+        match &self.order {
+            None => values.extend_from_slice(&cells[positions]),
+            Some(order) => values.extend(order[positions].iter().map(|&row| cells[row as usize])),
         }
     }
 

@@ -13,6 +13,11 @@ pub(super) fn is_id_name(name: &str) -> bool {
     words::of_name(name).last().is_some_and(|word| words::is_any(word, &["id", "sku", "series"]))
 }
 
+/// Digits that nobody would write for an amount: with a leading zero, or too many for an `f64`.
+fn is_code(cell: &str) -> bool {
+    !cell.is_empty() && cell.bytes().all(|byte| byte.is_ascii_digit()) && number::plain(cell).is_none()
+}
+
 /// Whether so few rows disagree with another at their time that a clock change or a slip explains it.
 pub(super) fn are_few(conflicts: usize, rows: usize) -> bool {
     conflicts * 100 <= rows || (conflicts * 12 <= rows && conflicts <= 12)
@@ -99,22 +104,19 @@ fn sample(times: &[i64]) -> Vec<usize> {
 
 impl Search<'_> {
     fn candidates(&self, table: &Table, free: &[(usize, Kind)]) -> Vec<Candidate> {
-        let is_whole =
-            |column: &Column| self.rows.iter().take(100).all(|&row| number::integer(&column.text(row)).is_some());
         let mut eligible: Vec<(usize, bool)> = Vec::new();
         for &(index, kind) in free {
             let column = &table.columns[index];
-            let is_code = || {
-                self.rows.iter().take(100).any(|&row| matches!(column.text(row).as_bytes(), [b'0', b'0'..=b'9', ..]))
+            let cells = || self.rows.iter().take(100).map(|&row| column.text(row));
+            let (is_label, may_be_id) = match kind {
+                Kind::Empty => (false, false),
+                _ if is_id_name(&column.name) => (true, true),
+                Kind::Numbers if cells().any(|cell| is_code(&cell)) => (true, true),
+                Kind::Numbers => (false, cells().all(|cell| number::integer(&cell).is_some())),
+                Kind::Text => (true, true),
+                Kind::Flags | Kind::Dates | Kind::TimesOfDay => (false, kind == Kind::Flags),
             };
-            if kind == Kind::Text
-                || (kind != Kind::Empty && is_id_name(&column.name))
-                || (kind == Kind::Numbers && is_code())
-            {
-                eligible.push((index, true));
-            } else if kind == Kind::Flags || (kind == Kind::Numbers && is_whole(column)) {
-                eligible.push((index, false));
-            }
+            eligible.extend(may_be_id.then_some((index, is_label)));
         }
         eligible.sort_by_key(|(_, is_label)| !is_label);
         let candidate = |&(index, is_label): &(usize, bool)| Candidate {
@@ -154,15 +156,14 @@ impl Search<'_> {
 
     /// An id that few conflicts betray, because its series are short, equal or never overlap.
     fn quiet_id<'c>(&self, candidates: &'c [Candidate], whole: Split) -> Option<&'c Candidate> {
-        candidates.iter().filter(|candidate| candidate.is_label && !whole.is_in_blocks || whole.repeats > 0).find(
-            |id| {
-                id.is_label && {
-                    let split = self.split(&[id]);
-                    let explains = split.is_in_blocks || (whole.repeats > 0 && split.continuity >= 0.95);
-                    split.repeats == 0 && self.is_coarse(split) && explains
-                }
-            },
-        )
+        if whole.is_in_blocks && whole.repeats == 0 {
+            return None;
+        }
+        candidates.iter().filter(|id| id.is_label).find(|id| {
+            let split = self.split(&[id]);
+            let explains = split.is_in_blocks || (whole.repeats > 0 && split.continuity >= 0.95);
+            split.repeats == 0 && self.is_coarse(split) && explains
+        })
     }
 
     /// Adds columns until the conflicts are gone, then removes those that turned out not to be needed.

@@ -124,6 +124,16 @@ impl Layout {
         Ok(Panel { layout: self.clone(), series })
     }
 
+    /// Whether rows carry their own time. If not, [`panel`](Self::panel) numbers each series' rows from 0.
+    pub fn has_time_column(&self) -> bool {
+        self.time.base.is_some()
+    }
+
+    /// Whether each step gathers the rows of a period. New rows should then come in whole periods.
+    pub fn is_resampled(&self) -> bool {
+        matches!(self.placing, Placing::Events | Placing::Resampled(_))
+    }
+
     /// The name of the true value's column in a backtest: the target's, or `y` if there are several.
     pub fn value_name(&self) -> &str {
         match self.targets.columns() {
@@ -133,7 +143,8 @@ impl Layout {
         }
     }
 
-    /// The time of one series' step, for messages. It differs from the calendar's label where weeks start on another day.
+    /// The time of one series' step, for messages. It differs from the calendar's label where weeks start on another
+    /// day.
     pub fn label(&self, key: &Key, step: i64) -> String {
         self.calendar.label_instant(self.calendar.instant(step).saturating_add(self.shift(&key.ids)))
     }

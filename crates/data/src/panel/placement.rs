@@ -30,10 +30,16 @@ struct Stretch {
 }
 
 /// How often something happened, and where first.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct Incidents<T> {
     pub count: usize,
     pub first: Option<T>,
+}
+
+impl<T> Default for Incidents<T> {
+    fn default() -> Self {
+        Self { count: 0, first: None }
+    }
 }
 
 impl<T> Incidents<T> {
@@ -72,36 +78,40 @@ impl Placement {
         placing: &Placing,
     ) -> Self {
         let mut placed = Self::default();
-        for (position, &time) in groups.positions(group).zip(times) {
-            let time = time - shift;
+        let stride = calendar.fixed_stride();
+        let mut position = groups.positions(group).start;
+        // Rows exactly one stride apart are placed together.
+        for run in times.chunk_by(|a, b| Some(b - a) == stride) {
+            let time = run[0] - shift;
             let step = match placing {
                 Placing::Exact => calendar.step_at(time),
                 Placing::Nearest => {
-                    calendar.step_at(time).or_else(|| calendar.step_near(time).inspect(|_| placed.moved += 1))
+                    calendar.step_at(time).or_else(|| calendar.step_near(time).inspect(|_| placed.moved += run.len()))
                 }
                 Placing::Events | Placing::Resampled(_) => Some(calendar.step_at_or_before(time)),
             };
             match step {
-                Some(step) => placed.push(position as u32, step),
-                None => placed.strays.add((groups.row(position), time + shift)),
+                Some(step) => placed.push(Stretch { position: position as u32, length: run.len() as u32, step }),
+                None => (position..).zip(run).for_each(|(at, &time)| placed.strays.add((groups.row(at), time))),
             }
+            position += run.len();
         }
         placed
     }
 
     #[inline]
-    fn push(&mut self, position: u32, mut step: i64) {
+    fn push(&mut self, mut stretch: Stretch) {
         if let Some(last) = self.stretches.last_mut() {
             let next = last.step + i64::from(last.length);
-            if step == next && position == last.position + last.length {
-                last.length += 1;
+            if stretch.step == next && stretch.position == last.position + last.length {
+                last.length += stretch.length;
                 return;
             }
             // A local clock that goes back revisits steps.
-            step = step.max(next - 1);
-            self.repeats += usize::from(step < next);
+            stretch.step = stretch.step.max(next - 1);
+            self.repeats += usize::from(stretch.step < next);
         }
-        self.stretches.push(Stretch { position, length: 1, step });
+        self.stretches.push(stretch);
     }
 
     /// Drops a first or last period that the `finer` calendar shows to be incomplete, since its sum would mislead.
@@ -113,7 +123,8 @@ impl Placement {
             let kept: Vec<_> = self.positions().filter(|(_, step)| whole.contains(step)).collect();
             *self =
                 Self { partial: ((steps.end - steps.start) - (whole.end - whole.start)) as usize, ..Self::default() };
-            kept.into_iter().for_each(|(position, step)| self.push(position as u32, step));
+            kept.into_iter()
+                .for_each(|(position, step)| self.push(Stretch { position: position as u32, length: 1, step }));
         }
     }
 
@@ -158,7 +169,7 @@ impl Placement {
         column: &[f64],
         rule: Duplicates,
         empty: f64,
-    ) -> (Vec<f64>, Incidents<(usize, usize, i64)>) {
+    ) -> (Vec<f64>, Incidents<([usize; 2], i64)>) {
         let (mut values, mut conflicts) = (Vec::with_capacity(self.len()), Incidents::default());
         let start = self.steps().start;
         // The values combined in the latest step, and the row of the first.
@@ -175,7 +186,7 @@ impl Placement {
                 } else if !value.is_nan() {
                     count += 1.0;
                     if value != column[first_row] {
-                        conflicts.add((first_row, row, stretch.step));
+                        conflicts.add(([first_row, row], stretch.step));
                     }
                     *held = match rule {
                         Duplicates::Sum => *held + value,
@@ -188,7 +199,7 @@ impl Placement {
             }
             if !positions.is_empty() {
                 (count, first_row) = (1.0, groups.row(positions.end - 1));
-                values.extend(positions.map(|position| column[groups.row(position)]));
+                groups.extend(&mut values, positions, column);
             }
         }
         (values, conflicts)

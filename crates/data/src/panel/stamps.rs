@@ -134,7 +134,7 @@ impl Part {
             "quarter" | "qtr" => Self::Quarter,
             "month" | "mon" | "monat" | "mois" | "mes" => Self::Month,
             "week" | "wk" | "iso week" | "week number" => Self::Week,
-            "day" | "tag" | "jour" | "day of month" => Self::Day,
+            "day" | "tag" | "jour" | "day of month" | "date of month" => Self::Day,
             "hour" | "hr" | "hour ending" | "hour of day" | "heure" | "hora" | "uhrzeit" => Self::Hour,
             "minute" => Self::Minute,
             "second" => Self::Second,

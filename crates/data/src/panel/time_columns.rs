@@ -40,11 +40,17 @@ pub(super) struct Times {
     pub ticks: Vec<i64>,
     /// The zone on whose clock they were read, until they are turned into instants.
     wall_of: Option<Zone>,
+    /// Whether they only number the table's rows.
+    are_row_numbers: bool,
 }
 
 impl Times {
     /// Sorts each group by time. A local time that comes twice as clocks go back is first the earlier instant.
     pub(super) fn sort(mut self, groups: &mut Groups) -> Vec<i64> {
+        if self.are_row_numbers {
+            let steps = (0..groups.len()).flat_map(|group| groups.rows(group).zip(0..));
+            steps.for_each(|(row, step)| self.ticks[row] = step);
+        }
         groups.sort(&self.ticks);
         let Some(zone) = self.wall_of else { return self.ticks };
         for group in 0..groups.len() {
@@ -83,12 +89,12 @@ impl TimeColumns {
 
     /// The zone of the local clock, if the times or the user gave one.
     pub fn zone(&self) -> Option<&Zone> {
-        self.local.as_ref().or(self.zone.as_ref()).filter(|_| self.zone.is_some())
+        self.zone.as_ref().map(|written| self.local.as_ref().unwrap_or(written))
     }
 
     /// Each row's [instant](crate::Calendar). A local time that occurs twice is taken as the earlier.
     pub fn instants(&self, table: &Table) -> Result<Vec<i64>> {
-        let Times { mut ticks, wall_of } = self.read(&mut table.clone())?;
+        let Times { mut ticks, wall_of, .. } = self.read(&mut table.clone())?;
         if let Some(zone) = wall_of {
             ticks.iter_mut().for_each(|tick| *tick = zone.instants(*tick)[0]);
         }
@@ -165,7 +171,7 @@ impl TimeColumns {
     /// Reads the columns as they were first read, taking them out of the table.
     pub(super) fn read(&self, table: &mut Table) -> Result<Times> {
         if self.base.is_none() {
-            return Ok(Times { ticks: (0..table.rows() as i64).collect(), wall_of: None });
+            return Ok(Times { ticks: (0..table.rows() as i64).collect(), wall_of: None, are_row_numbers: true });
         }
         let stamps = Stamps::read(self, table, self.zone.is_some())?;
         self.times(table, stamps)
@@ -180,7 +186,7 @@ impl TimeColumns {
             }
             _ => {}
         }
-        Ok(Times { ticks, wall_of: self.zone.clone().filter(|_| zone.is_none()) })
+        Ok(Times { ticks, wall_of: self.zone.clone().filter(|_| zone.is_none()), are_row_numbers: false })
     }
 }
 
@@ -209,10 +215,12 @@ fn usual_columns(mut columns: Vec<&Column>) -> Vec<&Column> {
     };
     let dates = all().filter(|(_, kind)| *kind == Kind::Dates).map(|(column, _)| column);
     let numeric = kinds.iter().filter(|&&kind| kind == Kind::Numbers).count();
+    let year = first(&|column, kind| is_year_name(&column.name) && kind == Kind::Numbers);
     let base = first(&|column, _| column.name.eq_ignore_ascii_case("ds"))
         .or_else(|| dates.rev().max_by_key(|column| (variety(column), is_time_name(&column.name))))
+        .or_else(|| first(&|column, _| Part::named(&column.name) == Some(Part::Month)).and(year))
         .or_else(|| first(&|column, kind| is_time_name(&column.name) && kind != Kind::TimesOfDay))
-        .or_else(|| first(&|column, kind| is_year_name(&column.name) && kind == Kind::Numbers))
+        .or(year)
         .or_else(|| first(&|column, _| is_time_name(&column.name)))
         .or_else(|| {
             first(&|column, kind| words::is_any(&column.name, &STEP_NAMES) && kind == Kind::Numbers && numeric > 1)

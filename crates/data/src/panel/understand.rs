@@ -33,7 +33,7 @@ pub(super) fn panel(
     let time = TimeColumns::choose(&table, reading)?;
     drop_footer(&mut table, &time, notes);
     let row_count = table.rows();
-    let (time, mut times) = time.learn(&mut table, notes)?;
+    let (time, times) = time.learn(&mut table, notes)?;
 
     let mut roles = Roles::new(&table, reading);
     let id_columns = roles.ids(&times.ticks);
@@ -47,9 +47,7 @@ pub(super) fn panel(
     learn_decimals(&mut layout, &table, notes)?;
 
     let ids = assemble::take_ids(&mut table, &layout.ids, &groups);
-    if layout.time.base.is_none() {
-        (0..groups.len()).flat_map(|group| groups.rows(group).zip(0..)).for_each(|(row, step)| times.ticks[row] = step);
-    }
+
     let times = times.sort(&mut groups);
     settle_calendar(&mut layout, &table, &groups, &times, frequency, notes)?;
     if layout.placing == Placing::Nearest {
@@ -103,7 +101,7 @@ pub(super) fn as_written(mut table: Table) -> Result<Panel> {
     layout.calendar = calendar.and_then(from_first_row).unwrap_or(Calendar::COUNTING);
 
     let ids = assemble::take_ids(&mut table, &layout.ids, &groups);
-    let targets = assemble::targets(&layout, &table, row_count)?;
+    let targets = assemble::take_targets(&layout, &mut table, row_count)?;
     let mut series = Vec::new();
     for (group, ids) in ids.iter().enumerate() {
         series.extend(targets.iter().map(|(name, column)| Series {

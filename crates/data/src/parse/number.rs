@@ -56,10 +56,36 @@ fn finite(text: &str) -> Option<f64> {
 /// Reads a number as a program writes it, unless it may be an id that an `f64` would change, such as `007`.
 #[inline]
 pub(crate) fn plain(text: &str) -> Option<f64> {
-    let value = finite(text)?;
-    let is_code = matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..] | [b'+', ..]);
-    let is_long_integer = value.abs() >= 1e15 && !text.contains(['.', 'e', 'E']);
-    (!is_code && !is_long_integer).then_some(value)
+    if matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..] | [b'+', ..]) {
+        return None;
+    }
+    short(text.as_bytes()).or_else(|| finite(text).filter(|value| value.abs() < 1e15 || text.contains(['.', 'e', 'E'])))
+}
+
+/// Reads four to eight characters, all digits but for one point, as a single word. Most cells of most files are such,
+/// and a loop over their varying lengths would be mispredicted.
+#[inline]
+fn short(bytes: &[u8]) -> Option<f64> {
+    const EACH: u64 = 0x0101_0101_0101_0101;
+    const POWERS: [f64; 8] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7];
+    let padding = 8 * 8_usize.checked_sub(bytes.len())?;
+    let load = |four: &[u8; 4]| u64::from(u32::from_le_bytes(*four) ^ 0x3030_3030);
+    // One digit to a byte, with the last in the top byte and zeros in front.
+    let word = load(bytes.first_chunk()?) << padding | load(bytes.last_chunk()?) << 32;
+    let others = (word.wrapping_add(0x76 * EACH) | word) & (0x80 * EACH);
+    let point = others >> 7;
+    if others & others.wrapping_sub(1) != 0
+        || word & point.wrapping_mul(0xff) != point.wrapping_mul(u64::from(b'.' ^ b'0'))
+    {
+        return None;
+    }
+    let (before, through) = if point == 0 { (0, 0) } else { (point - 1, (point << 8).wrapping_sub(1)) };
+    let digits = (word & before) << 8 | word & !through;
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    let whole = (fours & 0xffff) * 10_000 + (fours >> 32);
+    // Both operands are exact, so the quotient is correctly rounded.
+    Some(whole as f64 / POWERS[point.leading_zeros() as usize / 8 % 8])
 }
 
 /// Reads an integer that loses nothing by being written back: `12` or `12.0`, but not `012`.
@@ -77,7 +103,7 @@ pub(crate) fn flag(text: &str) -> Option<f64> {
 /// Reads a number with any thousands separators, currency or percent sign, and accountant's minus. `12%` is 12.
 pub(crate) fn parse(text: &str, decimal: Decimal) -> Option<f64> {
     if decimal == Decimal::Point
-        && let Some(value) = finite(text)
+        && let Some(value) = short(text.as_bytes()).or_else(|| finite(text))
     {
         return Some(value);
     }

@@ -58,21 +58,36 @@ impl Stamp {
 
 /// Reads a date with an optional time of day and offset. A month, quarter or week is its first day.
 pub(crate) fn parse(text: &str, order: DateOrder) -> Option<Stamp> {
-    iso(text).or_else(|| spelled(text, order))
+    IsoReader::default().read(text).or_else(|| spelled(text, order))
 }
 
 /// Reads `2024-01-31`, alone or followed by a time: the form of nearly every large file.
-#[inline]
-pub(crate) fn iso(text: &str) -> Option<Stamp> {
-    let [y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1, ref rest @ ..] = *text.as_bytes() else { return None };
-    let midnight = civil::date(pair(y0, y1)? * 100 + pair(y2, y3)?, pair(m0, m1)?, pair(d0, d1)?)?;
-    let (style, (time, offset)) = match rest.first() {
-        None => (Style::Date, (0, None)),
-        Some(b' ') => (Style::Spaced, clock(&text[11..])?),
-        Some(b'T') => (Style::Standard, clock(&text[11..])?),
-        Some(_) => return None,
-    };
-    Some(Stamp { wall: midnight + time, offset, style: Some(style), ordered: false })
+#[derive(Default)]
+pub(crate) struct IsoReader {
+    /// The previous date and its midnight, since neighbouring rows mostly share one.
+    last: Option<([u8; 10], i64)>,
+}
+
+impl IsoReader {
+    #[inline]
+    pub(crate) fn read(&mut self, text: &str) -> Option<Stamp> {
+        let (date, rest) = text.as_bytes().split_first_chunk()?;
+        let midnight = match self.last {
+            Some((last, midnight)) if last == *date => midnight,
+            _ => {
+                let [y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1] = *date else { return None };
+                let midnight = civil::date(pair(y0, y1)? * 100 + pair(y2, y3)?, pair(m0, m1)?, pair(d0, d1)?)?;
+                self.last.insert((*date, midnight)).1
+            }
+        };
+        let (style, (time, offset)) = match rest.first() {
+            None => (Style::Date, (0, None)),
+            Some(b' ') => (Style::Spaced, clock(&text[11..])?),
+            Some(b'T') => (Style::Standard, clock(&text[11..])?),
+            Some(_) => return None,
+        };
+        Some(Stamp { wall: midnight + time, offset, style: Some(style), ordered: false })
+    }
 }
 
 #[inline]
@@ -81,7 +96,7 @@ fn pair(tens: u8, units: u8) -> Option<i64> {
 }
 
 /// Reads a time of day, such as `18:30`, `18.30.00`, `6:30 PM` or `18:30:00.5+02:00`, and its offset.
-#[inline]
+#[inline(always)]
 pub(crate) fn clock(text: &str) -> Option<(i64, Option<i32>)> {
     match *text.as_bytes() {
         [h0, h1, b':', m0, m1, b':', s0, s1] => Some((time_of_day(pair(h0, h1)?, pair(m0, m1)?, pair(s0, s1)?)?, None)),
