@@ -1,0 +1,4 @@
+//! Tests of the `foretide` binary, run as a user runs it.
+
+mod inspect;
+mod support;

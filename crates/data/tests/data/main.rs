@@ -1,0 +1,12 @@
+//! Tests of the data layer, through its public interface.
+
+mod calendars;
+mod covariates;
+mod formats;
+mod forms;
+mod repairs;
+mod roles;
+mod support;
+mod times;
+mod updates;
+mod writing;
