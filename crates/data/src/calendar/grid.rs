@@ -65,10 +65,10 @@ impl Grid {
         Some(self.floor(time)).filter(|&step| self.time(step) == time)
     }
 
-    /// The step within a quarter of a stride of this time.
+    /// The step less than a quarter of a stride from this time.
     pub(crate) fn near(&self, time: i64) -> Option<i64> {
         let before = self.floor(time);
-        [before, before + 1].into_iter().find(|&step| self.time(step).abs_diff(time) <= self.stride() as u64 / 4)
+        [before, before + 1].into_iter().find(|&step| self.time(step).abs_diff(time) <= (self.stride() - 1) as u64 / 4)
     }
 
     /// The usual time from one step to the next.

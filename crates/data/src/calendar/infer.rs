@@ -74,11 +74,6 @@ impl<'a> Spacing<'a> {
         self.gaps.0.is_empty()
     }
 
-    /// Whether any series has two rows at one time.
-    pub(crate) fn has_repeats(&self) -> bool {
-        self.series.iter().any(|times| times.windows(2).any(|pair| pair[0] == pair[1]))
-    }
-
     /// The calendar that the times lie on, if there is one.
     pub(crate) fn calendar(&self, clock: &Clock) -> Option<Calendar> {
         let timed = !matches!(clock, Clock::Count { .. });

@@ -189,15 +189,16 @@ fn settle_calendar(
         (frequency, _) => frequency,
     };
     let is_counted = matches!(layout.targets, Targets::Count);
+    let is_regular = |calendar: &Calendar| spacing.is_blank() || spacing.continuity(calendar) >= 0.8;
     if let Some(calendar) = spacing.calendar_of(frequency, &clock)
         && !is_counted
-        && !(layout.duplicates.is_some() && spacing.has_repeats())
+        && (layout.duplicates.is_none() || is_regular(&calendar))
     {
         layout.calendar = calendar;
         return Ok(());
     }
     layout.calendar = Calendar::of_periods(frequency, clock.clone());
-    let finer = spacing.calendar(&clock).filter(|finer| !is_counted && spacing.continuity(finer) >= 0.8);
+    let finer = spacing.calendar(&clock).filter(|finer| !is_counted && is_regular(finer));
     layout.placing = finer.map_or(Placing::Events, Placing::Resampled);
     let how = if is_counted { "count" } else { layout.duplicates.unwrap_or(Duplicates::Mean).noun() };
     let hint = if layout.duplicates.is_none() { "; --duplicates sum would add them up" } else { "" };

@@ -56,6 +56,9 @@ fn raw_events_become_sums_means_or_counts() {
         dump(&read_with(&format!("time\n{}", times.join("\n")), json!({"freq": "1d"})).0),
         ["count @2024-01-01: 2 0 1 1"]
     );
+    let days_with_sales = at("date", ["2024-01-01", "2024-01-02", "2024-01-05"]);
+    let sales = read_with(&days_with_sales, json!({"freq": "1d", "duplicates": "sum"})).0;
+    assert_eq!(sales.series[0].values, [1.0, 2.0, 0.0, 0.0, 3.0]);
     let utc = at("time", times.map(|time| format!("{time}Z")));
     let local_days = read_with(&utc, json!({"freq": "1d", "duplicates": "sum", "tz": "Asia/Tokyo"})).0;
     assert_eq!(local_days.series[0].values, [1.0, 2.0, 3.0, 0.0, 4.0]);
