@@ -20,10 +20,12 @@ macro_rules! vectorised {
 
 mod activation;
 mod arithmetic;
+pub mod filter;
 mod gemm;
 mod loss;
 mod math;
 mod normalise;
+mod prefetch;
 #[cfg(test)]
 mod tests;
 
@@ -36,6 +38,7 @@ pub(crate) use gemm::{direct_product, dot_product};
 pub(crate) use loss::{quantile_error, squared_error};
 pub use normalise::standardise_rows;
 pub(crate) use normalise::{layer_norm, layer_norm_backward, softmax_columns, softmax_columns_backward};
+pub use prefetch::prefetch;
 
 /// Values that a kernel handles at once: one AVX-512 register, or several narrower ones.
 pub(crate) const LANES: usize = 16;

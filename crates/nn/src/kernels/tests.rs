@@ -179,3 +179,47 @@ fn an_adam_step() {
         assert_close(&weights, 1e-6, |i| 0.9 * w[i] - 0.1 * (0.9 * m[i] + 0.1 * g[i]) / (2.0 * peak(i).sqrt()));
     });
 }
+
+#[test]
+fn filter_follows_the_textbook_equations() {
+    use super::filter::{self, Belief, Dynamics, GROUPS, Row, Tap};
+    everywhere(|_, rng| {
+        let mut row = |scale: f32| -> Row { std::array::from_fn(|_| scale * rng.f32()) };
+        let reverts = std::array::from_fn(|lane| (lane % 2) as f32);
+        let dynamics = Dynamics { prior: &[(); GROUPS].map(|()| row(2.0)), rate: &row(0.03), reverts: &reverts };
+        let mut rows = [Belief::default(); 2];
+        let (mut mean, mut variance) = ([[0.0; LANES]; 2], [0, 1].map(|group| dynamics.prior[group].map(f64::from)));
+        let mut published = mean;
+        for step in 0..20 {
+            let (basis, values, publish) = (row(1.0), row(2.0), step % 5 == 0);
+            let taps =
+                [0, 1].map(|i| Tap { row: i.into(), value: values[usize::from(i)], age: 1.0, group: i, publish });
+            let weights = || (0..2).flat_map(|i| (0..LANES).map(move |lane| (i, lane)));
+            let x = |(i, lane): (usize, usize)| f64::from(values[i] * basis[lane]);
+            published = if publish { mean } else { published };
+            for (i, lane) in weights() {
+                let (kept, prior) = (f64::from(-dynamics.rate[lane]).exp(), f64::from(dynamics.prior[i][lane]));
+                mean[i][lane] *= kept.powi(lane as i32 % 2);
+                published[i][lane] *= kept.powi(lane as i32 % 2);
+                variance[i][lane] = prior + (variance[i][lane] - prior) * kept * kept;
+            }
+            let total: f64 = weights().map(|at| mean[at.0][at.1] * x(at)).sum();
+            let spread: f64 = weights().map(|at| variance[at.0][at.1] * x(at) * x(at)).sum();
+            let parts = |parts: [Row; GROUPS], of: [[f64; LANES]; 2]| {
+                (0..2).for_each(|i| assert_close(&parts[i], 1e-3, |lane| of[i][lane] * x((i, lane))));
+            };
+            parts(filter::expect(&rows, &taps, &basis, &dynamics), mean);
+            let expected = filter::advance(&mut rows, &taps, &basis, &dynamics);
+            parts(expected.parts, published);
+            assert_close(&[expected.mean, expected.variance], 1e-3, |i| [total, spread][i]);
+
+            let (residual, shrink) = (f64::from(values[2]) - total, 1.0 / (1.0 + spread));
+            filter::correct(&mut rows, &taps, &basis, &dynamics, (residual * shrink) as f32, shrink as f32);
+            for at @ (i, lane) in weights() {
+                let gain = variance[i][lane] * x(at) * shrink;
+                mean[i][lane] += gain * residual;
+                variance[i][lane] *= 1.0 - gain * x(at);
+            }
+        }
+    });
+}
