@@ -26,10 +26,10 @@ pub mod limits;
 mod panel;
 mod parse;
 mod table;
-mod words;
+pub mod words;
 
 pub use atomic::write_atomically;
-pub use calendar::{Calendar, Zone};
+pub use calendar::{Calendar, Span, Zone};
 pub use error::{Error, ErrorKind, Result};
 pub use formats::{Batches, Format};
 pub use panel::{
@@ -37,4 +37,4 @@ pub use panel::{
     category,
 };
 pub use parse::{DateOrder, Decimal};
-pub use table::{Column, Table};
+pub use table::{Column, Table, Value};

@@ -1,12 +1,12 @@
 //! Wording shared by notes and errors.
 
 /// A count with its noun: "1 row", "3 rows", "2 series".
-pub(crate) fn count(n: usize, noun: &str) -> String {
+pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 || noun.ends_with('s') { "" } else { "s" })
 }
 
 /// The user's text in quotes, shortened, and safe to print on one line.
-pub(crate) fn quote(text: &str) -> String {
+pub fn quote(text: &str) -> String {
     format!("\"{}\"", printable(text, 60))
 }
 
@@ -27,7 +27,7 @@ pub(crate) fn printable(text: &str, width: usize) -> String {
 }
 
 /// The first few names in quotes, and how many more there are.
-pub(crate) fn list<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
+pub fn list<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
     let mut names = names.into_iter();
     let shown: Vec<_> = names.by_ref().take(12).map(|name| quote(name.as_ref())).collect();
     match names.count() {
@@ -37,7 +37,7 @@ pub(crate) fn list<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String 
 }
 
 /// The lower-case words of a column name: "Order_Date" and "OrderDate" both give "order" and "date".
-pub(crate) fn of_name(name: &str) -> Vec<String> {
+pub fn of_name(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     let mut after_lower_case = false;
     for c in name.chars() {

@@ -4,6 +4,7 @@ pub(crate) mod civil;
 mod frequency;
 mod grid;
 mod infer;
+mod span;
 mod zone;
 
 use std::fmt;
@@ -14,6 +15,7 @@ use civil::{DAY, HOUR, MONDAY, Style, WEEK};
 pub(crate) use frequency::Frequency;
 pub(crate) use grid::Grid;
 pub(crate) use infer::{Spacing, regularity};
+pub use span::Span;
 pub use zone::Zone;
 
 /// What a column's times are measured on.

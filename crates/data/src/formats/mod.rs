@@ -1,6 +1,7 @@
 //! Tables in and out of files.
 
 mod arrow;
+mod batch_output;
 mod batches;
 mod delimited;
 mod dialect;

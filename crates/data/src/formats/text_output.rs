@@ -68,13 +68,18 @@ pub(super) fn quoted(cell: &str, out: &mut String) {
 }
 
 pub(super) fn json_array(table: &Table, out: &mut dyn Write) -> Result<()> {
-    let object = json_object(table);
-    out.write_all(b"[")?;
-    write_rows(table, out, |row, text| {
-        text.push_str(if row == 0 { "\n" } else { ",\n" });
-        object(row, text);
-    })?;
+    json_items(table, true, out)?;
     Ok(out.write_all(b"\n]\n")?)
+}
+
+/// Writes rows as items of an array, which `opens` here or already has some.
+pub(super) fn json_items(table: &Table, opens: bool, out: &mut dyn Write) -> Result<()> {
+    let object = json_object(table);
+    out.write_all(if opens { b"[" } else { b"" })?;
+    write_rows(table, out, |row, text| {
+        text.push_str(if opens && row == 0 { "\n" } else { ",\n" });
+        object(row, text);
+    })
 }
 
 pub(super) fn json_lines(table: &Table, out: &mut dyn Write) -> Result<()> {

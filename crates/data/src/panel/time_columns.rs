@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Reading;
 use super::groups::Groups;
 use super::stamps::{Part, Spelling, Stamps};
-use crate::calendar::civil::{DAY, Style};
+use crate::calendar::civil::{DAY, SECOND, Style};
 use crate::calendar::{Clock, Zone};
 use crate::parse::number;
 use crate::table::{Cells, Kind};
@@ -99,6 +99,26 @@ impl TimeColumns {
             ticks.iter_mut().for_each(|tick| *tick = zone.instants(*tick)[0]);
         }
         Ok(ticks)
+    }
+
+    /// Each row's instant and what the local clock then showed, in microseconds from 1970. Without a zone from the
+    /// user, that is the time as written, whatever its offset. Plain numbers are seconds.
+    pub fn instants_and_clocks(&self, table: &Table) -> Result<Vec<[i64; 2]>> {
+        let instants = self.instants(table)?.into_iter();
+        if let Spelling::Steps { scale } = self.spelling {
+            return Ok(instants.map(|step| [step.saturating_mul(SECOND / scale); 2]).collect());
+        }
+        let Some(zone) = self.zone() else { return Ok(instants.map(|instant| [instant; 2]).collect()) };
+        let written = self.base.as_ref().and_then(|name| table.column(name));
+        let written = written.filter(|column| self.local.is_none() && matches!(*column.cells, Cells::Text(_)));
+        let offset = |row, instant| {
+            let stamp = written
+                .and_then(|column| parse::time::parse(column.text(row).trim(), self.order.unwrap_or(DateOrder::Dmy)));
+            stamp
+                .and_then(|stamp| stamp.offset)
+                .map_or_else(|| zone.offset(instant), |seconds| i64::from(seconds) * SECOND)
+        };
+        Ok(instants.enumerate().map(|(row, instant)| [instant, instant + offset(row, instant)]).collect())
     }
 
     pub(super) fn clock(&self) -> Clock {

@@ -14,7 +14,7 @@ pub(crate) fn is_missing(text: &str) -> bool {
         "...", "-", "--", "–", "—", "inf", "+inf", "-inf", "infinity", "+infinity", "-infinity", "#n/a", "#div/0!",
         "#value!", "#ref!", "#name?", "#num!", "#null!",
     ];
-    crate::words::is_any(text, SPELLINGS)
+    !text.ends_with(|c: char| c.is_ascii_digit()) && crate::words::is_any(text, SPELLINGS)
 }
 
 /// Whether a cell reads as a number under either decimal mark.

@@ -94,6 +94,14 @@ pub(crate) fn integer(text: &str) -> Option<i64> {
     digits.parse().ok().filter(|&value| itoa::Buffer::new().format::<i64>(value) == digits)
 }
 
+/// The values of those of the user's markers for missing that are numbers.
+pub(crate) fn markers(missing: &[String]) -> Vec<f64> {
+    missing
+        .iter()
+        .filter_map(|marker| parse(marker, Decimal::Point).or_else(|| parse(marker, Decimal::Comma)))
+        .collect()
+}
+
 /// Reads `true` and `yes` as 1, `false` and `no` as 0.
 pub(crate) fn flag(text: &str) -> Option<f64> {
     let truth = words::is_any(text, &["true", "yes"]);

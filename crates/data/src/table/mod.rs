@@ -4,6 +4,7 @@ mod column;
 mod numbers;
 mod source;
 mod texts;
+mod values;
 
 use std::ops::Range;
 
@@ -14,6 +15,7 @@ pub use column::Column;
 pub(crate) use column::{Cells, Kind, NULL, is_absent};
 pub(crate) use source::{Lines, Source};
 pub(crate) use texts::{Interner, Texts};
+pub use values::Value;
 
 use crate::{Error, ErrorKind, Result, words};
 
@@ -77,7 +79,7 @@ impl Table {
     }
 
     /// The position of a column that must be there, or an error of the given kind that lists those that are.
-    pub(crate) fn require(&self, name: &str, kind: ErrorKind) -> Result<usize> {
+    pub fn require(&self, name: &str, kind: ErrorKind) -> Result<usize> {
         self.position(name).ok_or_else(|| {
             let (name, names) = (words::quote(name), words::list(self.columns.iter().map(Column::name)));
             self.locate(Error::new(kind, format!("there is no column {name}; the columns are {names}")))
@@ -132,7 +134,7 @@ impl Table {
     }
 
     /// An error in the data that names the file.
-    pub(crate) fn error(&self, message: impl Into<String>) -> Error {
+    pub fn error(&self, message: impl Into<String>) -> Error {
         self.locate(Error::data(message))
     }
 

@@ -47,9 +47,7 @@ impl Table {
                 texts.spread(&by_label).into()
             }
         };
-        let read =
-            |marker: &String| [Decimal::Point, Decimal::Comma].into_iter().find_map(|d| number::parse(marker, d));
-        let markers: Vec<f64> = missing.iter().filter_map(read).collect();
+        let markers = number::markers(missing);
         if !markers.is_empty() {
             values.to_mut().iter_mut().filter(|value| markers.contains(value)).for_each(|value| *value = f64::NAN);
         }
