@@ -1,7 +1,5 @@
 //! Reading delimited text into a table, a block to each thread.
 
-use std::borrow::Cow;
-
 use encoding_rs::UTF_8;
 use rayon::prelude::*;
 
@@ -138,7 +136,7 @@ impl Rows {
                     if let Some((part, skipped)) = rows.parts.get_mut(filled..=field).and_then(<[Part]>::split_last_mut)
                     {
                         skipped.iter_mut().for_each(Part::push_empty);
-                        part.push(&cell);
+                        part.push(cell);
                     }
                     filled = field + 1;
                 }
@@ -236,7 +234,7 @@ impl Reader {
             let filled = sample.iter_mut().zip(fields).filter(|(_, cell)| !cell.is_empty());
             filled.for_each(|(cells, cell)| cells.push(cell));
         }
-        let shows = |cells: &[Cow<'_, str>], mark| cells.iter().any(|c| number::evidence(c) == Evidence::Shows(mark));
+        let shows = |cells: &[String], mark| cells.iter().any(|c| number::evidence(c) == Evidence::Shows(mark));
         let points_may_group = self.dialect.delimiter == b';' || sample.iter().flatten().any(|cell| cell.contains(','));
         for ((plan, cells), name) in plans.iter_mut().zip(&sample).zip(&self.dialect.names) {
             if keep_text(name) {

@@ -1,7 +1,5 @@
 //! Finding the separator and the header in the first lines of delimited text.
 
-use std::borrow::Cow;
-
 use foldhash::HashSet;
 
 use super::records::Records;
@@ -34,14 +32,14 @@ enum Class {
     Text,
 }
 
-struct Record<'a> {
-    fields: Vec<Cow<'a, str>>,
+struct Record {
+    fields: Vec<String>,
     classes: Vec<Class>,
     lines_above: usize,
     lines_through: usize,
 }
 
-impl Record<'_> {
+impl Record {
     fn class(&self, field: usize) -> Class {
         self.classes.get(field).copied().unwrap_or(Class::Missing)
     }
@@ -80,7 +78,7 @@ impl Dialect {
         let body = first_row_of_data(&records);
         let above = &records[..body.unwrap_or(records.len())];
         // Titles are narrower than the header, and rows of units or of group names are no wider and name no time.
-        let rank = |(index, record): &(usize, &Record<'_>)| {
+        let rank = |(index, record): &(usize, &Record)| {
             let names: HashSet<_> = record.fields.iter().filter(|field| !field.is_empty()).collect();
             let is_unnamed_index = record.fields[0].is_empty() && *index == 0;
 
@@ -96,7 +94,7 @@ impl Dialect {
             notes.push(format!("skipped {} above the table", words::count(titles, "line")));
         }
         let (mut names, mut first): (Vec<String>, _) = match header {
-            Some((index, record)) => (record.fields.iter().map(|name| name.to_string()).collect(), index + 1),
+            Some((index, record)) => (record.fields.clone(), index + 1),
             None => {
                 notes.push("found no header, so the columns are named column_1, column_2 and so on".into());
                 (vec![String::new(); width], titles)
@@ -126,8 +124,8 @@ impl Dialect {
 }
 
 /// The first records that are not blank.
-fn sample(text: &str, delimiter: u8) -> Vec<Record<'_>> {
-    let classify = |field: &Cow<'_, str>| match field {
+fn sample(text: &str, delimiter: u8) -> Vec<Record> {
+    let classify = |field: &String| match field {
         _ if field.len() > 64 => Class::Text,
         _ if parse::is_missing(field) => Class::Missing,
         _ if parse::is_number(field) => Class::Number,
@@ -148,7 +146,7 @@ fn sample(text: &str, delimiter: u8) -> Vec<Record<'_>> {
 }
 
 /// The first record that has its date, or else its numbers, where most later records have theirs.
-fn first_row_of_data(records: &[Record<'_>]) -> Option<usize> {
+fn first_row_of_data(records: &[Record]) -> Option<usize> {
     let later: Vec<_> = records.iter().rev().filter(|record| record.values() > 0).collect();
     let later = &later[..later.len().div_ceil(2)];
     let usually = |class| {

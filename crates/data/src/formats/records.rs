@@ -123,14 +123,14 @@ impl<'a> Records<'a> {
     }
 
     /// The fields of the next record, trimmed, or `None` at the end.
-    pub(super) fn next(&mut self) -> Option<Vec<Cow<'a, str>>> {
+    pub(super) fn next(&mut self) -> Option<Vec<String>> {
         let mut fields = Vec::new();
-        self.visit(|field| fields.push(field)).then_some(fields)
+        self.visit(|field| fields.push(field.to_owned())).then_some(fields)
     }
 
     /// Hands each field of the next record to `take`. Returns false at the end.
     #[inline]
-    pub(super) fn visit(&mut self, mut take: impl FnMut(Cow<'a, str>)) -> bool {
+    pub(super) fn visit(&mut self, mut take: impl FnMut(&str)) -> bool {
         let bytes = self.text.as_bytes();
         if self.position >= bytes.len() {
             return false;
@@ -139,7 +139,13 @@ impl<'a> Records<'a> {
             while bytes.get(self.position) == Some(&b' ') {
                 self.position += 1;
             }
-            take(if bytes.get(self.position) == Some(&b'"') { self.quoted() } else { self.bare().into() });
+            let unquoted;
+            take(if bytes.get(self.position) == Some(&b'"') {
+                unquoted = self.quoted();
+                &unquoted
+            } else {
+                self.bare()
+            });
             let end = bytes.get(self.position).copied();
             self.position = bytes.len().min(self.position + 1);
             if end != Some(self.delimiter) {

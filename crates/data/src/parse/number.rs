@@ -54,7 +54,7 @@ fn finite(text: &str) -> Option<f64> {
 }
 
 /// Reads a number as a program writes it, unless it may be an id that an `f64` would change, such as `007`.
-#[inline]
+#[inline(always)]
 pub(crate) fn plain(text: &str) -> Option<f64> {
     if matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..] | [b'+', ..]) {
         return None;
@@ -64,7 +64,7 @@ pub(crate) fn plain(text: &str) -> Option<f64> {
 
 /// Reads four to eight characters, all digits but for one point, as a single word. Most cells of most files are such,
 /// and a loop over their varying lengths would be mispredicted.
-#[inline]
+#[inline(always)]
 fn short(bytes: &[u8]) -> Option<f64> {
     const EACH: u64 = 0x0101_0101_0101_0101;
     const POWERS: [f64; 8] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7];
