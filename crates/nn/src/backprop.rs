@@ -1,5 +1,7 @@
 //! The gradient of a batch, computed in chunks across threads.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use crate::kernels::{LANES, add_scaled, dot, scale};
@@ -19,9 +21,20 @@ pub struct Backprop {
     space: Workspace,
     shards: Vec<Shard>,
     trained: usize,
+    thread_limit: Option<usize>,
 }
 
 impl Backprop {
+    /// Uses at most this many threads, for small batches or when several models train at once.
+    pub fn limit_threads(&mut self, threads: usize) {
+        self.thread_limit = Some(threads.max(1));
+    }
+
+    /// How many threads a batch is split across.
+    pub fn threads(&self) -> usize {
+        self.thread_limit.unwrap_or_else(rayon::current_num_threads)
+    }
+
     /// Computes a batch's loss and gradient in two stages.
     ///
     /// `derive` runs once, and makes the matrices that depend on the weights alone. `chunk` then runs for each index
@@ -35,6 +48,7 @@ impl Backprop {
         chunks: usize,
         chunk: impl Fn(&mut Tape<'_>, &[Var], usize) -> f32 + Sync,
     ) -> f32 {
+        let threads = if chunks > 1 { self.threads().min(chunks) } else { 1 };
         let mut shared = Tape::new(weights, &mut self.space).training(seed).parallel();
         let derived = derive(&mut shared);
         // The gradients of derived matrices are kept after those of the weights.
@@ -47,7 +61,6 @@ impl Backprop {
         let offsets: Vec<usize> = derived.iter().map(&mut place).collect();
         let views: Vec<View<'_>> = derived.iter().map(|&var| shared.values.view(var)).collect();
 
-        let threads = if chunks > 1 { rayon::current_num_threads().min(chunks) } else { 1 };
         self.shards.resize_with(threads.max(self.shards.len()), Shard::default);
         let work = |(index, shard): (usize, &mut Shard)| {
             shard.gradient.reset(len);
@@ -85,18 +98,28 @@ impl Backprop {
         self.shards.first().map_or(&[], |shard| &shard.gradient.values[..self.trained])
     }
 
+    /// The last batch's gradient, for adding a penalty's.
+    pub fn gradient_mut(&mut self) -> &mut [f32] {
+        self.shards.first_mut().map_or(&mut [], |shard| &mut shard.gradient.values[..self.trained])
+    }
+
     /// Shrinks the gradient to a Euclidean norm of at most `limit`, and returns the norm that it had.
     pub fn clip(&mut self, limit: f32) -> f32 {
         let norm = dot(self.gradient(), self.gradient()).sqrt();
         if norm > limit {
-            scale(&mut self.shards[0].gradient.values[..self.trained], limit / norm);
+            scale(self.gradient_mut(), limit / norm);
         }
         norm
     }
 }
 
-/// Runs the first stage of [`Backprop::run`] for inference, and keeps its matrices for [`Tape::borrow`].
-pub fn derive(weights: &[f32], space: &mut Workspace, derive: impl FnOnce(&mut Tape<'_>) -> Vec<Var>) -> Vec<Matrix> {
+/// Runs the first stage of [`Backprop::run`] for inference, and keeps its matrices for [`Tape::constant`].
+pub fn derive(
+    weights: &[f32],
+    space: &mut Workspace,
+    stage: impl FnOnce(&mut Tape<'_>) -> Vec<Var>,
+) -> Vec<Arc<Matrix>> {
     let mut tape = Tape::new(weights, space).parallel();
-    derive(&mut tape).into_iter().map(|var| Matrix::from_slice(var.rows(), var.cols(), tape.value(var))).collect()
+    let derived = stage(&mut tape);
+    derived.into_iter().map(|var| Arc::new(Matrix::from_slice(var.rows(), var.cols(), tape.value(var)))).collect()
 }

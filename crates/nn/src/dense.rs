@@ -71,22 +71,22 @@ impl Dense {
     #[must_use]
     pub fn product(&self, other: &Self) -> Self {
         let mut out = Self::zeros(self.rows, other.cols);
-        matmul(out.transposed_mut(), Accum::Replace, other.transposed(), self.transposed(), 1.0, Par::Seq);
+        out.add_product(self, other);
         out
+    }
+
+    /// `self += a · b`
+    pub fn add_product(&mut self, a: &Self, b: &Self) {
+        matmul(self.transposed_mut(), Accum::Add, b.transposed(), a.transposed(), 1.0, Par::Seq);
     }
 
     /// `selfᵀ · self`, on and above the diagonal only.
     #[must_use]
     pub fn gram(&self) -> Self {
         let mut out = Self::zeros(self.cols, self.cols);
-        out.add_gram(self, 1.0);
+        let (lower, whole, x) = (BlockStructure::TriangularLower, BlockStructure::Rectangular, self.transposed());
+        triangular::matmul(out.transposed_mut(), lower, Accum::Replace, x, whole, x.transpose(), whole, 1.0, Par::Seq);
         out
-    }
-
-    /// `self += factor · xᵀx`, on and above the diagonal only.
-    pub fn add_gram(&mut self, x: &Self, factor: f64) {
-        let (lower, whole, x) = (BlockStructure::TriangularLower, BlockStructure::Rectangular, x.transposed());
-        triangular::matmul(self.transposed_mut(), lower, Accum::Add, x, whole, x.transpose(), whole, factor, Par::Seq);
     }
 
     /// Factorises `self + penalty · I`, reading only entries on and above the diagonal. `None` if it is not positive

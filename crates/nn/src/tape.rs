@@ -254,11 +254,6 @@ impl<'a> Tape<'a> {
         self.push(Node::Shared(Arc::clone(matrix)), matrix.shape(), Flow::None)
     }
 
-    /// A constant that is read in place.
-    pub fn borrow(&mut self, matrix: &'a Matrix) -> Var {
-        self.push(Node::Borrowed(matrix.values()), matrix.shape(), Flow::None)
-    }
-
     /// A constant copied from `values`.
     pub fn input(&mut self, rows: usize, cols: usize, values: &[f32]) -> Var {
         self.fill(rows, cols, |_, out| out.copy_from_slice(values))

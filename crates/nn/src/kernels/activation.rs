@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::u32x16;
 
 use super::math::{ln, normal_cdf_and_density};
-use super::{LANES, Lanes, lanewise};
+use super::{LANES, Lanes, lanewise, map_rows};
 
 vectorised! {
     /// `out = residual + gelu(x)` in the erf form, with its slope from the same exponential.
@@ -22,8 +22,12 @@ vectorised! {
 }
 
 vectorised! {
-    pub(crate) fn relu(simd; x: &[f32], out: &mut [f32]) {
-        lanewise(simd, [x], [out], #[inline(always)] |[x], _| [x.simd_lt(0.0).select(Lanes::splat(simd, 0.0), x)]);
+    /// `max(x + shift, 0)`, with one shift for each row. NaN stays NaN, so that divergence shows.
+    pub(crate) fn relu_shifted(simd; x: &[f32], shifts: &[f32], out: &mut [f32]) {
+        map_rows(simd, x, shifts.len(), out, #[inline(always)] |row, x| {
+            let shifted = x + shifts[row];
+            shifted.simd_lt(0.0).select(Lanes::splat(simd, 0.0), shifted)
+        });
     }
 }
 

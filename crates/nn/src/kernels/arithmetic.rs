@@ -3,7 +3,7 @@
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 
-use super::{LANES, Lanes, lanewise};
+use super::{LANES, Lanes, lanewise, map_rows};
 
 vectorised! {
     pub(crate) fn add(simd; a: &[f32], b: &[f32], b_factor: f32, out: &mut [f32]) {
@@ -15,6 +15,13 @@ vectorised! {
     /// `out += factor · x`
     pub fn add_scaled(simd; x: &[f32], factor: f32, out: &mut [f32]) {
         lanewise(simd, [x], [out], #[inline(always)] |[x], [out]| [x.mul_add(factor, out)]);
+    }
+}
+
+vectorised! {
+    /// Moves `out` this `share` of the way to `x`.
+    pub fn blend(simd; x: &[f32], share: f32, out: &mut [f32]) {
+        lanewise(simd, [x], [out], #[inline(always)] |[x], [out]| [x.mul_add(share, out * (1.0 - share))]);
     }
 }
 
@@ -34,28 +41,41 @@ vectorised! {
 vectorised! {
     /// Each row of `out` is that of `x` times its factor plus its shift.
     pub(crate) fn scale_rows(simd; x: &[f32], factors: &[f32], shifts: Option<&[f32]>, out: &mut [f32]) {
-        let cols = x.len() / factors.len();
-        for (row, (x, out)) in x.chunks_exact(cols).zip(out.chunks_exact_mut(cols)).enumerate() {
-            let (factor, shift) = (factors[row], shifts.map_or(0.0, |shifts| shifts[row]));
-            overlapping(simd, x, out, #[inline(always)] |x| x.mul_add(factor, shift));
+        map_rows(simd, x, factors.len(), out, #[inline(always)] |row, x| {
+            x.mul_add(factors[row], shifts.map_or(0.0, |shifts| shifts[row]))
+        });
+    }
+}
+
+vectorised! {
+    /// The sum of each value's distance from `centre`.
+    pub fn distance(simd; values: &[f32], centre: f32) -> f32 {
+        let (whole, rest) = values.as_chunks::<LANES>();
+        let mut sum = Lanes::splat(simd, 0.0);
+        for lanes in whole {
+            sum += (Lanes::load_array_ref(simd, lanes) - centre).abs();
+        }
+        sum.reduce_sum() + rest.iter().map(|value| (value - centre).abs()).sum::<f32>()
+    }
+}
+
+vectorised! {
+    /// Adds the sum of each row of `x` to its entry of `totals`.
+    pub(crate) fn add_row_sums(simd; x: &[f32], totals: &mut [f32]) {
+        for (row, total) in x.chunks_exact(x.len() / totals.len()).zip(totals) {
+            *total += sum(simd, row);
         }
     }
 }
 
-/// Maps `x` to `out`, finishing a ragged row with a vector that overlaps the one before, which beats padding.
 #[inline(always)]
-fn overlapping<S: Simd>(simd: S, x: &[f32], out: &mut [f32], map: impl Fn(Lanes<S>) -> Lanes<S>) {
-    let whole = if x.len() < LANES { x.len() } else { x.len() - x.len() % LANES };
-    lanewise(
-        simd,
-        [&x[..whole]],
-        [&mut out[..whole]],
-        #[inline(always)]
-        |[x], _| [map(x)],
-    );
-    if let (true, Some(x), Some(out)) = (whole < x.len(), x.last_chunk(), out.last_chunk_mut()) {
-        map(Lanes::load_array_ref(simd, x)).store_array(out);
+pub(super) fn sum<S: Simd>(simd: S, values: &[f32]) -> f32 {
+    let (whole, rest) = values.as_chunks::<LANES>();
+    let mut sum = Lanes::splat(simd, 0.0);
+    for lanes in whole {
+        sum += Lanes::load_array_ref(simd, lanes);
     }
+    sum.reduce_sum() + rest.iter().sum::<f32>()
 }
 
 vectorised! {

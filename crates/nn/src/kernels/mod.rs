@@ -30,9 +30,9 @@ mod prefetch;
 mod tests;
 
 pub use activation::asinh;
-pub(crate) use activation::{dropout, gelu, relu, relu_backward};
-pub(crate) use arithmetic::{AdamStep, adam, add, add_rows, multiply_entries, scale_rows};
-pub use arithmetic::{add_scaled, dot, lagged_dots, scale};
+pub(crate) use activation::{dropout, gelu, relu_backward, relu_shifted};
+pub(crate) use arithmetic::{AdamStep, adam, add, add_row_sums, add_rows, multiply_entries, scale_rows};
+pub use arithmetic::{add_scaled, blend, distance, dot, lagged_dots, scale};
 pub use gemm::peak_flops;
 pub(crate) use gemm::{direct_product, dot_product};
 pub(crate) use loss::{quantile_error, squared_error};
@@ -59,6 +59,12 @@ fn level() -> Level {
         return level;
     }
     *BEST
+}
+
+/// Runs `work` compiled for the best instruction set, so that its plain loops use the widest vectors. The closure and
+/// all that it calls must be `#[inline(always)]`.
+pub fn vectorise<T>(work: impl FnOnce() -> T) -> T {
+    fearless_simd::dispatch!(level(), simd => simd.vectorize(work))
 }
 
 /// The first [`LANES`] values, with zeros for those that are absent.
@@ -114,5 +120,19 @@ fn lanewise<S: Simd, const I: usize, const O: usize>(
     }
     if at < len {
         run!(at..);
+    }
+}
+
+/// Maps each of the `rows` rows of `x` to that of `out`. A row's last vector may spill into the next row, which is
+/// written afterwards, so only the very last one needs padding.
+#[inline(always)]
+fn map_rows<S: Simd>(simd: S, x: &[f32], rows: usize, out: &mut [f32], map: impl Fn(usize, Lanes<S>) -> Lanes<S>) {
+    let cols = x.len() / rows;
+    for row in 0..rows {
+        let mut at = row * cols;
+        while at < (row + 1) * cols {
+            store(map(row, load(simd, &x[at..])), &mut out[at..]);
+            at += LANES;
+        }
     }
 }

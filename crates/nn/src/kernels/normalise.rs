@@ -2,6 +2,7 @@
 
 use fearless_simd::prelude::*;
 
+use super::arithmetic::sum;
 use super::math::exp_negative;
 use super::{LANES, Lanes, lanewise, load};
 
@@ -11,11 +12,7 @@ const EPSILON: f32 = 1e-5;
 #[inline(always)]
 fn mean_and_deviation<S: Simd>(simd: S, row: &[f32], divisor: f32) -> (f32, f32) {
     let (whole, rest) = row.as_chunks::<LANES>();
-    let (mut sum, mut squares) = (Lanes::splat(simd, 0.0), Lanes::splat(simd, 0.0));
-    for lanes in whole {
-        sum += Lanes::load_array_ref(simd, lanes);
-    }
-    let mean = (sum.reduce_sum() + rest.iter().sum::<f32>()) / row.len() as f32;
+    let (mean, mut squares) = (sum(simd, row) / row.len() as f32, Lanes::splat(simd, 0.0));
     for lanes in whole {
         let centred = Lanes::load_array_ref(simd, lanes) - mean;
         squares = centred.mul_add(centred, squares);

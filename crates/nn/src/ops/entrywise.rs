@@ -42,6 +42,19 @@ impl Tape<'_> {
         })
     }
 
+    /// `max(x + offsets, 0)`, where each offset is spread over its own equal run of consecutive entries.
+    pub fn relu_spread(&mut self, x: Var, offsets: Var) -> Var {
+        let mut out = self.space.take(x.len());
+        kernels::relu_shifted(self.values.of(x), self.values.of(offsets), &mut out);
+        self.record(out, (x.rows(), x.cols()), [x, offsets], move |values, slopes, result, mut slope| {
+            kernels::relu_backward(values.of(result), &mut slope);
+            if let Some(total) = slopes.total(offsets) {
+                kernels::add_row_sums(&slope, total);
+            }
+            slopes.pass(x, slope);
+        })
+    }
+
     /// The entrywise product of `a` and `b`.
     pub fn multiply_entries(&mut self, a: Var, b: Var) -> Var {
         let mut out = self.space.take(a.len());
@@ -94,12 +107,8 @@ impl Tape<'_> {
 
     /// `max(x, 0)`
     pub fn relu(&mut self, x: Var) -> Var {
-        let mut out = self.space.take(x.len());
-        kernels::relu(self.values.of(x), &mut out);
-        self.record(out, (x.rows(), x.cols()), [x], move |values, slopes, result, mut slope| {
-            kernels::relu_backward(values.of(result), &mut slope);
-            slopes.pass(x, slope);
-        })
+        let zero = self.input(1, 1, &[0.0]);
+        self.relu_spread(x, zero)
     }
 
     /// In training, drops each entry with probability `rate` and scales up the rest.

@@ -66,6 +66,7 @@ fn entrywise_operations_have_the_right_gradients() {
         t.add_gelu(shared, shared)
     });
     check(&[(6, 5), (2, 5)], |t, x| t.add_tiled(x[0], x[1]));
+    check(&[(6, 5), (3, 2)], |t, x| t.relu_spread(x[0], x[1]));
     check(&two[..1], |t, x| t.relu(x[0]));
     check(&two[..1], |t, x| t.dropout(x[0], 0.3));
     check(&two[..1], |t, x| {
