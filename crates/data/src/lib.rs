@@ -23,6 +23,7 @@ mod calendar;
 mod error;
 mod formats;
 pub mod limits;
+pub mod model_file;
 mod panel;
 mod parse;
 mod table;
