@@ -11,9 +11,6 @@ use crate::Global;
 #[derive(Args)]
 #[command(next_help_heading = "Reading the data (all inferred unless given)")]
 pub(crate) struct Input {
-    /// The time column, or its parts, such as Date,Time
-    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
-    time: Vec<String>,
     /// The columns that tell series apart
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     id: Vec<String>,
@@ -32,15 +29,25 @@ pub(crate) struct Input {
     /// The step, such as 15min, 1h, 1d, business, 1w or 1mo; a coarser one resamples
     #[arg(long, value_name = "STEP")]
     freq: Option<String>,
+    /// How to combine rows that share a step
+    #[arg(long, value_name = "sum|mean|last")]
+    duplicates: Option<Duplicates>,
+    #[command(flatten)]
+    spelling: Spelling,
+}
+
+/// The overrides that apply to events as well as to series.
+#[derive(Args)]
+pub(crate) struct Spelling {
+    /// The time column, or its parts, such as Date,Time
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    time: Vec<String>,
     /// The zone whose clock the data follows, such as Europe/Berlin
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
     tz: Option<String>,
     /// A value that stands for missing, such as -999; may be repeated
     #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
     missing: Vec<String>,
-    /// How to combine rows that share a step
-    #[arg(long, value_name = "sum|mean|last")]
-    duplicates: Option<Duplicates>,
     /// The order in dates such as 01/02/2024
     #[arg(long, value_name = "dmy|mdy|ymd")]
     date_order: Option<DateOrder>,
@@ -49,20 +56,29 @@ pub(crate) struct Input {
     decimal: Option<Decimal>,
 }
 
-impl Input {
+impl Spelling {
     pub(crate) fn reading(&self) -> Reading {
         Reading {
             time: self.time.clone(),
+            tz: self.tz.clone(),
+            missing: self.missing.clone(),
+            date_order: self.date_order,
+            decimal: self.decimal,
+            ..Reading::default()
+        }
+    }
+}
+
+impl Input {
+    pub(crate) fn reading(&self) -> Reading {
+        Reading {
             id: self.id.clone(),
             target: self.target.clone(),
             known: self.known.clone(),
             past: self.past.clone(),
             freq: self.freq.clone(),
-            tz: self.tz.clone(),
-            missing: self.missing.clone(),
             duplicates: self.duplicates,
-            date_order: self.date_order,
-            decimal: self.decimal,
+            ..self.spelling.reading()
         }
     }
 

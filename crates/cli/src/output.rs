@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
 
 use clap::Args;
-use foretide_data::{Error, Format, Result, Table};
+use foretide_data::{Error, Format, Result, Table, write_atomically};
 use serde::Serialize;
 
 use crate::Global;
@@ -41,6 +41,21 @@ impl Output {
             None if self.is_terminal(global) => text(table),
             None => print(|out| table.write_csv(out)),
         }
+    }
+
+    /// Does the same for a table that comes in batches, without holding it where the format allows.
+    pub(crate) fn batches(&self, batches: impl Iterator<Item = Result<Table>>, global: &Global) -> Result<()> {
+        // A fault in the input is not one in the output, so it must not be described as one.
+        let mut fault = None;
+        let batches = batches.inspect(|batch| fault = batch.as_ref().err().cloned());
+        let written = match self.output.as_deref().filter(|path| path.as_os_str() != "-") {
+            Some(path) => write_atomically(path, |out| Table::write_batches(batches, Format::for_output(path)?, out)),
+            None if self.is_terminal(global) => Table::gather(batches).and_then(text),
+            None => {
+                print(|out| Table::write_batches(batches, if global.json { Format::Json } else { Format::Csv }, out))
+            }
+        };
+        fault.map_or(written, Err)
     }
 }
 

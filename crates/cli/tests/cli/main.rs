@@ -1,4 +1,5 @@
 //! Tests of the `foretide` binary, run as a user runs it.
 
+mod events;
 mod inspect;
 mod support;

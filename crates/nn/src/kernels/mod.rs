@@ -24,8 +24,8 @@ pub mod filter;
 mod gemm;
 mod loss;
 mod math;
+mod memory;
 mod normalise;
-mod prefetch;
 #[cfg(test)]
 mod tests;
 
@@ -36,9 +36,9 @@ pub use arithmetic::{add_scaled, blend, distance, dot, lagged_dots, scale};
 pub use gemm::peak_flops;
 pub(crate) use gemm::{direct_product, dot_product};
 pub(crate) use loss::{quantile_error, squared_error};
+pub use memory::{prefetch, reserve_huge};
 pub use normalise::standardise_rows;
 pub(crate) use normalise::{layer_norm, layer_norm_backward, softmax_columns, softmax_columns_backward};
-pub use prefetch::prefetch;
 
 /// Values that a kernel handles at once: one AVX-512 register, or several narrower ones.
 pub(crate) const LANES: usize = 16;

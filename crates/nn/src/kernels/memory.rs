@@ -1,4 +1,4 @@
-//! A hint to the cache.
+//! Hints that speed up random access to large tables.
 
 /// Starts to bring `value` into the cache, and does not wait for it.
 #[inline(always)]
@@ -19,4 +19,22 @@ pub fn prefetch<T>(value: &T) {
         #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
         let _ = line;
     }
+}
+
+/// Moves `values` to room for `capacity` of them, which on Linux is asked to be in huge pages. Finding an address then
+/// seldom misses the cache as well as the value does.
+#[allow(unsafe_code)]
+pub fn reserve_huge<T>(values: &mut Vec<T>, capacity: usize) {
+    let mut moved = Vec::<T>::with_capacity(capacity);
+    #[cfg(target_os = "linux")]
+    {
+        let start = moved.as_mut_ptr().cast::<u8>();
+        let skipped = start.align_offset(2 << 20);
+        if let Some(len) = (capacity * size_of::<T>()).checked_sub(skipped) {
+            // SAFETY: the range lies in the allocation, and this advice changes no content. A refusal is harmless.
+            unsafe { libc::madvise(start.add(skipped).cast(), len, libc::MADV_HUGEPAGE) };
+        }
+    }
+    moved.append(values);
+    *values = moved;
 }

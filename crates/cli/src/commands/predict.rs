@@ -1,0 +1,29 @@
+//! `foretide predict`: score events with a saved learner.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use foretide_data::Result;
+use foretide_events::Learner;
+
+use crate::Global;
+use crate::output::Output;
+
+#[derive(Args)]
+pub(crate) struct Predict {
+    /// Events in any order: a CSV, TSV, JSON, Parquet or .xlsx file, or - for standard input
+    events: PathBuf,
+    /// A learner that learn --save wrote
+    #[arg(long, value_name = "MODEL")]
+    from: PathBuf,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Predict {
+    pub(crate) fn run(self, global: &Global) -> Result<()> {
+        let learner = Learner::load(&self.from)?;
+        let events = super::learn::open(&self.events, &learner.features(), global)?;
+        learner.predict_stream(events, |scored| self.output.batches(scored, global))
+    }
+}

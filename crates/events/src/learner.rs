@@ -1,0 +1,252 @@
+//! The learner that users hold.
+
+use std::path::Path;
+
+use foretide_data::model_file::{self, Kind};
+use foretide_data::{Error, ErrorKind, Result, Span, Table, Value};
+use serde::{Deserialize, Serialize};
+
+use crate::engine::Engine;
+use crate::event::HOUR;
+use crate::models::Shape;
+use crate::reader::{Events, Reader};
+use crate::{Predictions, Progress, Scores, Settings, Task};
+
+/// Learns to predict a label from a stream of timestamped events.
+///
+/// The first table fixes the columns, the spelling of times and the [`Task`]. Given those, any way of cutting a stream
+/// into tables, with any saving and loading in between, gives the same predictions and the same state.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Saved")]
+pub struct Learner {
+    pub(crate) settings: Settings,
+    pub(crate) state: Option<State>,
+}
+
+/// What exists once there has been an event.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct State {
+    pub reader: Reader,
+    engine: Engine,
+    #[serde(skip)]
+    shape: Shape,
+}
+
+/// A learner as it is saved, and not yet checked.
+#[derive(Deserialize)]
+struct Saved {
+    settings: Settings,
+    state: Option<SavedState>,
+}
+
+#[derive(Deserialize)]
+struct SavedState {
+    reader: Reader,
+    engine: Engine,
+}
+
+impl TryFrom<Saved> for Learner {
+    type Error = Error;
+
+    fn try_from(Saved { settings, state }: Saved) -> Result<Self> {
+        let settings = settings.checked()?;
+        let restore = |SavedState { reader, mut engine }| {
+            let restored = engine.restore(&settings, reader.task, reader.features().len(), reader.classes.len().max(1));
+            restored.ok_or_else(|| Error::new(ErrorKind::ModelFile, "the learner's parts do not fit one another"))?;
+            Ok::<_, Error>(State { reader, shape: engine.shape(&settings), engine })
+        };
+        Ok(Self { state: state.map(restore).transpose()?, settings })
+    }
+}
+
+/// How the prediction for a typical event varies over one period, with all drift left out.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct CycleShape {
+    /// The period.
+    pub period: Span,
+    /// The class whose probability this is, if the label has classes.
+    pub class: Option<String>,
+    /// The mean prediction in each equal part of the period. A day starts at local midnight, and a week on Monday.
+    pub values: Vec<f64>,
+}
+
+/// A table read for learning, with the reader as that left it.
+pub(crate) struct Read {
+    pub reader: Reader,
+    events: Events,
+}
+
+impl Read {
+    pub(crate) fn new(table: &Table, reader: Option<&Reader>, settings: &Settings) -> Result<Self> {
+        let mut reader = reader.map_or_else(|| Reader::new(table, settings), |reader| Ok(reader.clone()))?;
+        Ok(Self { events: reader.labelled(table, settings)?, reader })
+    }
+}
+
+fn one_row(event: &[(&str, Value<'_>)]) -> Table {
+    let mut table = Table::new();
+    for &(name, value) in event {
+        match value {
+            Value::Missing => table.push_numbers(name, vec![f64::NAN]),
+            Value::Number(number) => table.push_numbers(name, vec![number]),
+            Value::Text(text) => table.push_text(name, [text]),
+        }
+    }
+    table
+}
+
+impl Learner {
+    /// A learner that has seen nothing.
+    ///
+    /// # Errors
+    /// If a setting is out of range, or has no meaning for the method.
+    pub fn new(settings: Settings) -> Result<Self> {
+        Ok(Self { settings: settings.checked()?, state: None })
+    }
+
+    /// Learns from events, and returns the prediction for each that was made from the blocks before its own.
+    ///
+    /// # Errors
+    /// If an event's time or label is unreadable, or it is too [late](Settings::lateness). The message names its line,
+    /// and nothing has been learned. Also if a [fixed rate](Settings::rate) has made the weights diverge.
+    pub fn learn(&mut self, events: &Table) -> Result<Predictions> {
+        if events.rows() == 0 {
+            return self.predict(events);
+        }
+        self.learn_read(Read::new(events, self.reader(), &self.settings)?)
+    }
+
+    /// Does what [`learn`](Self::learn) does for one event, given as named cells that include its time and label.
+    pub fn learn_one(&mut self, event: &[(&str, Value<'_>)]) -> Result<Predictions> {
+        self.learn(&one_row(event))
+    }
+
+    /// Confirms that [`learn`](Self::learn) would accept these events, as one may want to before logging them.
+    pub fn check(&self, events: &Table) -> Result<()> {
+        if events.rows() == 0 { Ok(()) } else { Read::new(events, self.reader(), &self.settings).map(drop) }
+    }
+
+    pub(crate) fn learn_read(&mut self, Read { reader, events }: Read) -> Result<Predictions> {
+        let state = self.state.get_or_insert_with(|| {
+            let engine = Engine::new(&self.settings, reader.task, reader.features().len());
+            State { reader: reader.clone(), shape: engine.shape(&self.settings), engine }
+        });
+        let values = state.engine.learn(&events, reader.classes.len().max(1), &self.settings, &state.shape);
+        state.reader = reader;
+        self.predictions(values)
+    }
+
+    /// Predicts events from all that has been learned, and changes nothing. They need no label and no order.
+    ///
+    /// Before any learning, a prediction is 0.5 if the task was given as binary, and otherwise NaN.
+    ///
+    /// # Errors
+    /// If an event's time is unreadable.
+    pub fn predict(&self, events: &Table) -> Result<Predictions> {
+        let Some(State { reader, engine, shape }) = self.state.as_ref().filter(|_| events.rows() > 0) else {
+            let guess = if self.settings.task == Some(Task::Binary) { 0.5 } else { f64::NAN };
+            return Ok(Predictions { values: vec![guess; events.rows()], classes: self.classes().to_vec() });
+        };
+        let events = reader.clone().unlabelled(events, &self.settings)?;
+        let events = events.times.iter().enumerate().map(|(event, &time)| (time, events.cells(event)));
+        self.predictions(engine.predict(events, &self.settings, shape))
+    }
+
+    /// Does what [`predict`](Self::predict) does for one event, given as named cells that include its time.
+    pub fn predict_one(&self, event: &[(&str, Value<'_>)]) -> Result<Predictions> {
+        self.predict(&one_row(event))
+    }
+
+    fn predictions(&self, values: Vec<f64>) -> Result<Predictions> {
+        if values.iter().any(|value| !value.is_finite()) {
+            return Err(Error::new(
+                ErrorKind::Diverged,
+                "the weights have diverged; start again with a lower rate, or none",
+            ));
+        }
+        Ok(Predictions { values, classes: self.classes().to_vec() })
+    }
+
+    pub(crate) fn reader(&self) -> Option<&Reader> {
+        self.state.as_ref().map(|state| &state.reader)
+    }
+
+    /// Reads a learner that [`save`](Self::save) wrote.
+    pub fn load(path: &Path) -> Result<Self> {
+        model_file::load(Kind::Events, path)
+    }
+
+    /// Writes all its state to one file, atomically.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        model_file::save(Kind::Events, self, path)
+    }
+
+    /// Reads the content of a saved file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        model_file::decode(Kind::Events, bytes)
+    }
+
+    /// The content that [`save`](Self::save) writes.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        model_file::encode(Kind::Events, self)
+    }
+
+    /// Its settings.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// The kind of label, once that is known.
+    pub fn task(&self) -> Option<Task> {
+        self.reader().map(|reader| reader.task).or(self.settings.task)
+    }
+
+    /// The columns that it learns from, once it has begun.
+    pub fn features(&self) -> Vec<&str> {
+        self.reader().into_iter().flat_map(Reader::features).collect()
+    }
+
+    /// The features that have held both numbers and text, which may be a slip. Their text is taken as categories.
+    pub fn mixed_features(&self) -> Vec<&str> {
+        self.reader().into_iter().flat_map(Reader::mixed).collect()
+    }
+
+    /// The classes seen so far, in order of first appearance.
+    pub fn classes(&self) -> &[String] {
+        self.reader().map_or(&[], |reader| &reader.classes)
+    }
+
+    /// The periods that it follows, once it has begun. One that it detected comes last.
+    pub fn periods(&self) -> Vec<Span> {
+        let cycles = self.state.iter().flat_map(|state| state.engine.cycles.active());
+        cycles.filter_map(|cycle| Span::from_micros(cycle.period)).collect()
+    }
+
+    /// The scores of the predictions that [`learn`](Self::learn) has returned, if any.
+    pub fn scores(&self) -> Option<Scores> {
+        self.state.as_ref().map(|state| state.engine.tally.scores())
+    }
+
+    /// The running losses at fewer than 256 evenly spaced points of the stream.
+    pub fn history(&self) -> &[Progress] {
+        self.state.as_ref().map_or(&[], |state| &state.engine.tally.history)
+    }
+
+    /// What it has learned of each period, for each class if there are classes.
+    pub fn shapes(&self) -> Vec<CycleShape> {
+        let Some(State { reader, engine, shape }) = &self.state else { return Vec::new() };
+        let mut shapes = Vec::new();
+        for period in self.periods() {
+            let (length, points) = (period.micros(), (period.micros() / HOUR).clamp(48, 168));
+            let middle = |point| (length as f64 * (point as f64 + 0.5) / points as f64) as i64;
+            let means: Vec<_> =
+                (0..points).map(|point| engine.typical(length, middle(point), &self.settings, shape)).collect();
+            shapes.extend((0..reader.classes.len().max(1)).map(|output| CycleShape {
+                period,
+                class: reader.classes.get(output).cloned(),
+                values: means.iter().map(|mean| mean[output]).collect(),
+            }));
+        }
+        shapes
+    }
+}
