@@ -1,0 +1,273 @@
+//! Fitting an ensemble: train the members, try them on held-back rows, give them those rows too, and weight them.
+
+use rayon::prelude::*;
+
+use super::member::{Fitted, Learning};
+use super::plan::{Plan, Recipe, plans};
+use super::{Calibration, Ensemble, Errors, Member, Mixture, Opinions, Record, consult, in_runs};
+use crate::history::{Batch, History, Part, Shape, Window};
+use crate::models::naive;
+use crate::network::{Decay, Loss, Network, Schedule, Spec, Task, Training};
+use crate::online::{Rates, Trainer, evidence};
+use crate::ridge::{RunningRidge, Search};
+use crate::{Error, ErrorKind, Learner, Model, Observer, Result, Settings, knob};
+
+/// Validation covers at most this many windows, and this many of their steps.
+const MOST_TRIALS: usize = 12_000;
+const MOST_TRIAL_STEPS: usize = 1_000_000;
+/// Beyond this many series, a copy of a network would cost more to keep learning than it gains.
+const MOST_SERIES_TAUGHT: usize = 1024;
+
+/// What to fit, and on what.
+#[derive(Clone, Copy)]
+pub(crate) struct Job<'a> {
+    pub(crate) history: &'a History,
+    pub(crate) settings: &'a Settings,
+    pub(crate) horizon: usize,
+    /// How the job is scored.
+    pub(crate) loss: Loss,
+    pub(crate) train: &'a Part,
+    pub(crate) validation: &'a Part,
+    pub(crate) observer: &'a dyn Observer,
+}
+
+impl<'a> Job<'a> {
+    fn task(self, name: &'a str, number: usize, threads: usize) -> Task<'a> {
+        let Self { history, train, observer, settings, .. } = self;
+        let seed = settings.seed.wrapping_mul(64).wrapping_add(number as u64);
+        Task { history, train, validation: Some(self.validation), name, effort: settings.effort, seed, threads, observer }
+    }
+}
+
+/// A member with what is needed to train it further.
+#[derive(Clone)]
+struct Trained {
+    member: Member,
+    prior: f32,
+    search: Option<Search>,
+    schedule: Option<Schedule>,
+    training: Training,
+}
+
+/// Trained members, and what they forecast for the validation windows.
+#[derive(Clone)]
+pub(crate) struct Fitting {
+    trained: Vec<Trained>,
+    /// In order of time.
+    trials: Vec<(Window, Opinions)>,
+    /// The work of all training, the candidates that lost included.
+    pub(crate) steps: usize,
+    pub(crate) seconds: f64,
+}
+
+fn train_best(specs: Vec<Spec>, schedule: &Schedule, task: Task<'_>) -> Result<(Network, Training)> {
+    let (count, mut spent) = (specs.len(), Training::default());
+    let mut best: Option<(Network, Training)> = None;
+    for spec in specs {
+        let mut network = Network::new(spec, task.seed)?;
+        let mut training = network.train(schedule, task)?;
+        if let Some(part) = task.validation.filter(|_| count > 1) {
+            // Candidates are compared on the very same windows.
+            let shape = Shape { lookback: 2, ..network.spec.shape };
+            let windows = part.windows(task.history, shape, task.history.is_aligned()).thinned(4 * MOST_TRIALS);
+            if !windows.is_empty() {
+                training.error = network.error(Batch { part: Some(part), ..Batch::new(task.history, &windows) }, task.threads);
+            }
+        }
+        (spent.steps, spent.seconds) = (spent.steps + training.steps, spent.seconds + training.seconds);
+        if best.as_ref().is_none_or(|(_, best)| training.error < best.error) {
+            best = Some((network, training));
+        }
+    }
+    let (network, training) = best.expect("a recipe has at least one candidate");
+    Ok((network, Training { steps: spent.steps, seconds: spent.seconds, ..training }))
+}
+
+/// Threads for each of the networks, which train side by side.
+fn threads_each(networks: usize) -> usize {
+    (rayon::current_num_threads() / networks.max(1)).max(1)
+}
+
+impl Trained {
+    /// `None` if it is a ridge with no complete window.
+    fn new(plan: Plan, job: Job<'_>, number: usize, threads: usize) -> Result<Option<Self>> {
+        let (mut search, mut kept_schedule, mut training) = (None, None, Training::default());
+        let task = job.task(plan.model.name(), number, threads);
+        let model = match (plan.recipe, plan.model) {
+            (Recipe::Network { specs, schedule }, _) => {
+                let network;
+                (network, training) = train_best(specs, &schedule, task)?;
+                kept_schedule = Some(schedule);
+                Fitted::Network(Box::new(network))
+            }
+            (Recipe::Ridge { lookbacks }, _) => {
+                let search = search.insert(Search::run(task, &lookbacks, job.horizon, job.loss)?);
+                let Some(ridge) = search.solve(job.history, job.train) else { return Ok(None) };
+                Fitted::Ridge(ridge)
+            }
+            (Recipe::Stateless, Model::Naive) => Fitted::Naive,
+            (Recipe::Stateless, Model::SeasonalNaive) => Fitted::SeasonalNaive,
+            (Recipe::Stateless, Model::Ets) => Fitted::Ets,
+            (Recipe::Stateless, _) => Fitted::Smoothing,
+        };
+        let member = Member::frozen(plan.model.name(), model);
+        Ok(Some(Self { member, prior: plan.prior, search, schedule: kept_schedule, training }))
+    }
+
+    fn refresh(&mut self, task: Task<'_>) -> Result<()> {
+        match (&mut self.member.model, &self.search, &self.schedule) {
+            (Fitted::Ridge(ridge), Some(search), _) => *ridge = search.solve(task.history, task.train).unwrap_or(ridge.clone()),
+            (Fitted::Network(network), _, Some(schedule)) => {
+                // A short, gentle run that leans on the newest rows. Nothing is left to stop it early.
+                let epochs = (self.training.epochs as f32 * knob("REF", 0.4)).ceil() as usize;
+                let (rate, recency) = (schedule.rate * knob("REFRATE", 0.4), if schedule.recency > 1.0 { knob("REFREC", 3.0).into() } else { 1.0 });
+                let schedule = Schedule { epochs, rate, recency, decay: Decay::Cosine, warmup: 0, ..schedule.clone() };
+                network.train(&schedule, Task { validation: None, seed: !task.seed, ..task })?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl Fitting {
+    pub(crate) fn train(job: Job<'_>) -> Result<Self> {
+        let mut plans: Vec<_> = plans(job)?.into_iter().enumerate().collect();
+        let threads = threads_each(plans.iter().filter(|(_, plan)| matches!(plan.recipe, Recipe::Network { .. })).count());
+        // The slowest come last in a plan, and should start first.
+        plans.reverse();
+        let fitted = plans.into_iter().par_bridge().map(|(number, plan)| Ok((number, Trained::new(plan, job, number, threads)?)));
+        let mut fitted = fitted.collect::<Result<Vec<_>>>()?;
+        fitted.sort_by_key(|(number, _)| *number);
+        let mut trained: Vec<Trained> = fitted.into_iter().filter_map(|(_, trained)| trained).collect();
+        if trained.is_empty() {
+            let message = "ridge needs a stretch of rows as long as the horizon with no value missing; use the model auto";
+            return Err(Error::new(ErrorKind::Data, message));
+        }
+        for index in 1..trained.len() {
+            let stem = trained[index].member.name.clone();
+            let earlier = trained[..index].iter().filter(|other| other.member.name.starts_with(&stem)).count();
+            if earlier > 0 {
+                trained[index].member.name = format!("{stem}-{}", earlier + 1);
+            }
+        }
+        let (steps, seconds) = trained.iter().fold((0, 0.0), |sum, one| (sum.0 + one.training.steps, sum.1 + one.training.seconds));
+        let members: Vec<Member> = trained.iter().map(|trained| trained.member.clone()).collect();
+        Ok(Self { trials: Self::try_out(job, &members), trained, steps, seconds })
+    }
+
+    fn try_out(job: Job<'_>, members: &[Member]) -> Vec<(Window, Opinions)> {
+        let group = members.iter().filter_map(Member::network).map(Network::group).max().unwrap_or(1);
+        let shape = Shape { lookback: 2, horizon: job.horizon, channels: job.history.tracks.len() };
+        let all = job.validation.windows(job.history, shape, group > 1);
+        // ETS is refitted for each window, which takes a thousand times as long as any other forecast.
+        let slow = members.iter().any(|member| matches!(member.model, Fitted::Ets));
+        let most = if slow { 400 } else { MOST_TRIALS }.min(MOST_TRIAL_STEPS / job.horizon + 1);
+        let windows = all.thinned(most.min(all.len() * all.channels / (job.horizon / 8).max(1) + 32));
+        let opinions = in_runs(&windows, group, |windows| consult(members, job.history, windows, job.horizon, |_| true));
+        let mut trials: Vec<_> = windows.into_iter().zip(opinions).collect();
+        trials.sort_by_key(|(window, _)| window.origin - job.validation.steps[window.track].end);
+        trials
+    }
+
+    pub(crate) fn parameters(&self) -> usize {
+        self.trained.iter().map(|trained| trained.member.parameters()).sum()
+    }
+
+    /// Trains the members further on `rows`, which hold rows that they have not seen.
+    pub(crate) fn refresh(&mut self, job: Job<'_>, rows: &Part) -> Result<()> {
+        let threads = threads_each(self.trained.iter().filter(|trained| trained.schedule.is_some()).count());
+        self.trained.iter_mut().enumerate().rev().par_bridge().try_for_each(|(number, trained)| {
+            let name = trained.member.name.clone();
+            trained.refresh(Task { train: rows, ..job.task(&name, number, threads) })
+        })
+    }
+
+    /// The ensemble, and its mean absolute validation error over that of the seasonal naive forecast.
+    pub(crate) fn finish(self, job: Job<'_>) -> Result<(Ensemble, Option<f64>)> {
+        let (mut members, mut prior) = (Vec::new(), Vec::new());
+        for Trained { mut member, prior: share, .. } in self.trained {
+            if let Fitted::Network(network) = member.model {
+                member.model = Fitted::Network(Box::new(network.folded()?));
+            }
+            members.push(member);
+            prior.push(share);
+        }
+        add_learners(job, &mut members, &mut prior)?;
+
+        let (history, horizon, series) = (job.history, job.horizon, job.history.tracks.len());
+        let (mut mixture, mut records) = (Mixture::new(&prior), vec![Record::default(); series]);
+        let mut counts = vec![0_usize; series];
+        self.trials.iter().for_each(|(window, _)| counts[window.track] += 1);
+        let mut trials = Vec::with_capacity(self.trials.len());
+        for (window, mut opinions) in self.trials {
+            for original in members.iter().filter_map(|member| member.original) {
+                opinions.forecasts.extend_from_within(original * horizon..(original + 1) * horizon);
+            }
+            let (track, steps, mut targets) = (&history.tracks[window.track], &job.validation.steps[window.track], vec![0.0; horizon]);
+            track.read_targets(window.origin, steps.end, &mut targets);
+            let evidence = evidence((steps.end - steps.start) as f32 / counts[window.track] as f32, horizon);
+            if mixture.has_choice() {
+                let errors = Errors::of_window(&opinions.forecasts, &targets, track.unit, evidence);
+                mixture.observe(&mut records[window.track].errors, &errors, series);
+            }
+            trials.push((window, opinions, targets, evidence));
+        }
+        // The panel's weights, unlike a series' own, owe next to nothing to any one window, so these errors are fair.
+        let shares = mixture.shares(None);
+        trials.iter_mut().for_each(|(_, opinions, ..)| opinions.forecasts = shares.mix(&opinions.forecasts));
+        let mut calibration = Calibration::new(horizon, trials.iter().map(|(_, o, targets, _)| [&o.forecasts, &o.spreads, targets].map(Vec::as_slice)));
+        let (mut totals, mut baseline) = ([0.0; 2], vec![0.0; horizon]);
+        for (window, opinions, targets, evidence) in &trials {
+            let track = &history.tracks[window.track];
+            calibration.observe(&mut records[window.track].stretch, [&opinions.forecasts, &opinions.spreads, targets], *evidence, series);
+            naive::forecast(track, window.origin, history.season(), &mut baseline);
+            for (total, forecast) in totals.iter_mut().zip([&opinions.forecasts, &baseline]) {
+                *total += track.error(forecast, targets).0;
+            }
+        }
+        let skill = (totals[1] > 0.0).then(|| totals[0] / totals[1]);
+        Ok((Ensemble { horizon, members, mixture, calibration, records }, skill))
+    }
+}
+
+/// Adds the members that go on learning, each a copy of a frozen one, with which it shares its prior weight.
+fn add_learners(job: Job<'_>, members: &mut Vec<Member>, prior: &mut Vec<f32>) -> Result<()> {
+    let (history, settings) = (job.history, job.settings);
+    let mut learners: Vec<(usize, String, Learning)> = Vec::new();
+    if let Some(index) = members.iter().position(|member| member.network().is_some()) {
+        // A copy that learns must forecast before the covariates of its horizon have arrived.
+        let blind = history.layout.covariates.iter().any(|covariate| covariate.role == foretide_data::Role::Known);
+        let worthwhile = !blind && history.tracks.len() <= MOST_SERIES_TAUGHT && knob("TWIN", 1.0) > 0.0;
+        let trainer = match settings.learner {
+            Learner::Auto if worthwhile => Some(Trainer::economical(settings.seed)),
+            Learner::Auto | Learner::Frozen => None,
+            learner => Some(Trainer::new(learner, settings.adjust(Rates::default())?, settings.seed)),
+        };
+        let name = |trainer: &Trainer| format!("{}+{}", members[index].name, trainer.learner());
+        learners.extend(trainer.map(|trainer| (index, name(&trainer), Learning::Gradient(Box::new(trainer)))));
+    }
+    for (index, member) in members.iter().enumerate().filter(|_| settings.learner == Learner::Auto) {
+        let Fitted::Ridge(ridge) = &member.model else { continue };
+        let long = ridge.lookback().max(history.typical_length() / 8).min(384);
+        let kinds = [(long, false), (long / 4, false), (long, true), (long / 4, true)];
+        let kinds = &kinds[..if history.tracks.len() > MOST_SERIES_TAUGHT { 1 } else { kinds.len() }];
+        let running = kinds.par_iter().filter(|kind| kind.0 >= 4).filter_map(|&(lookback, own)| {
+            let name = format!("running-ridge-{lookback}{}", if own { "-own" } else { "" });
+            Some((index, name, Learning::Ridge(RunningRidge::new(history, lookback, job.horizon, own)?)))
+        });
+        learners.par_extend(running);
+    }
+    for (index, share) in prior.iter_mut().enumerate() {
+        *share /= (1 + learners.iter().filter(|learner| learner.0 == index).count()) as f32;
+    }
+    for (index, name, learning) in learners {
+        members.push(Member { name, learning: Some(learning), original: Some(index), ..members[index].clone() });
+        prior.push(prior[index]);
+    }
+    if settings.learner.takes_gradient_steps() {
+        // The frozen network stays only for the scoreboard.
+        prior[0] = 0.0;
+    }
+    Ok(())
+}

@@ -1,0 +1,142 @@
+//! One fitted model of an ensemble, and its way of learning.
+
+use serde::{Deserialize, Serialize};
+
+use crate::history::{History, Track, Window};
+use crate::models::{Architecture, ets, naive, smoothing};
+use crate::network::Network;
+use crate::online::{Outcome, Trainer};
+use crate::ridge::{Ridge, RunningRidge};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum Fitted {
+    Naive,
+    SeasonalNaive,
+    Smoothing,
+    Ets,
+    Ridge(Ridge),
+    Network(Box<Network>),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum Learning {
+    Ridge(RunningRidge),
+    Gradient(Box<Trainer>),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Member {
+    pub(crate) name: String,
+    pub(crate) model: Fitted,
+    pub(crate) learning: Option<Learning>,
+    /// The frozen member that a learning one began as a copy of.
+    pub(crate) original: Option<usize>,
+    /// Whether it has learned anything since.
+    pub(crate) changed: bool,
+}
+
+impl Member {
+    pub(crate) fn frozen(name: impl Into<String>, model: Fitted) -> Self {
+        Self { name: name.into(), model, learning: None, original: None, changed: false }
+    }
+
+    pub(crate) fn network(&self) -> Option<&Network> {
+        if let Fitted::Network(network) = &self.model { Some(network) } else { None }
+    }
+
+    pub(crate) fn parameters(&self) -> usize {
+        match &self.model {
+            Fitted::Ridge(ridge) => ridge.parameters(),
+            Fitted::Network(network) => network.weights.count(),
+            _ => 0,
+        }
+    }
+
+    /// How many rows each series must keep for it.
+    pub(crate) fn reach(&self, history: &History) -> usize {
+        let reads = match &self.model {
+            Fitted::Ridge(ridge) => ridge.lookback(),
+            Fitted::Network(network) => network.reach(),
+            _ => history.season(),
+        };
+        let learns = match &self.learning {
+            Some(Learning::Ridge(ridge)) => ridge.reach(),
+            Some(Learning::Gradient(trainer)) => reads + trainer.replay(),
+            None => 0,
+        };
+        // Any member may have to fall back on smoothing.
+        reads.max(learns).max(smoothing::lookback(&history.seasons))
+    }
+
+    /// Whether it can forecast a series from `origin`. Where it cannot, smoothing stands in.
+    pub(crate) fn applies(&self, number: usize, track: &Track, origin: i64) -> bool {
+        let fewest = match &self.model {
+            Fitted::Ridge(ridge) => ridge.lookback(),
+            Fitted::Network(network) if network.group() > 1 && number >= network.group() => return false,
+            Fitted::Network(network) if matches!(network.spec.architecture, Architecture::Stepwise(_)) => 3,
+            Fitted::Network(network) => network.spec.shape.lookback / 2,
+            _ => 0,
+        };
+        fewest == 0 || origin - track.start() >= fewest as i64
+    }
+
+    /// Writes the forecast of each window. A network that has spreads writes those too.
+    pub(crate) fn forecast(&self, history: &History, windows: &[Window], out: &mut [f32], spreads: Option<&mut [f32]>) {
+        match &self.model {
+            Fitted::Ridge(ridge) => ridge.forecast(history, windows, out),
+            Fitted::Network(network) => network.forecast(history, windows, out, spreads),
+            _ => {}
+        }
+        for (&Window { track: number, origin }, out) in windows.iter().zip(out.chunks_exact_mut(out.len() / windows.len())) {
+            let track = &history.tracks[number];
+            match self.model {
+                Fitted::Naive => naive::forecast(track, origin, 1, out),
+                Fitted::SeasonalNaive => naive::forecast(track, origin, history.season(), out),
+                Fitted::Ets => ets::forecast(track, origin, &history.seasons, out),
+                Fitted::Ridge(_) | Fitted::Network(_) if self.applies(number, track, origin) && is_finite(out) => {}
+                _ => smoothing::forecast(track, origin, &history.seasons, out),
+            }
+        }
+    }
+
+    /// Learns from a round in which each of `arrived` got a new row.
+    pub(crate) fn learn(&mut self, history: &History, arrived: &[usize]) -> Outcome {
+        let outcome = match (&mut self.learning, &mut self.model) {
+            (Some(Learning::Ridge(running)), model) => match running.learn(history) {
+                Some(ridge) => {
+                    *model = Fitted::Ridge(ridge);
+                    Outcome::Learned
+                }
+                None => Outcome::Waited,
+            },
+            (Some(Learning::Gradient(trainer)), Fitted::Network(network)) => trainer.learn(network, history, arrived),
+            _ => Outcome::Waited,
+        };
+        self.changed |= outcome != Outcome::Waited;
+        outcome
+    }
+
+    /// Whether its parts agree with each other and with the history, as those of a loaded file might not.
+    pub(crate) fn is_whole(&self, history: &History, horizon: usize) -> bool {
+        let model = match &self.model {
+            Fitted::Ridge(ridge) => ridge.is_whole(horizon),
+            Fitted::Network(network) => {
+                let mut features = network.spec.head.iter().flat_map(|head| head.features.encoder.features());
+                network.spec.shape.horizon == horizon
+                    && network.group() <= history.tracks.len()
+                    && features.all(|feature| feature.column < history.layout.covariates.len())
+            }
+            _ => true,
+        };
+        model
+            && match (&self.learning, self.network()) {
+                (Some(Learning::Ridge(ridge)), _) => ridge.is_whole(history, horizon),
+                (Some(Learning::Gradient(trainer)), network) => network.is_some_and(|network| trainer.is_whole(network, history)),
+                (None, _) => true,
+            }
+    }
+}
+
+fn is_finite(values: &[f32]) -> bool {
+    values.iter().fold(true, |finite, value| finite & value.is_finite())
+}

@@ -1,0 +1,209 @@
+//! The weights of the members, from running sums of products of their errors.
+//!
+//! With G the mean of e eᵀ over past steps, where e holds each member's error, weights w that sum to 1 have the mean
+//! squared error wᵀGw. The weights minimise that, held non-negative and drawn toward a prior while evidence is thin.
+//! Each step counts in inverse proportion to its typical error, which turns the squared loss into an absolute one and
+//! keeps spikes from deciding the weights. A series' own sums are backed by those of the whole panel.
+//!
+//! Validation and streaming feed the same sums, so the weighting goes on as rows arrive.
+
+use foretide_nn::{View, ViewMut, Write, kernels, multiply};
+use serde::{Deserialize, Serialize};
+
+use crate::knob;
+
+/// The weights are solved for the near and the far end of the horizon, and blended between.
+const ENDS: usize = 2;
+
+/// How much of the far end's weights a step takes.
+fn farness(step: usize, horizon: usize) -> f32 {
+    (step as f32 / (horizon - 1).max(1) as f32).sqrt()
+}
+
+/// Sums of products of errors: a members × members matrix for each end of the horizon, or nothing yet.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Errors {
+    products: Vec<f32>,
+    /// Roughly how many independent errors they hold.
+    evidence: f32,
+}
+
+impl Errors {
+    /// The errors of one window, in the series' `unit`. A missing target counts for nothing.
+    pub(crate) fn of_window(forecasts: &[f32], targets: &[f32], unit: f32, evidence: f32) -> Self {
+        let (horizon, members) = (targets.len(), forecasts.len() / targets.len());
+        let error = |(forecast, target): (&f32, &f32)| if target.is_nan() { 0.0 } else { (forecast - target) / unit };
+        let errors: Vec<f32> = forecasts.chunks_exact(horizon).flat_map(|row| row.iter().zip(targets).map(error)).collect();
+        let mut typical = vec![knob("EPS", 0.1); horizon];
+        for row in errors.chunks_exact(horizon) {
+            typical.iter_mut().zip(row).for_each(|(sum, error)| *sum += error.abs() / members as f32);
+        }
+        let power = knob("IRLS", 1.0);
+        let mut weighted = Vec::with_capacity(ENDS * errors.len());
+        for end in 0..ENDS {
+            let share = |step: usize| if horizon == 1 { 0.5 } else if end == 0 { 1.0 - farness(step, horizon) } else { farness(step, horizon) };
+            let weights: Vec<f32> = (0..horizon).map(|step| evidence / horizon as f32 * share(step) / if power == 1.0 { typical[step] } else { typical[step].powf(power) }).collect();
+            weighted.extend(errors.chunks_exact(horizon).flat_map(|row| row.iter().zip(&weights).map(|(e, w)| e * w)));
+        }
+        let mut products = vec![0.0; ENDS * members * members];
+        let (weighted, errors) = (View::new(&weighted, ENDS * members, horizon), View::new(&errors, members, horizon));
+        multiply(ViewMut::new(&mut products, ENDS * members, members), weighted, errors.t(), Write::Replace);
+        let observed = targets.iter().filter(|target| !target.is_nan()).count();
+        Self { products, evidence: evidence * observed as f32 / horizon as f32 }
+    }
+
+    /// Adds `new`, and lets the old sums fade as if `memory` were all the evidence that they can hold.
+    pub(crate) fn add(&mut self, new: &Self, memory: f32) {
+        let kept = (-new.evidence / memory).exp();
+        self.products.resize(new.products.len(), 0.0);
+        self.products.iter_mut().zip(&new.products).for_each(|(sum, new)| *sum = kept * *sum + new);
+        self.evidence = kept * self.evidence + new.evidence;
+    }
+
+    pub(super) fn is_whole(&self, members: usize) -> bool {
+        self.products.is_empty() || self.products.len() == ENDS * members * members
+    }
+}
+
+/// Each member's weight at each end of the horizon.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Shares(Vec<f32>);
+
+impl Shares {
+    fn members(&self) -> usize {
+        self.0.len() / ENDS
+    }
+
+    pub(crate) fn is_whole(&self, members: usize) -> bool {
+        self.0.len() == ENDS * members
+    }
+
+    /// Each member's weight, averaged over the horizon.
+    pub(crate) fn overall(&self) -> Vec<f32> {
+        let (near, far) = self.0.split_at(self.members());
+        near.iter().zip(far).map(|(near, far)| (near + 2.0 * far) / 3.0).collect()
+    }
+
+    /// The same weights, with each member's handed to its `heir`.
+    pub(crate) fn handed_to(&self, heir: impl Fn(usize) -> usize) -> Self {
+        let (members, mut shares) = (self.members(), vec![0.0; self.0.len()]);
+        self.0.iter().enumerate().for_each(|(at, share)| shares[at - at % members + heir(at % members)] += share);
+        Self(shares)
+    }
+
+    /// The weighted sum of a horizon for each member.
+    pub(crate) fn mix(&self, forecasts: &[f32]) -> Vec<f32> {
+        let horizon = forecasts.len() / self.members();
+        let (near, far) = self.0.split_at(self.members());
+        let blend = |shares: &[f32]| {
+            let mut sum = vec![0.0; horizon];
+            for (forecast, &share) in forecasts.chunks_exact(horizon).zip(shares).filter(|(_, share)| **share > 0.0) {
+                sum.iter_mut().zip(forecast).for_each(|(sum, value)| *sum += share * value);
+            }
+            sum
+        };
+        let mut mixed = blend(near);
+        if near != far {
+            let steps = mixed.iter_mut().zip(blend(far)).enumerate();
+            steps.for_each(|(step, (near, far))| *near += farness(step, horizon) * (far - *near));
+        }
+        mixed
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Mixture {
+    /// Each member's weight before any evidence. One with none never gets any.
+    prior: Vec<f32>,
+    panel: Errors,
+}
+
+impl Mixture {
+    pub(super) fn new(prior: &[f32]) -> Self {
+        let total: f32 = prior.iter().sum();
+        Self { prior: prior.iter().map(|share| share / total).collect(), panel: Errors::default() }
+    }
+
+    pub(super) fn is_whole(&self, members: usize) -> bool {
+        self.prior.len() == members && self.prior.iter().any(|&share| share > 0.0) && self.panel.is_whole(members)
+    }
+
+    pub(crate) fn admits(&self, member: usize) -> bool {
+        self.prior[member] > 0.0
+    }
+
+    /// Whether there is more than one member to choose among.
+    pub(crate) fn has_choice(&self) -> bool {
+        self.prior.iter().filter(|&&share| share > 0.0).count() > 1
+    }
+
+    /// Counts one window's errors, for its series and for a panel of so many `series`.
+    pub(crate) fn observe(&mut self, own: &mut Errors, new: &Errors, series: usize) {
+        let memory = knob("MEM", 400.0);
+        own.add(new, memory);
+        self.panel.add(new, memory * series as f32);
+    }
+
+    /// The weights for a series with these errors of its own, or for the panel as a whole.
+    pub(crate) fn shares(&self, own: Option<&Errors>) -> Shares {
+        let mut shares = self.prior.repeat(ENDS);
+        if self.panel.evidence <= 0.0 || !self.has_choice() {
+            return Shares(shares);
+        }
+        let mut products = self.panel.products.clone();
+        if let Some(own) = own.filter(|own| !own.products.is_empty()) {
+            kernels::scale(&mut products, knob("BACK", 30.0) / self.panel.evidence);
+            kernels::add_scaled(&own.products, 1.0, &mut products);
+        }
+        let (members, pull) = (self.prior.len(), knob("PULL0", 0.01) + knob("PULL", 10.0) / self.panel.evidence);
+        for (products, shares) in products.chunks_exact_mut(members * members).zip(shares.chunks_exact_mut(members)) {
+            self.minimise(products, pull, shares);
+        }
+        Shares(shares)
+    }
+
+    /// Minimises `wᵀGw + λ‖w − prior‖²` over the simplex, where λ is `pull` times the best member's error. Each move
+    /// shifts weight between the two members whose slopes differ most.
+    fn minimise(&self, products: &mut [f32], pull: f32, shares: &mut [f32]) {
+        let members = shares.len();
+        let admitted = || (0..members).filter(|&member| self.admits(member));
+        let least = admitted().map(|member| products[member * (members + 1)]).fold(f32::MAX, f32::min);
+        let mut slopes: Vec<f32> = products.chunks_exact(members).map(|row| row.iter().zip(&*shares).map(|(g, w)| g * w).sum()).collect();
+        (0..members).for_each(|member| products[member * (members + 1)] += pull * least);
+        for _ in 0..6 * members {
+            let by_slope = |a: &usize, b: &usize| slopes[*a].total_cmp(&slopes[*b]);
+            let holders = (0..members).filter(|&member| shares[member] > 0.0);
+            let Some((to, from)) = admitted().min_by(by_slope).zip(holders.max_by(by_slope)) else { break };
+            let (gain, lose) = (&products[to * members..][..members], &products[from * members..][..members]);
+            let (gap, curvature) = (slopes[from] - slopes[to], gain[to] + lose[from] - 2.0 * gain[from]);
+            if !(gap > 1e-4 * least && curvature > 0.0) {
+                break;
+            }
+            let moved = (gap / curvature).min(shares[from]);
+            (shares[to], shares[from]) = (shares[to] + moved, shares[from] - moved);
+            slopes.iter_mut().zip(gain.iter().zip(lose)).for_each(|(slope, (gain, lose))| *slope += moved * (gain - lose));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use foretide_nn::{Rng, normal};
+
+    use super::*;
+
+    #[test]
+    fn independent_members_are_weighted_by_their_precision_and_a_bad_one_is_dropped() {
+        let (mut mixture, mut own, mut rng) = (Mixture::new(&[1.0; 3]), Errors::default(), Rng::with_seed(0));
+        for _ in 0..2000 {
+            let mut forecasts = [[0.0; 8]; 3];
+            for step in 0..8 {
+                let (steady, noisy) = (normal(&mut rng), 2.0 * normal(&mut rng));
+                (forecasts[0][step], forecasts[1][step], forecasts[2][step]) = (steady, noisy, 2.0 * (steady + noisy));
+            }
+            mixture.observe(&mut own, &Errors::of_window(forecasts.as_flattened(), &[0.0; 8], 1000.0, 1.0), 100);
+        }
+        let shares = mixture.shares(None).overall();
+        assert!((shares[0] - 0.8).abs() < 0.03 && (shares[1] - 0.2).abs() < 0.03 && shares[2] == 0.0, "{shares:?}");
+    }
+}

@@ -1,0 +1,135 @@
+//! Fitted models and the weights that mix them. A single model is an ensemble of one.
+
+mod calibration;
+mod fit;
+mod member;
+mod mixture;
+mod plan;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use calibration::{Calibration, Stretch};
+pub(crate) use fit::{Fitting, Job};
+pub(crate) use member::Member;
+pub(crate) use mixture::{Errors, Mixture, Shares};
+pub(crate) use plan::held_back;
+
+use crate::history::{History, Track, Window};
+use crate::knob;
+
+/// What is known of one series' past errors.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub(crate) errors: Errors,
+    pub(crate) stretch: Stretch,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Ensemble {
+    pub(crate) horizon: usize,
+    pub(crate) members: Vec<Member>,
+    pub(crate) mixture: Mixture,
+    pub(crate) calibration: Calibration,
+    /// One for each series.
+    pub(crate) records: Vec<Record>,
+}
+
+/// What the members forecast for one window, on the series' scale.
+#[derive(Clone)]
+pub(crate) struct Opinions {
+    /// A horizon for each member.
+    pub(crate) forecasts: Vec<f32>,
+    /// A rough size of the errors below the forecast, then of those above it, for each step.
+    pub(crate) spreads: Vec<f32>,
+}
+
+/// The mean absolute change over one season in the rows before `origin`.
+fn recent_change(track: &Track, origin: i64, season: usize, horizon: usize) -> f32 {
+    let (values, _) = track.before(origin, season + (3 * season).max(2 * horizon).clamp(24, 120.max(season)));
+    let lag = if values.len() > season + 2 { season } else { 1 };
+    let changes: f32 = values.iter().zip(values.iter().skip(lag)).map(|(a, b)| (a - b).abs()).sum();
+    (changes + track.unit) / (values.len().saturating_sub(lag) + 1) as f32
+}
+
+/// The forecasts of the members that are `wanted`; those of the others are zero.
+pub(crate) fn consult(
+    members: &[Member],
+    history: &History,
+    windows: &[Window],
+    horizon: usize,
+    wanted: impl Fn(usize) -> bool,
+) -> Vec<Opinions> {
+    let blank = Opinions { forecasts: vec![0.0; members.len() * horizon], spreads: vec![0.0; 2 * horizon] };
+    let (mut opinions, mut voices) = (vec![blank; windows.len()], vec![0.0; windows.len()]);
+    let (mut forecasts, mut spreads) = (vec![0.0; windows.len() * horizon], Vec::new());
+    for (index, member) in members.iter().enumerate().filter(|(index, _)| wanted(*index) && !windows.is_empty()) {
+        if let Some(original) = member.original.filter(|&original| !member.changed && wanted(original)) {
+            let copy = |opinion: &mut Opinions| opinion.forecasts.copy_within(original * horizon..(original + 1) * horizon, index * horizon);
+            opinions.iter_mut().for_each(copy);
+            continue;
+        }
+        let has_spreads = member.original.is_none() && member.network().is_some_and(|network| network.has_spreads());
+        spreads.resize(if has_spreads { 2 * forecasts.len() } else { 0 }, 0.0);
+        member.forecast(history, windows, &mut forecasts, has_spreads.then_some(&mut spreads));
+        for (opinion, forecast) in opinions.iter_mut().zip(forecasts.chunks_exact(horizon)) {
+            opinion.forecasts[index * horizon..][..horizon].copy_from_slice(forecast);
+        }
+        for (row, own) in spreads.chunks_exact(2 * horizon).enumerate() {
+            let Window { track, origin } = windows[row];
+            if member.applies(track, &history.tracks[track], origin) && own.iter().all(|spread| spread.is_finite()) {
+                opinions[row].spreads.iter_mut().zip(own).for_each(|(sum, spread)| *sum += spread.abs());
+                voices[row] += 1.0;
+            }
+        }
+    }
+    for ((opinion, voices), window) in opinions.iter_mut().zip(voices).zip(windows) {
+        let change = recent_change(&history.tracks[window.track], window.origin, history.season(), horizon);
+        // A network's own spreads count most, but a floor keeps a confident one from making every miss enormous.
+        let (own, floor) = if voices > 0.0 { (1.0 / voices, knob("FLOOR", 0.15) * change) } else { (0.0, change) };
+        opinion.spreads.iter_mut().for_each(|spread| *spread = own * *spread + floor);
+    }
+    opinions
+}
+
+/// Runs `work` on runs of windows across threads, and joins the results in order. A run holds whole `group`s.
+pub(crate) fn in_runs<T: Send>(windows: &[Window], group: usize, work: impl Fn(&[Window]) -> Vec<T> + Sync) -> Vec<T> {
+    // The runs do not depend on the number of threads, and so neither do the forecasts.
+    let size = 64_usize.next_multiple_of(group);
+    if windows.len() <= size { work(windows) } else { windows.par_chunks(size).flat_map_iter(&work).collect() }
+}
+
+impl Ensemble {
+    /// How many series its widest member takes together.
+    pub(crate) fn group(&self) -> usize {
+        self.members.iter().filter_map(Member::network).map(|network| network.group()).max().unwrap_or(1)
+    }
+
+    pub(crate) fn shares(&self, track: usize) -> Shares {
+        self.mixture.shares(self.records.get(track).map(|record| &record.errors))
+    }
+
+    /// Each window's mixed forecast, with its spreads.
+    pub(crate) fn forecast(&self, history: &History, windows: &[Window]) -> Vec<Opinions> {
+        in_runs(windows, self.group(), |windows| {
+            let wanted = |member: usize| self.mixture.admits(member) || self.members[member].network().is_some_and(|n| n.has_spreads());
+            let mut opinions = consult(&self.members, history, windows, self.horizon, wanted);
+            for (opinion, window) in opinions.iter_mut().zip(windows) {
+                opinion.forecasts = self.shares(window.track).mix(&opinion.forecasts);
+            }
+            opinions
+        })
+    }
+
+    pub(crate) fn is_whole(&self, history: &History) -> bool {
+        let count = self.members.len();
+        let member = |(index, member): (usize, &Member)| {
+            member.original.is_none_or(|original| original < index) && member.is_whole(history, self.horizon)
+        };
+        self.members.iter().enumerate().all(member)
+            && self.mixture.is_whole(count)
+            && self.calibration.is_whole(self.horizon)
+            && self.records.len() == history.tracks.len()
+            && self.records.iter().all(|record| record.errors.is_whole(count))
+    }
+}

@@ -1,0 +1,176 @@
+//! Which models to fit, at what sizes, and on which rows. For `auto`, this is the choice of members.
+
+use super::fit::Job;
+use crate::history::{Encoder, History, Part, Shape};
+use crate::models::Architecture;
+use crate::network::{HeadSpec, Loss, Schedule, Spec};
+use crate::online::Rates;
+use crate::settings::LONGEST_LOOKBACK;
+use crate::{Error, ErrorKind, Learner, Model, Result, Settings, knob};
+
+/// How to fit one member.
+pub(super) enum Recipe {
+    /// A model that has nothing to fit.
+    Stateless,
+    Ridge { lookbacks: Vec<usize> },
+    /// The best of these on validation rows.
+    Network { specs: Vec<Spec>, schedule: Schedule },
+}
+
+pub(super) struct Plan {
+    pub(super) model: Model,
+    pub(super) recipe: Recipe,
+    /// Its weight before any evidence, relative to the others'.
+    pub(super) prior: f32,
+}
+
+/// Splits each series into training rows and its newest ones, which are held back for validation.
+pub(crate) fn held_back(history: &History, horizon: usize) -> [Part; 2] {
+    // Enough horizons in all to weight the members, but few from each series when there are many.
+    let horizons = (knob("VALH", 120.0) as usize).div_ceil(history.tracks.len());
+    let wanted = (horizons * horizon.max(history.season().min(8))).max(horizon + horizon / 2).max(4);
+    let border = |track: &crate::history::Track| {
+        let most = (track.len() / 6).max(horizon.min(track.len() / 3));
+        track.end() - wanted.min(most) as i64
+    };
+    let (train, validation) = history.tracks.iter().map(|t| (t.start()..border(t), border(t)..t.end())).unzip();
+    [train, validation].map(|steps| Part { steps, whole: false })
+}
+
+/// The sizes that plans go by.
+struct Sizes {
+    horizon: usize,
+    /// The training rows of a typical series, and of the longest.
+    typical: usize,
+    longest: usize,
+    season: usize,
+    /// The longest season that a lookback should hold.
+    long_season: usize,
+}
+
+impl Sizes {
+    fn of(job: Job<'_>) -> Self {
+        let lengths = job.train.steps.iter().map(|steps| (steps.end - steps.start).max(0) as usize);
+        let typical = job.history.typical_length() * job.train.rows() / job.history.rows().max(1);
+        let long_season = job.history.seasons.iter().copied().rfind(|&season| season <= 400 && 4 * season <= typical);
+        let (longest, season) = (lengths.max().unwrap_or(0), job.history.season());
+        Self { horizon: job.horizon, typical, longest, season, long_season: long_season.unwrap_or(season.min(400)) }
+    }
+
+    /// `wanted`, cut down to leave windows to train on.
+    fn fitting(&self, wanted: usize) -> usize {
+        wanted.min(self.typical.saturating_sub(self.horizon) / 2).min(LONGEST_LOOKBACK).max(self.typical.min(8) / 2).max(2)
+    }
+
+    fn usual_lookback(&self) -> usize {
+        self.fitting((2 * self.horizon).max(2 * self.season).clamp(96, 1024))
+    }
+
+    fn stepwise_lookback(&self) -> usize {
+        let wanted = (3 * self.horizon).max(3 * self.season).max(self.long_season + self.season).clamp(24, 512);
+        let wanted = (wanted as f32 * knob("LB", 1.0)) as usize;
+        wanted.min(self.typical * 2 / 3).max(2)
+    }
+
+    fn ridge_lookbacks(&self) -> Vec<usize> {
+        let longest = self.fitting((4 * self.long_season).max(8 * self.horizon).clamp(48, knob("RL", 720.0) as usize));
+        let mut lookbacks = vec![(longest * 2 / 15).max(2), (longest * 7 / 15).max(2), longest];
+        lookbacks.dedup();
+        lookbacks
+    }
+}
+
+pub(super) fn plans(job: Job<'_>) -> Result<Vec<Plan>> {
+    let (settings, sizes) = (job.settings, Sizes::of(job));
+    if settings.model == Model::Auto {
+        return automatic(job, &sizes);
+    }
+    let recipe = recipe(job, &sizes, settings.model, settings)?;
+    let needed = settings.lookback.unwrap_or(2) + sizes.horizon;
+    let rows = if job.train.whole { sizes.longest } else { job.history.tracks.iter().map(|track| track.len()).max().unwrap_or(0) };
+    if !matches!(recipe, Recipe::Stateless) && rows < needed {
+        let lookback = settings.lookback.map_or(String::new(), |lookback| format!(" and a lookback of {lookback}"));
+        let (model, horizon) = (settings.model, sizes.horizon);
+        let message = format!(
+            "{model} needs at least {needed} rows for a horizon of {horizon}{lookback}, but the longest series has {rows}; \
+             shorten them, or use the model auto"
+        );
+        return Err(Error::new(ErrorKind::Data, message));
+    }
+    Ok(vec![Plan { model: settings.model, recipe, prior: 1.0 }])
+}
+
+fn recipe(job: Job<'_>, sizes: &Sizes, model: Model, settings: &Settings) -> Result<Recipe> {
+    let Some(architecture) = Architecture::of(model) else {
+        let lookbacks = settings.lookback.map_or_else(|| sizes.ridge_lookbacks(), |lookback| vec![lookback]);
+        return Ok(if model == Model::Ridge { Recipe::Ridge { lookbacks } } else { Recipe::Stateless });
+    };
+    let architecture = architecture.adjusted(settings)?;
+    let schedule = settings.adjust(architecture.schedule())?;
+    let usual = if model == Model::Stepwise { sizes.stepwise_lookback() } else { sizes.usual_lookback() };
+    let mut lookbacks: Vec<usize> = match settings.lookback {
+        Some(lookback) => vec![lookback],
+        None if model == Model::Stepwise => vec![usual],
+        None => architecture.lookbacks(sizes.horizon, usual).into_iter().map(|wanted| sizes.fitting(wanted)).collect(),
+    };
+    lookbacks.dedup();
+    let encoder = Encoder::fit(job.history);
+    let head = (model == Model::Stepwise || !encoder.is_empty()).then(|| HeadSpec::new(job.history, encoder));
+    let student = settings.learner == Learner::Dsof && settings.adjust(Rates::default())?.student;
+    let mut specs = Vec::new();
+    for lookback in lookbacks {
+        let shape = Shape { lookback, horizon: sizes.horizon, channels: job.history.tracks.len() };
+        for architecture in architecture.variants(shape, job.history.is_aligned()) {
+            specs.push(Spec { architecture, shape, loss: schedule.loss.unwrap_or(job.loss), head: head.clone(), student });
+        }
+    }
+    Ok(Recipe::Network { specs, schedule })
+}
+
+fn automatic(job: Job<'_>, sizes: &Sizes) -> Result<Vec<Plan>> {
+    let (rows, effort) = (job.train.rows(), job.settings.effort);
+    let base = Settings { lookback: job.settings.lookback.map(|wanted| sizes.fitting(wanted)), ..Settings::default() };
+    let mut plans = Vec::new();
+    let mut add = |model: Model, settings: &Settings, prior: f32| {
+        plans.push(Plan { model, recipe: recipe(job, sizes, model, settings)?, prior });
+        Ok::<_, Error>(())
+    };
+    add(Model::Naive, &base, 0.01)?;
+    if sizes.season > 1 {
+        add(Model::SeasonalNaive, &base, 0.01)?;
+    }
+    add(Model::Smoothing, &base, if sizes.typical <= 400 { knob("SMP", 2.0) } else { 0.2 })?;
+    if knob("ETS", 0.0) > 0.0 {
+        add(Model::Ets, &base, 0.5)?;
+    }
+    if sizes.horizon > LONGEST_TRAINED_HORIZON {
+        return Ok(plans);
+    }
+    if sizes.typical >= sizes.horizon + 8 && rows >= 4 * sizes.horizon + 40 {
+        add(Model::Ridge, &base, knob("RP", 0.7))?;
+    }
+    if rows >= FEWEST_NETWORK_ROWS && sizes.typical >= 6 && sizes.typical >= sizes.horizon {
+        let networks = (knob("NETS", 2.0) * effort.sqrt()).round().clamp(1.0, 8.0) as usize;
+        for n in 0..networks {
+            // A long horizon gives each window more to learn from, and more to compute.
+            let batch = (knob("BATCH", 64.0) as usize * 64 / sizes.horizon.max(64)).max(16);
+            let mut settings = base.clone().with("batch", batch).with("steps", knob("STEPS", 150.0) as usize).with("rate", knob("RATE", 3e-3)).with("recency", knob("REC", 2.0)).with("weight_decay", knob("WD", 0.05));
+            if n % 2 == 1 && knob("ABS", 1.0) > 0.0 {
+                settings = settings.with("loss", "absolute");
+            }
+            if n % 2 == 1 && base.lookback.is_none() {
+                settings.lookback = Some(((sizes.stepwise_lookback() as f32 * knob("LB2", 0.5)) as usize).max(2));
+            }
+            add(Model::Stepwise, &settings, 2.0 / networks as f32)?;
+        }
+    }
+    if knob("LAMEE", 0.0) > 0.0 {
+        let settings = Settings { lookback: Some(sizes.fitting(knob("LAMEE", 0.0) as usize)), ..base.clone() };
+        add(Model::Lamee, &settings.with("mix", false).with("loss", "absolute").with("recency", 1.01).with("batch", 64).with("steps", 200).with("epochs", 8), 0.7)?;
+    }
+    Ok(plans)
+}
+
+/// Beyond this, `auto` keeps to the models whose size does not grow with the horizon.
+const LONGEST_TRAINED_HORIZON: usize = 4096;
+const FEWEST_NETWORK_ROWS: usize = 150;

@@ -1,0 +1,112 @@
+//! Forecasts as users get them: in the data's own units, with intervals, and as tables.
+
+use foretide_data::{Key, Layout, Run, Table};
+
+use crate::Result;
+use crate::settings::refusal;
+
+/// A prediction interval at every forecast step.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Band {
+    /// The share of outcomes that it should hold, in percent.
+    pub level: f64,
+    /// Its lower bounds, in the order of [`Forecast::values`].
+    pub low: Vec<f64>,
+    /// Its upper bounds.
+    pub high: Vec<f64>,
+}
+
+/// One model's forecasts from some origins.
+#[derive(Clone, Debug)]
+pub struct Forecast {
+    pub(crate) layout: Layout,
+    pub(crate) model: String,
+    pub(crate) horizon: usize,
+    pub(crate) origins: Vec<(Key, i64)>,
+    pub(crate) values: Vec<f64>,
+    pub(crate) bands: Vec<Band>,
+}
+
+/// The levels in ascending order, each once.
+pub(crate) fn checked_levels(levels: &[f64]) -> Result<Vec<f64>> {
+    if let Some(level) = levels.iter().find(|level| !(1.0..100.0).contains(*level)) {
+        return Err(refusal(format!("a level is a percentage from 1 to below 100, such as 80, not {level}")));
+    }
+    let mut levels = levels.to_vec();
+    levels.sort_by(f64::total_cmp);
+    levels.dedup();
+    if levels.len() > 100 { Err(refusal("ask for at most 100 levels".into())) } else { Ok(levels) }
+}
+
+impl Forecast {
+    /// The calendar, and the names of the columns.
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// The model's name.
+    pub fn model(&self) -> &str {
+        &self.model
+    }
+
+    /// Steps from each origin.
+    pub fn horizon(&self) -> usize {
+        self.horizon
+    }
+
+    /// Each forecast's series, and the calendar step of its first value.
+    pub fn origins(&self) -> &[(Key, i64)] {
+        &self.origins
+    }
+
+    /// A horizon of values for each origin.
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// The intervals, narrowest first. Each holds the one before, and the forecast.
+    pub fn bands(&self) -> &[Band] {
+        &self.bands
+    }
+
+    /// The id and time columns, then the forecast and its bounds, as `utilsforecast` lays them out.
+    pub fn table(&self) -> Result<Table> {
+        let mut table = self.frame(false)?;
+        self.push_columns(&mut table);
+        Ok(table)
+    }
+
+    pub(crate) fn frame(&self, with_cutoff: bool) -> Result<Table> {
+        let runs: Vec<Run<'_>> = self.origins.iter().map(|(key, first)| Run { key, first: *first, steps: self.horizon }).collect();
+        self.layout.frame(&runs, with_cutoff)
+    }
+
+    pub(crate) fn push_columns(&self, table: &mut Table) {
+        let model = &self.model;
+        table.push_numbers(model, self.values.clone());
+        self.bands.iter().rev().for_each(|band| table.push_numbers(format!("{model}-lo-{}", band.level), band.low.clone()));
+        self.bands.iter().for_each(|band| table.push_numbers(format!("{model}-hi-{}", band.level), band.high.clone()));
+    }
+
+    /// The forecasts at some of its origins, in that order.
+    pub(crate) fn select(&self, origins: &[usize]) -> Self {
+        let pick = |values: &[f64]| origins.iter().flat_map(|at| &values[at * self.horizon..][..self.horizon]).copied().collect();
+        Self {
+            layout: self.layout.clone(),
+            model: self.model.clone(),
+            horizon: self.horizon,
+            origins: origins.iter().map(|&at| self.origins[at].clone()).collect(),
+            values: pick(&self.values),
+            bands: self.bands.iter().map(|band| Band { level: band.level, low: pick(&band.low), high: pick(&band.high) }).collect(),
+        }
+    }
+
+    pub(crate) fn append(&mut self, other: Self) {
+        self.origins.extend(other.origins);
+        self.values.extend(other.values);
+        for (band, other) in self.bands.iter_mut().zip(other.bands) {
+            band.low.extend(other.low);
+            band.high.extend(other.high);
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Forecasts that keep learning, on a CPU.
+//!
+//! A [`Panel`] is a table understood as series on a calendar. [`Forecaster::fit`] chooses and trains models on it,
+//! [`Forecaster::forecast`] looks ahead, and [`Forecaster::update`] takes new rows and learns from them.
+//! [`backtest`] replays the past to show how well that works.
+//!
+//! ```
+//! use foretide::{Forecaster, Panel, Settings};
+//!
+//! let settings = Settings { horizon: Some(24), effort: 0.1, ..Settings::default() };
+//! let model = Forecaster::fit(Panel::example(), &settings, &())?;
+//! let table = model.forecast(&[80.0])?.table()?;
+//!
+//! assert_eq!(table.rows(), 3 * 24);
+//! assert!(table.column("auto-hi-80").is_some());
+//! # Ok::<(), foretide::Error>(())
+//! ```
+//!
+//! Work runs on the current [rayon] pool. Call from inside `ThreadPool::install` to limit its threads.
+
+mod backtest;
+mod ensemble;
+mod evaluate;
+mod forecast;
+mod forecaster;
+mod history;
+mod models;
+mod network;
+mod observer;
+mod online;
+mod ridge;
+mod scores;
+mod settings;
+
+pub use backtest::{Backtest, Folds, backtest};
+pub use evaluate::{Evaluation, Protocol, Round, Split, evaluate};
+pub use forecast::{Band, Forecast};
+pub use forecaster::{Forecaster, Update};
+pub use foretide_data as data;
+pub use foretide_data::{Error, ErrorKind, Panel, Reading, Result, Table};
+pub use models::Model;
+pub use observer::Observer;
+pub use online::{Scoreboard, Snapshot};
+pub use scores::{Grouping, Score};
+pub use settings::{Learner, Settings};
+
+pub(crate) fn knob(name: &str, default: f32) -> f32 {
+    static KNOBS: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
+        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect()
+    });
+    KNOBS.iter().find(|(k, _)| k == name).map_or(default, |x| x.1)
+}

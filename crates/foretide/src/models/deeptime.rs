@@ -1,0 +1,147 @@
+//! DeepTime: Woo et al., *Learning Deep Time-index Models for Time Series Forecasting* (ICML 2023).
+//!
+//! A network maps each position τ of a window to a row of the design Z. A ridge regression on the lookback's rows is
+//! then evaluated on the horizon's:
+//!
+//! ```text
+//! γ(τ) = [sin 2πbτ, cos 2πbτ]                     b ~ N(0, σ²) at eight scales σ
+//! Z    = [MLP(γ(τ)), 1]                           blocks of affine, ReLU, dropout, layer norm
+//! Ŷ    = Z_H (Z_Lᵀ Z_L + λI)⁻¹ Z_Lᵀ X = M X       λ = softplus(ρ)
+//! ```
+//!
+//! Z does not depend on the data, so M is derived once a step, and is all that a trained model needs. τ runs from −½
+//! to ½, not from 0 to 1: the sines are then odd and the cosines even, and the first layer does half the work.
+
+use std::f64::consts::TAU;
+use std::sync::Arc;
+
+use foretide_nn::{Affine, LayerNorm, Matrix, Param, Rng, Tape, Var, Weights, normal};
+use serde::{Deserialize, Serialize};
+
+use super::{Backbone, Design, affordable, constant};
+use crate::Result;
+use crate::history::{Batch, Shape};
+use crate::network::{Decay, Schedule};
+use crate::settings::within;
+
+const SCALES: [f32; 8] = [0.01, 0.1, 1.0, 5.0, 10.0, 20.0, 50.0, 100.0];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct DeepTime {
+    layers: usize,
+    width: usize,
+    /// Frequencies drawn at each scale.
+    frequencies: usize,
+    dropout: f32,
+    /// Without meta-optimisation, the network learns only to fit the lookback: the naive time-index model.
+    meta: bool,
+}
+
+impl Default for DeepTime {
+    fn default() -> Self {
+        Self { layers: 5, width: 256, frequencies: 256, dropout: 0.1, meta: true }
+    }
+}
+
+impl Design for DeepTime {
+    fn check(&self) -> Result<()> {
+        within("layers", self.layers, 1..=64)?;
+        within("width", self.width, 2..=2048)?;
+        within("frequencies", self.frequencies, 1..=2048)?;
+        within("dropout", self.dropout, 0.0..=0.9)
+    }
+
+    fn schedule(&self) -> Schedule {
+        Schedule { epochs: 50, batch: 256, patience: 7, clip: 10.0, decay: Decay::Cosine, warmup: 5, ..Schedule::default() }
+    }
+
+    fn lookbacks(&self, horizon: usize, usual: usize) -> Vec<usize> {
+        // The paper's multiples of the horizon. One too short to hold a season would be no use.
+        [1, 3, 5, 7, 9].map(|multiple| multiple * horizon.max(usual / 4)).into()
+    }
+
+    fn build(&self, shape: Shape, weights: &mut Weights) -> Result<Box<dyn Backbone>> {
+        let (length, count) = (shape.lookback + shape.horizon, SCALES.len() * self.frequencies);
+        let largest = length * count.max(if self.meta { shape.horizon } else { length });
+        affordable("deeptime", largest, || "shorten the lookback or the horizon".into())?;
+        // The weights are drawn from the user's seed. These frequencies are the same in every model.
+        let mut rng = Rng::with_seed(2023);
+        let b: Vec<f64> = (0..count).map(|i| f64::from(SCALES[i % SCALES.len()] * normal(&mut rng))).collect();
+        let angle = |row: usize, col: usize| TAU * b[col] * (row as f64 / (length - 1) as f64 - 0.5);
+        let half = length.div_ceil(2);
+        let blocks = (0..self.layers).map(|n| {
+            let affine = Affine::new(weights, &format!("block.{n}"), if n == 0 { 2 * count } else { self.width }, self.width);
+            (affine, LayerNorm::new(weights, &format!("block.{n}.norm"), self.width))
+        });
+        Ok(Box::new(Network {
+            blocks: blocks.collect(),
+            penalty: weights.declare("penalty", (1, 1), |_, _| 0.0),
+            sines: constant(half, count, |row, col| angle(row, col).sin() as f32),
+            cosines: constant(half, count, |row, col| angle(row, col).cos() as f32),
+            design: self.clone(),
+            shape,
+        }))
+    }
+}
+
+struct Network {
+    design: DeepTime,
+    shape: Shape,
+    /// γ at the first half of the positions.
+    sines: Arc<Matrix>,
+    cosines: Arc<Matrix>,
+    blocks: Vec<(Affine, LayerNorm)>,
+    /// ρ.
+    penalty: Param,
+}
+
+impl Network {
+    /// The first affine layer, applied to γ at every position.
+    fn embed(&self, tape: &mut Tape<'_>, layer: Affine) -> Var {
+        let (length, (half, count)) = (self.shape.lookback + self.shape.horizon, self.sines.shape());
+        let (sines, cosines) = (tape.constant(&self.sines), tape.constant(&self.cosines));
+        let [on_sines, on_cosines, bias] =
+            [layer.weight.rows(0..count), layer.weight.rows(count..2 * count), layer.bias].map(|p| tape.param(p));
+        let (odd, even) = (tape.product(sines, on_sines), tape.sum_of_products(&[(cosines, on_cosines)], Some(bias)));
+        let (early, late) = (tape.add(even, odd), tape.subtract(even, odd));
+        let halves = tape.stack(early, late);
+        tape.gather(halves, (0..length).map(|row| if row < half { row } else { half + length - 1 - row }).collect())
+    }
+}
+
+impl Backbone for Network {
+    /// M, then Z_L and ρ. The naive model adds the map from the lookback to its own fit.
+    fn derive(&self, tape: &mut Tape<'_>) -> Vec<Var> {
+        let mut z = self.embed(tape, self.blocks[0].0);
+        for (n, (affine, norm)) in self.blocks.iter().enumerate() {
+            let raw = if n == 0 { z } else { affine.apply(tape, z) };
+            let active = tape.relu(raw);
+            let kept = tape.dropout(active, self.design.dropout);
+            z = norm.apply(tape, kept);
+        }
+        let ones = tape.fill(z.rows(), 1, |_, out| out.fill(1.0));
+        let z = tape.join(z, ones);
+        let past = tape.gather(z, (0..self.shape.lookback).collect());
+        let future = tape.gather(z, (self.shape.lookback..z.rows()).collect());
+        let penalty = tape.param(self.penalty);
+        let mut derived = vec![tape.ridge_map(past, future, penalty), past, penalty];
+        if !self.design.meta {
+            derived.push(tape.ridge_map(past, past, penalty));
+        }
+        derived
+    }
+
+    fn forward(&self, tape: &mut Tape<'_>, derived: &[Var], x: Var, _: Batch<'_>) -> Var {
+        let Some(&fit) = derived.get(3) else { return tape.product(x, derived[0]) };
+        let (fitted, extrapolated) = (tape.product(x, fit), tape.product(x, derived[0].detach()));
+        tape.join(fitted, extrapolated)
+    }
+
+    fn fast_parameter(&self) -> Option<(Param, f32)> {
+        Some((self.penalty, 1000.0))
+    }
+
+    fn folds(&self) -> bool {
+        true
+    }
+}

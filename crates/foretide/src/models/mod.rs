@@ -1,0 +1,201 @@
+//! The models, one to a file. A network is a [`Design`], which is its settings, and the [`Backbone`] that they build.
+
+mod deeptime;
+mod dlinear;
+mod encoder;
+pub(crate) mod ets;
+mod fits;
+mod itransformer;
+mod lamee;
+mod linear;
+pub(crate) mod naive;
+mod patchtst;
+mod signal;
+pub(crate) mod smoothing;
+pub(crate) mod stepwise;
+
+use std::any::Any;
+use std::sync::Arc;
+
+use foretide_nn::{Matrix, Param, Tape, Var, Weights};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use linear::Linear;
+
+use crate::history::{Batch, Shape};
+use crate::network::Schedule;
+use crate::settings::{fields, named, refusal};
+use crate::{Result, Settings};
+
+/// A network's forward pass, on the series' own standardised scale.
+pub(crate) trait Backbone: Any + Send + Sync {
+    /// The matrices that depend on the weights alone. They are made once a step in training, and once in all after it.
+    fn derive(&self, _tape: &mut Tape<'_>) -> Vec<Var> {
+        Vec::new()
+    }
+
+    /// Maps each row of `x`, a lookback, to its forecast. Columns before the horizon's reconstruct the end of the
+    /// lookback, and are trained on too. A model that mixes channels gets its rows grouped by channel.
+    fn forward(&self, tape: &mut Tape<'_>, derived: &[Var], x: Var, batch: Batch<'_>) -> Var;
+
+    /// How many rows to take through all layers at once. More use the weights better; fewer stay in cache.
+    fn rows_per_pass(&self) -> usize {
+        128
+    }
+
+    /// A parameter that skips the warm-up and learns this many times as fast as the others.
+    fn fast_parameter(&self) -> Option<(Param, f32)> {
+        None
+    }
+
+    /// Whether its whole forward pass is a product with its first derived matrix, so that a trained model can be
+    /// replaced by a [`Linear`] one.
+    fn folds(&self) -> bool {
+        false
+    }
+}
+
+/// A network's settings. Its fields are the keys that users may set.
+pub(crate) trait Design: Clone + Default {
+    /// Checks the settings that do not depend on the data.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// How it is trained by default.
+    fn schedule(&self) -> Schedule;
+
+    /// Declares its parameters, or says why it cannot work at this shape.
+    fn build(&self, shape: Shape, weights: &mut Weights) -> Result<Box<dyn Backbone>>;
+
+    /// Whether a series' forecast reads the other series.
+    fn mixes(&self) -> bool {
+        false
+    }
+
+    /// The designs to choose among on validation rows. `aligned` says that all series cover the same steps.
+    fn variants(&self, _shape: Shape, _aligned: bool) -> Vec<Self> {
+        vec![self.clone()]
+    }
+
+    /// The lookbacks to choose among when none is given.
+    fn lookbacks(&self, _horizon: usize, usual: usize) -> Vec<usize> {
+        vec![usual]
+    }
+}
+
+/// Defines [`Model`] and [`Architecture`] from one list.
+macro_rules! models {
+    (
+        networks { $($(#[$doc:meta])* $network:ident($design:ty) = $name:literal,)* }
+        others { $($(#[$other_doc:meta])* $other:ident = $other_name:literal,)* }
+    ) => {
+        named! {
+            /// A forecasting model.
+            Model, "model" { $($(#[$other_doc])* $other = $other_name,)* $($(#[$doc])* $network = $name,)* }
+        }
+
+        /// Any network's design.
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        pub(crate) enum Architecture {
+            $(#[serde(rename = $name)] $network($design),)*
+            #[serde(rename = "linear")]
+            Linear(Linear),
+        }
+
+        impl Architecture {
+            /// The default design of `model`, if it is a network.
+            pub(crate) fn of(model: Model) -> Option<Self> {
+                match model {
+                    $(Model::$network => Some(Self::$network(Default::default())),)*
+                    _ => None,
+                }
+            }
+
+            pub(crate) fn keys(&self) -> Vec<String> {
+                let fields = match self { $(Self::$network(design) => fields(design),)* Self::Linear(_) => Default::default() };
+                fields.into_iter().map(|(key, _)| key).collect()
+            }
+
+            /// This design with the user's settings, checked.
+            pub(crate) fn adjusted(self, settings: &Settings) -> Result<Self> {
+                let adjusted = match self { $(Self::$network(design) => Self::$network(settings.adjust(design)?),)* linear => linear };
+                adjusted.check()?;
+                Ok(adjusted)
+            }
+
+            pub(crate) fn variants(&self, shape: Shape, aligned: bool) -> Vec<Self> {
+                match self {
+                    $(Self::$network(design) => design.variants(shape, aligned).into_iter().map(Self::$network).collect(),)*
+                    linear => vec![linear.clone()],
+                }
+            }
+
+            models!(@delegate [$($network)* Linear] fn check() -> Result<()>);
+            models!(@delegate [$($network)* Linear] fn schedule() -> Schedule);
+            models!(@delegate [$($network)* Linear] fn mixes() -> bool);
+            models!(@delegate [$($network)* Linear] fn lookbacks(horizon: usize, usual: usize) -> Vec<usize>);
+            models!(@delegate [$($network)* Linear] fn build(shape: Shape, weights: &mut Weights) -> Result<Box<dyn Backbone>>);
+        }
+    };
+    (@delegate [$($variant:ident)*] fn $method:ident($($arg:ident: $type:ty),*) -> $result:ty) => {
+        pub(crate) fn $method(&self, $($arg: $type),*) -> $result {
+            macro_rules! call { ($design:ident) => { $design.$method($($arg),*) } }
+            match self { $(Self::$variant(design) => call!(design),)* }
+        }
+    };
+}
+
+models! {
+    networks {
+        /// A light MLP with a temporal and a frequency branch.
+        Lamee(lamee::Lamee) = "lamee",
+        /// A time-index network with a closed-form ridge head.
+        DeepTime(deeptime::DeepTime) = "deeptime",
+        /// Linear maps of the trend and the remainder.
+        DLinear(dlinear::DLinear) = "dlinear",
+        /// Linear interpolation of the low frequencies.
+        Fits(fits::Fits) = "fits",
+        /// A transformer over patches of one series.
+        PatchTst(patchtst::PatchTst) = "patchtst",
+        /// A transformer with one token for each series.
+        ITransformer(itransformer::ITransformer) = "itransformer",
+        /// A small network for all series, with a head for each step that reads lags, covariates and the calendar.
+        Stepwise(stepwise::Stepwise) = "stepwise",
+    }
+    others {
+        /// Several models that suit the data, weighted by their errors on held-back rows.
+        #[default]
+        Auto = "auto",
+        /// The last value.
+        Naive = "naive",
+        /// The last season.
+        SeasonalNaive = "seasonal-naive",
+        /// An average of many Holt–Winters smoothers, weighted by their fit to each series.
+        Smoothing = "smoothing",
+        /// Automatic exponential smoothing of the seasonally adjusted series.
+        Ets = "ets",
+        /// An average of the best ridge regressions from the lookback to the horizon.
+        Ridge = "ridge",
+    }
+}
+
+impl Model {
+    /// Whether it is one network, trained by gradient steps.
+    pub fn is_network(self) -> bool {
+        Architecture::of(self).is_some()
+    }
+}
+
+/// Refuses a design whose largest matrices would not fit in memory, before any is allocated.
+fn affordable(model: &str, entries: usize, cause: impl FnOnce() -> String) -> Result<()> {
+    const MOST_ENTRIES: usize = 100_000_000;
+    if entries > MOST_ENTRIES {
+        return Err(refusal(format!("{model} would need {entries} numbers, past the limit of {MOST_ENTRIES}: {}", cause())));
+    }
+    Ok(())
+}
+
+fn constant(rows: usize, cols: usize, entry: impl FnMut(usize, usize) -> f32) -> Arc<Matrix> {
+    Arc::new(Matrix::from_fn(rows, cols, entry))
+}

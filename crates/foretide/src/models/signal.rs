@@ -1,0 +1,80 @@
+//! Fixed linear maps of a window, as constant matrices, and window normalisation.
+
+use std::f64::consts::TAU;
+use std::sync::Arc;
+
+use foretide_nn::{Matrix, Tape, Var, Weights, Param};
+
+use super::constant;
+
+fn angle(bin: usize, step: usize, length: usize) -> f64 {
+    TAU * (bin * step % length) as f64 / length as f64
+}
+
+/// The first `bins` of the unscaled real DFT of `length` values, real parts then imaginary parts. Only the first `rows`
+/// values are read; the rest are taken as zero.
+pub(super) fn dft(rows: usize, length: usize, bins: usize) -> Arc<Matrix> {
+    constant(rows, 2 * bins, |step, col| {
+        let angle = angle(col % bins, step, length);
+        (if col < bins { angle.cos() } else { -angle.sin() }) as f32
+    })
+}
+
+/// The first `cols` values of the inverse of [`dft`], with the higher bins at zero, times `gain`.
+pub(super) fn inverse_dft(bins: usize, length: usize, cols: usize, gain: f64) -> Arc<Matrix> {
+    constant(2 * bins, cols, |row, step| {
+        let bin = row % bins;
+        // Every bin but the first and the Nyquist stands for its mirror image too.
+        let copies = if bin == 0 || 2 * bin == length { 1.0 } else { 2.0 };
+        let angle = angle(bin, step, length);
+        (gain * copies / length as f64 * if row < bins { angle.cos() } else { -angle.sin() }) as f32
+    })
+}
+
+/// The real matrix that multiplies complex rows as the complex matrix `u` does. Each row of either holds its real
+/// parts and then its imaginary parts.
+pub(super) fn complex_matrix(tape: &mut Tape<'_>, u: Param) -> Var {
+    let u = tape.param(u);
+    let turned = tape.times_i(u);
+    tape.stack(u, turned)
+}
+
+pub(super) fn identity(weights: &mut Weights, name: &str, size: usize) -> Param {
+    weights.declare(name, (size, size), |row, col| f32::from(row == col))
+}
+
+/// The mean of the 25 values around each, with the ends repeated.
+pub(super) struct MovingAverage {
+    matrix: Arc<Matrix>,
+    transposed: Arc<Matrix>,
+}
+
+impl MovingAverage {
+    const REACH: usize = 12;
+
+    pub(super) fn new(length: usize) -> Self {
+        let share = |from: usize, to: usize| {
+            let sources = (to..=to + 2 * Self::REACH).map(|i| i.saturating_sub(Self::REACH).min(length - 1));
+            let near = from.abs_diff(to) <= Self::REACH;
+            if near { sources.filter(|&source| source == from).count() as f32 / (2 * Self::REACH + 1) as f32 } else { 0.0 }
+        };
+        Self { matrix: constant(length, length, share), transposed: constant(length, length, |to, from| share(from, to)) }
+    }
+
+    /// The map whose matrix is the transpose of this one's.
+    pub(super) fn transposed(self) -> Self {
+        Self { matrix: self.transposed, transposed: self.matrix }
+    }
+
+    pub(super) fn apply(&self, tape: &mut Tape<'_>, x: Var) -> Var {
+        let (matrix, transposed) = (tape.constant(&self.matrix), tape.constant(&self.transposed));
+        tape.banded_product(x, matrix, transposed, Self::REACH)
+    }
+}
+
+/// Runs `model` on each row's standardised values, and maps its output back. The variance is over `divisor`.
+pub(super) fn normalised(tape: &mut Tape<'_>, x: Var, divisor: usize, model: impl FnOnce(&mut Tape<'_>, Var) -> Var) -> Var {
+    let [standard, means, deviations] = tape.standardise(x, divisor);
+    let y = model(tape, standard);
+    tape.scale_rows(y, deviations, Some(means))
+}

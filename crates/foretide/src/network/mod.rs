@@ -1,0 +1,299 @@
+//! A trainable model: a backbone, perhaps with a step head and a student, and their weights.
+
+mod head;
+mod schedule;
+mod step_features;
+mod train;
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::sync::Arc;
+
+use foretide_nn::{Affine, Backprop, Matrix, Tape, Var, Weights, Workspace};
+use serde::{Deserialize, Serialize};
+
+use head::Head;
+pub(crate) use head::{HeadSpec, centre_and_scale};
+pub(crate) use schedule::{Decay, Loss, Schedule};
+pub(crate) use train::{Task, Training};
+
+use crate::history::{Batch, History, Shape, Window};
+use crate::models::{Architecture, Backbone, Linear};
+use crate::{Error, ErrorKind, Result};
+
+/// The width of the student's two hidden layers, as in DSOF.
+const STUDENT_WIDTH: usize = 16;
+
+thread_local!(static WORKSPACE: RefCell<Workspace> = RefCell::default());
+
+/// All that fixes a network's layout and loss.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Spec {
+    pub(crate) architecture: Architecture,
+    pub(crate) shape: Shape,
+    pub(crate) loss: Loss,
+    pub(crate) head: Option<HeadSpec>,
+    /// Whether DSOF's residual student corrects the forecast.
+    pub(crate) student: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(into = "Saved", try_from = "Saved")]
+pub(crate) struct Network {
+    pub(crate) spec: Spec,
+    pub(crate) weights: Weights,
+    backbone: Arc<dyn Backbone>,
+    head: Option<Arc<Head>>,
+    student: Option<[Affine; 3]>,
+    /// The backbone's derived matrices, as of the last call to [`Self::settle`].
+    derived: Vec<Arc<Matrix>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    spec: Spec,
+    weights: Vec<(String, Vec<f32>)>,
+}
+
+impl From<Network> for Saved {
+    fn from(network: Network) -> Self {
+        Self { weights: network.named_weights(), spec: network.spec }
+    }
+}
+
+impl TryFrom<Saved> for Network {
+    type Error = Error;
+
+    fn try_from(Saved { spec, weights: saved }: Saved) -> Result<Self> {
+        let mut network = Self::new(spec, 0)?;
+        for (name, param) in network.weights.clone().params() {
+            let values = saved.iter().find(|(other, values)| other == name && values.len() == param.range().len());
+            let missing = || Error::new(ErrorKind::ModelFile, format!("the weights {name} are absent or misshapen"));
+            network.weights.values_mut()[param.range()].copy_from_slice(&values.ok_or_else(missing)?.1);
+        }
+        network.settle();
+        Ok(network)
+    }
+}
+
+/// What one forward pass leaves on the tape.
+pub(crate) struct Pass {
+    /// The backbone's reconstruction, if it makes one, and then the forecast before the student's correction.
+    pub(crate) taught: Var,
+    pub(crate) forecast: Var,
+    /// The distances from the forecast to its 0.1 and 0.9 quantiles, signed.
+    pub(crate) spreads: Option<[Var; 2]>,
+    /// The head's scale of each window.
+    scales: Option<Var>,
+}
+
+impl Network {
+    /// An untrained network. It must be [settled](Self::settle) before it forecasts.
+    pub(crate) fn new(spec: Spec, seed: u64) -> Result<Self> {
+        spec.shape.check()?;
+        spec.architecture.check()?;
+        let (mut weights, Shape { lookback, horizon, .. }) = (Weights::new(seed), spec.shape);
+        let backbone = spec.architecture.build(spec.shape, &mut weights)?.into();
+        let head = spec.head.as_ref().map(|head| Head::new(head, &spec, &mut weights).map(Arc::new)).transpose()?;
+        let widths = [lookback + horizon, STUDENT_WIDTH, STUDENT_WIDTH, horizon];
+        let layer = |n: usize| Affine::new(&mut weights, &format!("student.{n}"), widths[n], widths[n + 1]);
+        let student = spec.student.then(|| [0, 1, 2].map(layer));
+        Ok(Self { spec, weights, backbone, head, student, derived: Vec::new() })
+    }
+
+    fn named_weights(&self) -> Vec<(String, Vec<f32>)> {
+        self.weights.params().map(|(name, param)| (name.into(), self.weights.values()[param.range()].into())).collect()
+    }
+
+    /// Derives the matrices that forecasts use from the present weights.
+    pub(crate) fn settle(&mut self) {
+        // Deriving may wait for other threads, and this one may run other jobs meanwhile, so it takes the buffers away.
+        let mut space = WORKSPACE.take();
+        self.derived = foretide_nn::derive(self.weights.values(), &mut space, |tape| self.backbone.derive(tape));
+        WORKSPACE.set(space);
+    }
+
+    /// The same forecasts from fewer weights, if the backbone is one matrix.
+    pub(crate) fn folded(self) -> Result<Self> {
+        if !self.backbone.folds() {
+            return Ok(self);
+        }
+        let mut weights = self.named_weights();
+        weights.push((Linear::MAP.into(), self.derived[0].values().into()));
+        let architecture = Architecture::Linear(Linear { origin: self.derived[1..].into() });
+        Saved { spec: Spec { architecture, ..self.spec }, weights }.try_into()
+    }
+
+    /// How many rows before the origin it reads.
+    pub(crate) fn reach(&self) -> usize {
+        self.spec.head.as_ref().map_or(0, HeadSpec::reach).max(self.spec.shape.lookback)
+    }
+
+    /// How many windows, one from each series, must go through together.
+    pub(crate) fn group(&self) -> usize {
+        if self.spec.architecture.mixes() { self.spec.shape.channels } else { 1 }
+    }
+
+    /// Whether it forecasts quantiles too.
+    pub(crate) fn has_spreads(&self) -> bool {
+        self.head.is_some() && self.spec.loss == Loss::Absolute
+    }
+
+    /// The teacher's weights, and then the student's.
+    pub(crate) fn halves(&self) -> [Range<usize>; 2] {
+        let len = self.weights.values().len();
+        let border = self.student.map_or(len, |layers| layers[0].weight.range().start);
+        [0..border, border..len]
+    }
+
+    pub(crate) fn forward(&self, tape: &mut Tape<'_>, derived: &[Var], batch: Batch<'_>) -> Pass {
+        let x = batch.inputs(tape, self.spec.shape.lookback);
+        let mut taught = self.backbone.forward(tape, derived, x, batch);
+        let reconstructed = taught.cols() - self.spec.shape.horizon;
+        let mut forecast = tape.columns(taught, reconstructed..taught.cols());
+        let (mut spreads, mut scales) = (None, None);
+        if let Some(head) = &self.head {
+            let output = head.apply(tape, x, forecast, batch);
+            (forecast, spreads, scales) = (output.forecast, output.spreads, Some(output.scales));
+            let past = (reconstructed > 0).then(|| tape.columns(taught, 0..reconstructed));
+            taught = past.map_or(forecast, |past| tape.join(past, forecast));
+        }
+        Pass { taught, forecast: self.correct(tape, x, forecast), spreads, scales }
+    }
+
+    /// `F(X) = T(X) + S([X; T(X)])`, where no gradient reaches the teacher.
+    pub(crate) fn correct(&self, tape: &mut Tape<'_>, x: Var, taught: Var) -> Var {
+        let Some([first, second, third]) = self.student else { return taught };
+        let hidden = first.apply_joined(tape, &[x, taught.detach()]);
+        let hidden = second.apply(tape, hidden);
+        let correction = third.apply(tape, hidden);
+        tape.add(correction, taught.detach())
+    }
+
+    /// The training loss of a pass, summed over its windows, times `weight`.
+    pub(crate) fn loss(&self, tape: &mut Tape<'_>, pass: &Pass, batch: Batch<'_>, weight: f32) -> f32 {
+        let (horizon, length) = (self.spec.shape.horizon, pass.taught.cols());
+        let targets = batch.targets(tape, length - horizon, horizon);
+        // Absolute errors count in each series' own unit, leaning toward the window's scale so that no spike dominates.
+        let factors = (self.spec.loss == Loss::Absolute).then(|| {
+            tape.fill(batch.windows.len(), 1, |tape, out| {
+                for (row, (out, (track, _))) in out.iter_mut().zip(batch.rows()).enumerate() {
+                    *out = pass.scales.map_or(track.unit, |scales| (tape.value(scales)[row] * track.unit).sqrt()).recip();
+                }
+            })
+        });
+        let score = |tape: &mut Tape<'_>, predicted: Var, targets: Var, level: f32| {
+            let weight = weight / predicted.cols() as f32;
+            let Some(factors) = factors else { return tape.squared_error(predicted, targets, weight) };
+            let [predicted, targets] = [predicted, targets].map(|values| tape.scale_rows(values, factors, None));
+            tape.quantile_error(predicted, targets, level, weight)
+        };
+        let mut total = score(tape, pass.taught, targets, 0.5);
+        let future = tape.columns(targets, length - horizon..length);
+        for (spread, level) in pass.spreads.into_iter().flatten().zip([0.1, 0.9]) {
+            let quantile = tape.add(pass.forecast, spread);
+            total += score(tape, quantile, future, level);
+        }
+        if self.student.is_some() {
+            total += score(tape, pass.forecast, future, 0.5);
+        }
+        total
+    }
+
+    /// Cuts a batch into passes for `threads` threads. Each is a list of its rows, grouped by channel if they mix.
+    fn passes(&self, rows: usize, threads: usize) -> Vec<Vec<usize>> {
+        let (group, groups) = (self.group(), rows / self.group());
+        let wanted = groups.div_ceil((self.backbone.rows_per_pass() / group).max(1));
+        let count = wanted.next_multiple_of(threads).min(groups);
+        let pass = |n: usize| {
+            let draws = n * groups / count..(n + 1) * groups / count;
+            (0..group).flat_map(|channel| draws.clone().map(move |draw| draw * group + channel)).collect()
+        };
+        (0..count).map(pass).collect()
+    }
+
+    /// Leaves in `backprop` the gradient of the sum of `objective` over the passes of some batches, and returns that
+    /// sum. `objective` is told which batch a pass is from, and which of its rows it holds.
+    pub(crate) fn gradient(
+        &self,
+        backprop: &mut Backprop,
+        seed: u64,
+        batches: &[Batch<'_>],
+        objective: impl Fn(&mut Tape<'_>, &Pass, Batch<'_>, (usize, &[usize])) -> f32 + Sync,
+    ) -> f32 {
+        let threads = if batches.len() == 1 { backprop.threads() } else { 1 };
+        let passes = |(n, batch): (usize, &Batch<'_>)| self.passes(batch.windows.len(), threads).into_iter().map(move |rows| (n, rows));
+        let passes: Vec<_> = batches.iter().enumerate().flat_map(passes).collect();
+        let derive = |tape: &mut Tape<'_>| self.backbone.derive(tape);
+        backprop.run(self.weights.values(), seed, derive, passes.len(), |tape, derived, index| {
+            let (n, rows) = &passes[index];
+            let windows: Vec<Window> = rows.iter().map(|&row| batches[*n].windows[row]).collect();
+            let batch = Batch { windows: &windows, ..batches[*n] };
+            let pass = self.forward(tape, derived, batch);
+            objective(tape, &pass, batch, (*n, rows))
+        })
+    }
+
+    /// [`Self::gradient`] of the mean training loss of one batch.
+    pub(crate) fn loss_gradient(&self, backprop: &mut Backprop, seed: u64, batch: Batch<'_>) -> f32 {
+        let weight = 1.0 / batch.windows.len() as f32;
+        self.gradient(backprop, seed, &[batch], |tape, pass, batch, _| self.loss(tape, pass, batch, weight))
+    }
+
+    /// Runs a batch of whole groups without training, and hands `read` each pass with the rows that it holds.
+    pub(crate) fn infer(&self, batch: Batch<'_>, mut read: impl FnMut(&mut Tape<'_>, &Pass, &[usize])) {
+        WORKSPACE.with_borrow_mut(|space| {
+            for rows in self.passes(batch.windows.len(), 1) {
+                let windows: Vec<Window> = rows.iter().map(|&row| batch.windows[row]).collect();
+                let mut tape = Tape::new(self.weights.values(), space);
+                let derived: Vec<Var> = self.derived.iter().map(|matrix| tape.constant(matrix)).collect();
+                let pass = self.forward(&mut tape, &derived, Batch { windows: &windows, ..batch });
+                read(&mut tape, &pass, &rows);
+            }
+        });
+    }
+
+    /// Writes the forecasts of a batch of whole groups before the student's correction.
+    pub(crate) fn teach(&self, batch: Batch<'_>, out: &mut [f32]) {
+        let horizon = self.spec.shape.horizon;
+        self.infer(batch, |tape, pass, rows| {
+            for (taught, row) in tape.value(pass.taught).chunks_exact(pass.taught.cols()).zip(rows) {
+                out[row * horizon..][..horizon].copy_from_slice(&taught[taught.len() - horizon..]);
+            }
+        });
+    }
+
+    /// Writes the forecast of each window, and its two spreads if the network has them and they are wanted.
+    pub(crate) fn forecast(&self, history: &History, windows: &[Window], out: &mut [f32], mut spreads: Option<&mut [f32]>) {
+        let (horizon, group) = (self.spec.shape.horizon, self.group());
+        // A model that mixes channels runs all of them at each origin. `wanted` says where each row then goes.
+        let (mut run, mut wanted) = (Vec::new(), Vec::new());
+        let mut order: Vec<usize> = (0..windows.len()).collect();
+        if group > 1 {
+            order.sort_by_key(|&index| windows[index].origin);
+        }
+        for index in order {
+            let Window { track, origin } = windows[index];
+            if group == 1 {
+                run.push(windows[index]);
+                wanted.push(Some(index));
+            } else if track < group {
+                if run.last().is_none_or(|last| last.origin != origin) || wanted[run.len() - group + track].is_some() {
+                    run.extend((0..group).map(|track| Window { track, origin }));
+                    wanted.resize(run.len(), None);
+                }
+                wanted[run.len() - group + track] = Some(index);
+            }
+        }
+        self.infer(Batch::new(history, &run), |tape, pass, rows| {
+            for (at, index) in rows.iter().enumerate().filter_map(|(at, &row)| Some((at * horizon, wanted[row]?))) {
+                out[index * horizon..][..horizon].copy_from_slice(&tape.value(pass.forecast)[at..][..horizon]);
+                if let (Some(sides), Some(spreads)) = (pass.spreads, spreads.as_deref_mut()) {
+                    for (side, out) in sides.iter().zip(spreads[2 * index * horizon..].chunks_exact_mut(horizon)) {
+                        out.copy_from_slice(&tape.value(*side)[at..][..horizon]);
+                    }
+                }
+            }
+        });
+    }
+}

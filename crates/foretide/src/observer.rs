@@ -1,0 +1,35 @@
+//! How long jobs report to their caller, and how the caller stops them.
+
+use std::sync::{Mutex, PoisonError};
+
+use crate::{Error, ErrorKind, Result};
+
+/// Receives notes and progress, perhaps from several threads. `()` ignores both.
+pub trait Observer: Sync {
+    /// Tells of a choice, repair or fallback, in one line.
+    fn note(&self, _note: &str) {}
+
+    /// Tells that `done` of `total` units of `task` are finished. It is called often, so it should be quick.
+    fn progress(&self, _task: &str, _done: usize, _total: usize) {}
+
+    /// Whether the job should stop. It then fails with [`ErrorKind::Cancelled`].
+    fn cancelled(&self) -> bool {
+        false
+    }
+}
+
+impl Observer for () {}
+
+/// Collects the notes.
+impl Observer for Mutex<Vec<String>> {
+    fn note(&self, note: &str) {
+        self.lock().unwrap_or_else(PoisonError::into_inner).push(note.to_owned());
+    }
+}
+
+impl dyn Observer + '_ {
+    pub(crate) fn advance(&self, task: &str, done: usize, total: usize) -> Result<()> {
+        self.progress(task, done, total);
+        if self.cancelled() { Err(Error::new(ErrorKind::Cancelled, "cancelled")) } else { Ok(()) }
+    }
+}

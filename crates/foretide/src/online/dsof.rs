@@ -1,0 +1,144 @@
+//! DSOF: Lau, Shao and Yeung, *Fast and Slow Streams for Online Time Series Forecasting Without Information Leakage*
+//! (ICLR 2025).
+//!
+//! The forecast is F(X) = T(X) + S([X; T(X)]), from a teacher and a small student. When x_t arrives,
+//!
+//! ```text
+//! slow:  both step on 32 of the 300 newest windows whose targets are complete
+//! fast:  S steps on Σ_h γʰ (F(X_{t−1}) − Ỹ)²_h        Ỹ = [x_t; the first H − 1 rows of T(X_t)]
+//! ```
+//!
+//! Without a student, the teacher takes the fast step too. The replay buffer is the history itself.
+
+use foretide_nn::{Tape, Var};
+use serde::{Deserialize, Serialize};
+
+use super::trainer::Lesson;
+use crate::history::{Batch, Window};
+use crate::knob;
+
+const BATCH: usize = 32;
+/// γ.
+const DISCOUNT: f32 = 0.9;
+/// Rounds between the steps of [`Dsof::Sampled`].
+const SAMPLE_EVERY: u64 = 4;
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) enum Dsof {
+    Published,
+    /// The slow stream alone, at a cost that does not grow with the number of series: a step every few rounds, on
+    /// single windows. They lean toward the newest, whose horizons count as far as they have arrived.
+    Sampled,
+}
+
+impl Dsof {
+    pub(super) fn buffer(self) -> usize {
+        match self {
+            Self::Published => 300,
+            Self::Sampled => knob("TBUF", 1000.0) as usize,
+        }
+    }
+
+    /// Returns the sum of its losses, if it took a step.
+    pub(super) fn learn(self, lesson: &mut Lesson<'_>) -> Option<f32> {
+        let windows = match self {
+            Self::Published => self.replayed(lesson),
+            Self::Sampled if lesson.round.is_multiple_of(knob("TEVERY", SAMPLE_EVERY as f32) as u64) => self.sampled(lesson),
+            Self::Sampled => return None,
+        };
+        let slow = (!windows.is_empty()).then(|| slow_step(lesson, &windows));
+        let fast = matches!(self, Self::Published).then(|| fast_step(lesson)).flatten();
+        slow.into_iter().chain(fast).reduce(|slow, fast| slow + fast)
+    }
+
+    /// A draw without replacement from the complete windows of the stream, once there are enough.
+    fn replayed(self, lesson: &mut Lesson<'_>) -> Vec<Window> {
+        let horizon = lesson.horizon();
+        let held = (lesson.round as usize + 1).saturating_sub(horizon).min(self.buffer());
+        if held < BATCH {
+            return Vec::new();
+        }
+        let mut ages: Vec<usize> = (horizon..horizon + held).collect();
+        (0..BATCH).for_each(|drawn| ages.swap(drawn, lesson.rng.usize(drawn..held)));
+        lesson.windows(ages[..BATCH].iter().copied())
+    }
+
+    fn sampled(self, lesson: &mut Lesson<'_>) -> Vec<Window> {
+        let (group, reach, mut windows) = (lesson.network.group(), lesson.network.spec.shape.lookback, Vec::new());
+        for _ in 0..(knob("TBATCH", BATCH as f32) as usize).div_ceil(group) {
+            let track = lesson.arrived[lesson.rng.usize(..lesson.arrived.len())];
+            let (end, rows) = (lesson.history.tracks[track].end(), lesson.history.tracks[track].len());
+            let held = (rows - reach.min(rows.div_ceil(3))).min(self.buffer());
+            let age = 1 + (held as f32 * lesson.rng.f32().powf(knob("TREC", 2.0))) as usize;
+            if group > 1 {
+                windows.extend(lesson.windows([age]));
+            } else if held > 0 {
+                windows.push(Window { track, origin: end - age as i64 });
+            }
+        }
+        windows
+    }
+}
+
+fn slow_step(lesson: &mut Lesson<'_>, windows: &[Window]) -> f32 {
+    let loss = lesson.gradient(windows);
+    lesson.optimisers.slow.step(lesson.network.weights.values_mut(), lesson.backprop.gradient(), lesson.rates.slow_rate);
+    lesson.network.settle();
+    loss
+}
+
+fn fast_step(lesson: &mut Lesson<'_>) -> Option<f32> {
+    let (horizon, mut windows) = (lesson.horizon(), lesson.windows([1]));
+    let count = windows.len();
+    if count == 0 {
+        return None;
+    }
+    windows.extend_from_within(..);
+    windows[count..].iter_mut().for_each(|window| window.origin += 1);
+    let (network, history) = (&*lesson.network, lesson.history);
+    let mut taught = vec![0.0; 2 * count * horizon];
+    network.teach(Batch::new(history, &windows), &mut taught);
+    let (before, labels) = taught.split_at_mut(count * horizon);
+    for (label, window) in labels.chunks_exact_mut(horizon).zip(&windows) {
+        label.copy_within(..horizon - 1, 1);
+        history.tracks[window.track].read_targets(window.origin, i64::MAX, &mut label[..1]);
+    }
+
+    let (batch, weight) = (Batch::new(history, &windows[..count]), 1.0 / (count * horizon) as f32);
+    let [teacher, student] = network.halves();
+    let loss = if student.is_empty() {
+        network.gradient(lesson.backprop, lesson.rng.u64(..), &[batch], |tape, pass, _, (_, rows)| {
+            discounted_error(tape, pass.forecast, |row| &labels[rows[row] * horizon..], weight)
+        })
+    } else {
+        lesson.backprop.run(network.weights.values(), 0, |_| Vec::new(), 1, |tape, _, _| {
+            let (x, taught) = (batch.inputs(tape, network.spec.shape.lookback), tape.input(count, horizon, before));
+            let forecast = network.correct(tape, x, taught);
+            discounted_error(tape, forecast, |row| &labels[row * horizon..], weight)
+        })
+    };
+    if student.is_empty() {
+        lesson.fast_step(teacher);
+        lesson.network.settle();
+    } else {
+        lesson.fast_step(student);
+    }
+    Some(loss)
+}
+
+/// `weight · Σ γʰ (forecast − label)²`, where a missing label counts for nothing.
+fn discounted_error<'a>(tape: &mut Tape<'_>, forecast: Var, label: impl Fn(usize) -> &'a [f32], weight: f32) -> f32 {
+    tape.loss(forecast, |tape, slopes| {
+        let (mut total, horizon) = (0.0, forecast.cols());
+        for (row, (slopes, forecast)) in slopes.chunks_exact_mut(horizon).zip(tape.value(forecast).chunks_exact(horizon)).enumerate() {
+            let mut factor = weight;
+            for ((slope, forecast), label) in slopes.iter_mut().zip(forecast).zip(label(row)) {
+                let error = if label.is_nan() { 0.0 } else { forecast - label };
+                (*slope, total) = (2.0 * factor * error, total + factor * error * error);
+                // Stopping at zero keeps the factor out of the slow subnormal range.
+                factor = if factor > 1e-20 { DISCOUNT * factor } else { 0.0 };
+            }
+        }
+        total
+    })
+}

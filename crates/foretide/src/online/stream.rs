@@ -1,0 +1,219 @@
+//! The clock of online learning, and the trials that it runs.
+//!
+//! Rows are grouped in rounds, with at most one row of each series in a round. A round closes when every series of the
+//! round before has a new row, or when some series is about to get its second. That depends on the order of the rows
+//! alone, so it does not matter how they are cut into updates, and a series that stops holds nobody up.
+//!
+//! Every few steps a series opens a trial: the weights and the learning members' forecasts of that moment. Once its
+//! horizon has arrived, the errors feed the mixture, the intervals and the scoreboard.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Outcome, Scoreboard, Snapshot, evidence};
+use crate::ensemble::{Ensemble, Errors, Opinions, Shares, consult, in_runs};
+use crate::history::{History, Window};
+use crate::knob;
+use crate::models::naive;
+
+/// Rows that each series keeps at least, so that late rows can mend them.
+const FEWEST_KEPT: usize = 512;
+/// Series this long bring errors so fast that a trial at every step would add little.
+const LONG: usize = 2000;
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Trial {
+    origin: i64,
+    shares: Shares,
+    /// The forecast of each member that had changed. The frozen ones are asked when the trial ends, by which time
+    /// the known covariates of its horizon are in.
+    learned: Vec<(usize, Vec<f32>)>,
+}
+
+/// One series' place in the stream.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Lane {
+    trials: VecDeque<Trial>,
+    /// The origin of its latest trial.
+    opened: Option<i64>,
+    /// Its weights before any learning.
+    frozen: Option<Shares>,
+    /// Whether it has a row in the open round, and whether it had one in the round before.
+    has_arrived: bool,
+    is_expected: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Stream {
+    /// Rows that each series keeps.
+    pub(crate) keep: usize,
+    /// Steps between a series' trials.
+    stride: usize,
+    /// Whether errors change the weights and intervals, or are only scored.
+    adapts: bool,
+    has_begun: bool,
+    lanes: Vec<Lane>,
+    /// The series of the open round, and those of the round before.
+    arrived: Vec<usize>,
+    expected: Vec<usize>,
+    /// How many of those expected have not arrived.
+    lacking: usize,
+    pub(crate) scoreboard: Scoreboard,
+    pub(crate) rollbacks: usize,
+}
+
+fn are_coprime(a: usize, b: usize) -> bool {
+    if b == 0 { a == 1 } else { are_coprime(b, a % b) }
+}
+
+impl Stream {
+    pub(crate) fn new(history: &History, ensemble: &Ensemble, adapts: bool) -> Self {
+        let (horizon, series) = (ensemble.horizon, history.tracks.len());
+        // A wide panel learns its weights from few windows of each series.
+        let per_horizon = if adapts && ensemble.mixture.has_choice() { (knob("TRIALS", 256.0) as usize / series).clamp(2, 8) } else { 1 };
+        let least = (horizon / per_horizon).max(if history.typical_length() > LONG { knob("LEAST", 4.0) as usize } else { 1 });
+        // Trials must not keep falling on one place in the season.
+        let stride = (least..).find(|&stride| are_coprime(stride, history.season())).unwrap_or(least);
+        let reach = ensemble.members.iter().map(|member| member.reach(history)).max().unwrap_or(0);
+        Self {
+            keep: (reach + 3 * horizon).max(FEWEST_KEPT),
+            stride,
+            adapts,
+            has_begun: false,
+            lanes: vec![Lane { is_expected: true, ..Lane::default() }; series],
+            arrived: Vec::new(),
+            expected: (0..series).collect(),
+            lacking: series,
+            scoreboard: Scoreboard::default(),
+            rollbacks: 0,
+        }
+    }
+
+    pub(crate) fn is_whole(&self, ensemble: &Ensemble) -> bool {
+        let (members, series) = (ensemble.members.len(), ensemble.records.len());
+        let trial = |trial: &Trial| {
+            let fits = |(member, forecast): &(usize, Vec<f32>)| *member < members && forecast.len() == ensemble.horizon;
+            trial.origin.unsigned_abs() < 1 << 62 && trial.shares.is_whole(members) && trial.learned.iter().all(fits)
+        };
+        let lane = |lane: &Lane| lane.trials.iter().all(trial) && lane.frozen.iter().all(|shares| shares.is_whole(members));
+        self.lanes.len() == series
+            && self.lanes.iter().all(lane)
+            && self.arrived.iter().chain(&self.expected).all(|&track| track < series)
+            && (1..1 << 40).contains(&self.keep)
+    }
+
+    pub(crate) fn add_series(&mut self) {
+        self.lanes.push(Lane::default());
+    }
+
+    /// Drops the open trials of a series whose scale has changed.
+    pub(crate) fn forget(&mut self, track: usize) {
+        self.lanes[track].trials.retain(|trial| trial.learned.is_empty());
+    }
+
+    /// Call it before a series gets a row.
+    pub(crate) fn make_room(&mut self, track: usize, history: &mut History, ensemble: &mut Ensemble) {
+        if !std::mem::replace(&mut self.has_begun, true) {
+            self.open_trials(&self.expected.clone(), history, ensemble);
+        }
+        if self.lanes[track].has_arrived {
+            self.close_round(history, ensemble);
+        }
+    }
+
+    /// Call it after a series has got a row.
+    pub(crate) fn arrived(&mut self, track: usize, history: &mut History, ensemble: &mut Ensemble) {
+        self.lanes[track].has_arrived = true;
+        self.arrived.push(track);
+        self.lacking = self.lacking.saturating_sub(self.lanes[track].is_expected.into());
+        if self.lacking == 0 {
+            self.close_round(history, ensemble);
+        }
+    }
+
+    fn close_round(&mut self, history: &mut History, ensemble: &mut Ensemble) {
+        let mut round = std::mem::take(&mut self.arrived);
+        round.sort_unstable();
+        self.end_trials(&round, history, ensemble);
+        for member in &mut ensemble.members {
+            self.rollbacks += usize::from(member.learn(history, &round) == Outcome::RolledBack);
+        }
+        self.open_trials(&round, history, ensemble);
+        self.expected.drain(..).for_each(|track| self.lanes[track].is_expected = false);
+        for &track in &round {
+            (self.lanes[track].has_arrived, self.lanes[track].is_expected) = (false, true);
+            if history.tracks[track].len() > self.keep + self.keep / 4 {
+                history.tracks[track].trim(self.keep, &history.layout.covariates);
+            }
+        }
+        self.lacking = round.len();
+        self.arrived = std::mem::replace(&mut self.expected, round);
+    }
+
+    fn open_trials(&mut self, tracks: &[usize], history: &History, ensemble: &Ensemble) {
+        let windows = tracks.iter().map(|&track| Window { track, origin: history.tracks[track].end() });
+        let is_due = |window: &Window| self.lanes[window.track].opened.is_none_or(|last| window.origin.abs_diff(last) >= self.stride as u64);
+        let windows: Vec<Window> = windows.filter(is_due).collect();
+        let trials = in_runs(&windows, ensemble.group(), |windows| {
+            let open = |window: &Window| Trial { origin: window.origin, shares: ensemble.shares(window.track), learned: Vec::new() };
+            let mut trials: Vec<Trial> = windows.iter().map(open).collect();
+            let mut forecasts = vec![0.0; windows.len() * ensemble.horizon];
+            for (index, member) in ensemble.members.iter().enumerate().filter(|(_, member)| member.changed) {
+                member.forecast(history, windows, &mut forecasts, None);
+                let each = trials.iter_mut().zip(forecasts.chunks_exact(ensemble.horizon));
+                each.for_each(|(trial, forecast)| trial.learned.push((index, forecast.to_vec())));
+            }
+            trials
+        });
+        for (window, trial) in windows.iter().zip(trials) {
+            let lane = &mut self.lanes[window.track];
+            lane.frozen.get_or_insert_with(|| ensemble.with_originals(&trial.shares));
+            lane.opened = Some(window.origin);
+            lane.trials.push_back(trial);
+        }
+    }
+
+    fn end_trials(&mut self, tracks: &[usize], history: &History, ensemble: &mut Ensemble) {
+        let (horizon, series) = (ensemble.horizon, history.tracks.len());
+        let (mut windows, mut trials) = (Vec::new(), Vec::new());
+        for &track in tracks {
+            let open = &mut self.lanes[track].trials;
+            let ended = open.partition_point(|trial| trial.origin + horizon as i64 <= history.tracks[track].end());
+            windows.extend(open.range(..ended).map(|trial| Window { track, origin: trial.origin }));
+            trials.extend(open.drain(..ended));
+        }
+        let members = &ensemble.members;
+        let is_frozen = |member: usize| members[member].original.is_none();
+        let opinions = in_runs(&windows, ensemble.group(), |windows| consult(members, history, windows, horizon, is_frozen));
+        let (mut targets, mut baseline) = (vec![0.0; horizon], vec![0.0; horizon]);
+        let (mut totals, mut scored, mut step) = ([0.0; 3], 0, i64::MIN);
+        for ((window, trial), Opinions { mut forecasts, spreads }) in windows.iter().zip(trials).zip(opinions) {
+            let track = &history.tracks[window.track];
+            for (index, original) in members.iter().enumerate().filter_map(|(index, member)| Some((index, member.original?))) {
+                forecasts.copy_within(original * horizon..(original + 1) * horizon, index * horizon);
+            }
+            trial.learned.iter().for_each(|(index, forecast)| forecasts[index * horizon..][..horizon].copy_from_slice(forecast));
+            track.read_targets(window.origin, i64::MAX, &mut targets);
+            naive::forecast(track, window.origin, history.season(), &mut baseline);
+            let issued = trial.shares.mix(&forecasts);
+            let frozen = self.lanes[window.track].frozen.as_ref().unwrap_or(&trial.shares).mix(&forecasts);
+            let errors = [&issued, &frozen, &baseline].map(|forecast| track.error(forecast, &targets));
+            totals.iter_mut().zip(errors).for_each(|(total, (error, _))| *total += error);
+            (scored, step) = (scored + errors[0].1 as u64, step.max(track.end() - 1));
+            if self.adapts {
+                let (record, evidence) = (&mut ensemble.records[window.track], evidence(self.stride as f32, horizon));
+                ensemble.calibration.observe(&mut record.stretch, [&issued, &spreads, &targets], evidence, series);
+                if ensemble.mixture.has_choice() {
+                    let errors = Errors::of_window(&forecasts, &targets, track.unit, evidence, ensemble.mixture.loss);
+                    ensemble.mixture.observe(&mut record.errors, &errors, series);
+                }
+            }
+        }
+        if scored > 0 {
+            let [learning, frozen, seasonal_naive] = totals.map(|total| total / scored as f64);
+            let weights = ensemble.mixture.shares(None).overall();
+            self.scoreboard.record(Snapshot { step, scored, learning, frozen, seasonal_naive, weights });
+        }
+    }
+}

@@ -1,0 +1,241 @@
+//! Gradient steps on a network as rows arrive, and the guard that undoes those that do harm.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use foretide_nn::{Adam, Backprop, Rng};
+use serde::{Deserialize, Serialize};
+
+use super::Outcome;
+use super::dsof::Dsof;
+use super::rivals::{Derpp, Tfcl};
+use crate::history::{Batch, History, Window};
+use crate::network::Network;
+use crate::settings::within;
+use crate::{Learner, Result, knob};
+
+/// Steps between checks of the weights. The first steps are checked more often.
+const CHECK_EVERY: u64 = 128;
+/// The weights are rolled back if their error on recent windows is this many times that of the last checked ones.
+const HARM: f64 = 3.0;
+/// About how many windows a check covers.
+const CHECKED: usize = 64;
+/// Below this many windows, a step is over before another thread would wake.
+const FEWEST_SHARED: usize = 1024;
+
+thread_local!(static BACKPROP: RefCell<Backprop> = RefCell::default());
+
+/// The settings of the learners that take gradient steps. Its fields are keys that users may set.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Rates {
+    /// Whether DSOF has its residual student.
+    pub(crate) student: bool,
+    /// Of DSOF's replay.
+    pub(super) slow_rate: f32,
+    /// Of DSOF's temporal-difference step, and of the other learners.
+    pub(super) fast_rate: f32,
+}
+
+impl Default for Rates {
+    fn default() -> Self {
+        Self { student: true, slow_rate: 2e-4, fast_rate: 1e-4 }
+    }
+}
+
+impl Rates {
+    pub(crate) fn check(self) -> Result<()> {
+        within("slow_rate", self.slow_rate, 0.0..=1e30)?;
+        within("fast_rate", self.fast_rate, 0.0..=1e30)
+    }
+}
+
+/// The optimisers of the two streams, which share no state.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Optimisers {
+    pub(super) slow: Adam,
+    pub(super) fast: Adam,
+}
+
+impl Default for Optimisers {
+    fn default() -> Self {
+        let adam = Adam::default().with_decay(0.01).with_amsgrad();
+        Self { slow: adam.clone(), fast: adam }
+    }
+}
+
+/// What a learner has to work with in one round.
+pub(super) struct Lesson<'a> {
+    pub(super) network: &'a mut Network,
+    pub(super) history: &'a History,
+    /// The series with a new row that the network can take.
+    pub(super) arrived: &'a [usize],
+    /// Rounds so far, this one included.
+    pub(super) round: u64,
+    pub(super) rates: Rates,
+    pub(super) optimisers: &'a mut Optimisers,
+    pub(super) backprop: &'a mut Backprop,
+    pub(super) rng: Rng,
+}
+
+impl Lesson<'_> {
+    pub(super) fn horizon(&self) -> usize {
+        self.network.spec.shape.horizon
+    }
+
+    /// A window in each series for each of `ages`: the steps from its origin to the end of the series.
+    pub(super) fn windows(&self, ages: impl IntoIterator<Item = usize>) -> Vec<Window> {
+        let (tracks, group, mut windows) = (&self.history.tracks, self.network.group(), Vec::new());
+        let newest = self.arrived.iter().map(|&track| tracks[track].end()).max().unwrap_or(0);
+        for age in ages {
+            if group > 1 {
+                windows.extend((0..group).map(|track| Window { track, origin: newest - age as i64 }));
+            } else {
+                let all = self.arrived.iter().map(|&track| Window { track, origin: tracks[track].end() - age as i64 });
+                windows.extend(all.filter(|window| window.origin > tracks[window.track].start()));
+            }
+        }
+        windows
+    }
+
+    /// Leaves the gradient of the mean training loss of `windows`, and returns that loss.
+    pub(super) fn gradient(&mut self, windows: &[Window]) -> f32 {
+        let is_light = windows.len() * self.network.weights.values().len() < FEWEST_SHARED * 8192;
+        self.backprop.limit_threads(if is_light { 1 } else { rayon::current_num_threads() });
+        self.network.loss_gradient(self.backprop, self.rng.u64(..), Batch::new(self.history, windows))
+    }
+
+    /// Steps some of the weights along the last gradient, with the fast optimiser.
+    pub(super) fn fast_step(&mut self, weights: Range<usize>) {
+        let rates = [(weights, self.rates.fast_rate)];
+        self.optimisers.fast.step_groups(self.network.weights.values_mut(), self.backprop.gradient(), &rates);
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+enum Method {
+    Dsof(Dsof),
+    Dgrad,
+    Tfcl(Tfcl),
+    Derpp(Derpp),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Trainer {
+    method: Method,
+    rates: Rates,
+    optimisers: Optimisers,
+    seed: u64,
+    rounds: u64,
+    steps: u64,
+    /// The weights as of the last check that they passed.
+    checkpoint: Vec<f32>,
+    /// The share of the rates in use. A rollback halves it, and it recovers slowly.
+    boldness: f32,
+}
+
+impl Trainer {
+    pub(crate) fn new(learner: Learner, rates: Rates, seed: u64) -> Self {
+        let method = match learner {
+            Learner::Auto => Method::Dsof(Dsof::Sampled),
+            Learner::Dsof => Method::Dsof(Dsof::Published),
+            Learner::Tfcl => Method::Tfcl(Tfcl::default()),
+            Learner::Derpp => Method::Derpp(Derpp::default()),
+            Learner::Dgrad | Learner::Frozen => Method::Dgrad,
+        };
+        let rates = if learner == Learner::Auto { Rates { slow_rate: knob("TRATE", 3e-4), ..rates } } else { rates };
+        let (optimisers, checkpoint) = Default::default();
+        Self { method, rates, optimisers, seed, rounds: 0, steps: 0, checkpoint, boldness: 1.0 }
+    }
+
+    pub(crate) fn learner(&self) -> Learner {
+        match self.method {
+            Method::Dsof(_) => Learner::Dsof,
+            Method::Dgrad => Learner::Dgrad,
+            Method::Tfcl(_) => Learner::Tfcl,
+            Method::Derpp(_) => Learner::Derpp,
+        }
+    }
+
+    /// How many windows before the newest complete one it reads from the history.
+    pub(crate) fn replay(&self) -> usize {
+        if let Method::Dsof(dsof) = self.method { dsof.buffer() } else { CHECKED }
+    }
+
+    pub(crate) fn is_whole(&self, network: &Network, history: &History) -> bool {
+        [0, network.weights.values().len()].contains(&self.checkpoint.len())
+            && match &self.method {
+                Method::Tfcl(tfcl) => tfcl.is_whole(network, history),
+                Method::Derpp(derpp) => derpp.is_whole(network, history),
+                Method::Dsof(_) | Method::Dgrad => true,
+            }
+    }
+
+    /// Learns from a round in which each of `arrived`, in ascending order, got a new row.
+    pub(crate) fn learn(&mut self, network: &mut Network, history: &History, arrived: &[usize]) -> Outcome {
+        let group = network.group();
+        let arrived = if group > 1 { &arrived[..arrived.partition_point(|&track| track < group)] } else { arrived };
+        if arrived.is_empty() {
+            return Outcome::Waited;
+        }
+        if self.checkpoint.is_empty() {
+            self.checkpoint = network.weights.values().to_vec();
+        }
+        self.rounds += 1;
+        let [slow_rate, fast_rate] = [self.rates.slow_rate, self.rates.fast_rate].map(|rate| rate * self.boldness);
+        // This thread may run other jobs while it waits for a step, so it takes the buffers away.
+        let mut backprop = BACKPROP.take();
+        let mut lesson = Lesson {
+            network,
+            history,
+            arrived,
+            round: self.rounds,
+            rates: Rates { slow_rate, fast_rate, ..self.rates },
+            optimisers: &mut self.optimisers,
+            backprop: &mut backprop,
+            rng: Rng::with_seed(Rng::with_seed(self.seed).u64(..) ^ Rng::with_seed(!self.rounds).u64(..)),
+        };
+        let loss = match &mut self.method {
+            Method::Dsof(dsof) => dsof.learn(&mut lesson),
+            Method::Dgrad => super::rivals::dgrad(&mut lesson),
+            Method::Tfcl(tfcl) => tfcl.learn(&mut lesson),
+            Method::Derpp(derpp) => derpp.learn(&mut lesson),
+        };
+        self.steps += u64::from(loss.is_some());
+        let is_due = self.steps.is_power_of_two() || self.steps.is_multiple_of(CHECK_EVERY);
+        let checked = (loss.is_some() && is_due).then(|| {
+            let (horizon, origins) = (lesson.horizon(), CHECKED.div_ceil(arrived.len().max(group)));
+            lesson.windows((0..origins).map(|n| horizon + n * CHECKED / origins))
+        });
+        BACKPROP.set(backprop);
+        match (loss, checked) {
+            (None, _) => Outcome::Waited,
+            (Some(loss), _) if !loss.is_finite() => self.roll_back(network),
+            (_, Some(windows)) => self.check(network, Batch::new(history, &windows)),
+            _ => Outcome::Learned,
+        }
+    }
+
+    fn check(&mut self, network: &mut Network, recent: Batch<'_>) -> Outcome {
+        if recent.windows.is_empty() {
+            return Outcome::Learned;
+        }
+        let mut before = network.clone();
+        before.weights.values_mut().copy_from_slice(&self.checkpoint);
+        before.settle();
+        // The allowance keeps a series that was forecast perfectly from counting any error as harm.
+        let is_sound = network.error(recent, 1) <= HARM * before.error(recent, 1) + 0.01;
+        if !is_sound {
+            return self.roll_back(network);
+        }
+        self.checkpoint.copy_from_slice(network.weights.values());
+        self.boldness = (1.05 * self.boldness).min(1.0);
+        Outcome::Learned
+    }
+
+    fn roll_back(&mut self, network: &mut Network) -> Outcome {
+        network.weights.values_mut().copy_from_slice(&self.checkpoint);
+        network.settle();
+        (self.optimisers, self.steps, self.boldness) = (Optimisers::default(), 0, self.boldness / 2.0);
+        Outcome::RolledBack
+    }
+}
