@@ -1,8 +1,11 @@
 //! The `foretide` command, as a library so that other packages can ship it.
 
 mod commands;
+mod follow;
 mod input;
+mod modelling;
 mod output;
+mod progress;
 
 use std::ffi::OsString;
 use std::io;

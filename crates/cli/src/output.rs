@@ -65,6 +65,15 @@ fn print(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     write(&mut out).and_then(|()| Ok(out.flush()?)).map_err(|error: Error| error.within("cannot print the result"))
 }
 
+/// Prints one of a run of tables at once, as CSV under one header or as JSON lines.
+pub(crate) fn rows(table: &Table, is_first: bool, global: &Global) -> Result<()> {
+    print(|out| match (global.json, is_first) {
+        (true, _) => table.write_as(Format::JsonLines, out),
+        (false, true) => table.write_csv(out),
+        (false, false) => table.write_csv_rows(out),
+    })
+}
+
 pub(crate) fn text(text: impl Display) -> Result<()> {
     print(|out| Ok(write!(out, "{text}")?))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foretide_data::{Panel, Table};
 
-use crate::forecast::{Forecast, checked_levels};
+use crate::forecast::{Forecast, check_levels};
 use crate::history::excerpt;
 use crate::scores::{Grouping, Score, naive_scale, score};
 use crate::settings::{refusal, within};
@@ -26,6 +26,19 @@ pub struct Folds {
 impl Default for Folds {
     fn default() -> Self {
         Self { windows: 1, step: None, levels: Vec::new(), models: Vec::new() }
+    }
+}
+
+impl Folds {
+    /// Checks all that can be checked without data. [`backtest`] does so too.
+    ///
+    /// # Errors
+    /// Names the first count, level or setting that is unknown or out of range.
+    pub fn check(&self, settings: &Settings) -> Result<()> {
+        within("the number of windows", self.windows, 1..=10_000_000)?;
+        within("the step", self.step.unwrap_or(1), 1..=1_000_000_000)?;
+        check_levels(&self.levels)?;
+        contenders(settings, &self.models).map(drop)
     }
 }
 
@@ -88,13 +101,15 @@ impl Observer for Hushed<'_> {
 /// # Errors
 /// As [`Forecaster::fit`], or if no series has rows before its blocks.
 pub fn backtest(panel: &Panel, settings: &Settings, folds: &Folds, observer: &dyn Observer) -> Result<Backtest> {
+    folds.check(settings)?;
     let horizon = settings.horizon.unwrap_or_else(|| panel.layout.calendar.default_horizon());
     let (all, asked) = contenders(&Settings { horizon: Some(horizon), ..settings.clone() }, &folds.models)?;
     let replay = Replay::new(panel, horizon, folds, observer)?;
     let (mut forecasts, mut season) = (Vec::new(), 1);
     for (index, settings) in all.iter().enumerate() {
-        let forecast;
-        (forecast, season) = replay.run(settings, if index < asked { observer } else { &Hushed(observer) })?;
+        let (forecast, hushed);
+        hushed = Hushed(observer);
+        (forecast, season) = replay.run(settings, if index < asked { observer } else { &hushed })?;
         forecasts.push(forecast);
     }
     let (mut actual, mut scales) = (Vec::new(), Vec::new());
@@ -140,30 +155,34 @@ fn contenders(settings: &Settings, models: &[Model]) -> Result<(Vec<Settings>, u
 struct Replay<'a> {
     panel: &'a Panel,
     horizon: usize,
-    levels: Vec<f64>,
+    levels: &'a [f64],
     /// The series and origins to forecast at each moment: a step on a clock, or else the number of a block.
     moments: BTreeMap<i64, Vec<(usize, i64)>>,
 }
 
 impl<'a> Replay<'a> {
-    fn new(panel: &'a Panel, horizon: usize, folds: &Folds, observer: &dyn Observer) -> Result<Self> {
+    fn new(panel: &'a Panel, horizon: usize, folds: &'a Folds, observer: &dyn Observer) -> Result<Self> {
         let step = folds.step.unwrap_or(horizon);
-        within("the number of windows", folds.windows, 1..=10_000_000)?;
-        within("the step", step, 1..=1_000_000_000)?;
         let (mut moments, mut short) = (BTreeMap::<i64, Vec<_>>::new(), 0);
         for (number, series) in panel.series.iter().enumerate() {
-            let first = series.values.iter().position(|value| !value.is_nan()).map_or(i64::MAX, |at| series.start + at as i64);
-            let origins = (0..folds.windows as i64).map(|back| (back, series.end() - horizon as i64 - back * step as i64));
+            let first =
+                series.values.iter().position(|value| !value.is_nan()).map_or(i64::MAX, |at| series.start + at as i64);
+            let origins =
+                (0..folds.windows as i64).map(|back| (back, series.end() - horizon as i64 - back * step as i64));
             let mut count = 0;
             for (back, origin) in origins.take_while(|(_, origin)| *origin > first) {
-                moments.entry(if panel.layout.calendar.is_timed() { origin } else { -back }).or_default().push((number, origin));
+                moments
+                    .entry(if panel.layout.calendar.is_timed() { origin } else { -back })
+                    .or_default()
+                    .push((number, origin));
                 count += 1;
             }
             short += usize::from(count < folds.windows);
         }
         let needed = horizon + (folds.windows - 1) * step;
         if short == panel.series.len() {
-            let (windows, longest) = (folds.windows, panel.series.iter().map(|series| series.values.len()).max().unwrap_or(0));
+            let (windows, longest) =
+                (folds.windows, panel.series.iter().map(|series| series.values.len()).max().unwrap_or(0));
             let message = format!(
                 "{windows} windows of {horizon} steps need more than {needed} rows, but the longest series has {longest}; \
                  ask for fewer windows or a shorter horizon"
@@ -172,7 +191,7 @@ impl<'a> Replay<'a> {
         } else if short > 0 {
             observer.note(&format!("{short} series have no more than {needed} rows, and so have fewer windows"));
         }
-        Ok(Self { panel, horizon, levels: checked_levels(&folds.levels)?, moments })
+        Ok(Self { panel, horizon, levels: &folds.levels, moments })
     }
 
     /// The rows of each series from its step in `from` to its step in `to`.
@@ -205,18 +224,19 @@ impl<'a> Replay<'a> {
                 Some(state) => state,
                 None => {
                     let model = Forecaster::fit(self.rows(&starts, &until), settings, observer)?;
-                    let (empty, season) = (model.forecast_tracks(&[], &self.levels, false)?, model.history.season());
+                    let (empty, season) = (model.predict(&model.history, &[], self.levels)?, model.history.season());
                     seen.clone_from(&until);
                     state.insert((model, rows, empty, season))
                 }
             };
             if begins && rows >= 2 * *fitted_rows {
-                (*model, *fitted_rows) = (Forecaster::fit(self.rows(&starts, &until), settings, &Hushed(observer))?, rows);
+                (*model, *fitted_rows) =
+                    (Forecaster::fit(self.rows(&starts, &until), settings, &Hushed(observer))?, rows);
             } else {
                 model.update(self.rows(&seen, &until), observer)?;
             }
             let tracks: Vec<usize> = due.iter().filter_map(|&(number, _)| model.find(&series[number].key)).collect();
-            forecasts.append(model.forecast_tracks(&tracks, &self.levels, false)?);
+            forecasts.append(model.predict(&model.history, &tracks, self.levels)?);
             seen = until;
         }
         let (_, _, forecasts, season) = state.expect("some series has a window");

@@ -43,9 +43,12 @@ impl FromStr for Split {
         fn three<T: FromStr>(text: &str) -> Option<[T; 3]> {
             text.split(',').map(|part| part.trim().parse().ok()).collect::<Option<Vec<T>>>()?.try_into().ok()
         }
-        let are_shares = |shares: &[f64; 3]| shares.iter().all(|&share| share >= 0.0) && shares.iter().sum::<f64>() < 1.0 + 1e-9;
+        let are_shares =
+            |shares: &[f64; 3]| shares.iter().all(|&share| share >= 0.0) && shares.iter().sum::<f64>() < 1.0 + 1e-9;
         let split = three(text).map(Self::Rows).or_else(|| three(text).filter(are_shares).map(Self::Shares));
-        split.ok_or_else(|| refusal(format!("a split is three row counts, or three shares such as 0.7,0.1,0.2, not {text:?}")))
+        split.ok_or_else(|| {
+            refusal(format!("a split is three row counts, or three shares such as 0.7,0.1,0.2, not {text:?}"))
+        })
     }
 }
 
@@ -55,7 +58,8 @@ impl Split {
         match self {
             Self::Rows([a, b, c]) => [a, a.saturating_add(b), a.saturating_add(b).saturating_add(c)],
             Self::Shares([train, validation, test]) => {
-                let [train, test, end] = [train, test, train + validation + test].map(|share| (share * rows as f64 + 1e-6) as usize);
+                let [train, test, end] =
+                    [train, test, train + validation + test].map(|share| (share * rows as f64 + 1e-6) as usize);
                 [train, end.saturating_sub(test).max(train), end]
             }
         }
@@ -109,7 +113,8 @@ struct Tally {
 impl Tally {
     fn add(&mut self, forecast: &[f32], targets: &[f32]) {
         let errors = forecast.iter().zip(targets).filter(|(_, target)| !target.is_nan()).map(|(a, b)| (a - b).abs());
-        let sums = errors.fold((0.0, 0.0, 0), |sums: (f32, f32, usize), error| (sums.0 + error * error, sums.1 + error, sums.2 + 1));
+        let sums = errors
+            .fold((0.0, 0.0, 0), |sums: (f32, f32, usize), error| (sums.0 + error * error, sums.1 + error, sums.2 + 1));
         (self.squared, self.absolute) = (self.squared + f64::from(sums.0), self.absolute + f64::from(sums.1));
         self.count += sums.2;
     }
@@ -126,16 +131,27 @@ impl Tally {
 ///
 /// # Errors
 /// As [`Forecaster::fit`], or if the series differ in length or the parts do not fit them.
-pub fn evaluate(panel: Panel, settings: &Settings, protocol: Protocol, split: Option<Split>, observer: &dyn Observer) -> Result<Evaluation> {
+pub fn evaluate(
+    panel: Panel,
+    settings: &Settings,
+    protocol: Protocol,
+    split: Option<Split>,
+    observer: &dyn Observer,
+) -> Result<Evaluation> {
     settings.check()?;
     let horizon = settings.horizon.unwrap_or_else(|| panel.layout.calendar.default_horizon());
     let rows = panel.series.first().map_or(0, |series| series.values.len());
     if panel.series.iter().any(|series| series.start != 0 || series.values.len() != rows) {
-        return Err(Error::new(ErrorKind::Data, "the papers' protocols need series of equal length; use backtest instead"));
+        return Err(Error::new(
+            ErrorKind::Data,
+            "the papers' protocols need series of equal length; use backtest instead",
+        ));
     }
     let tenth = |tenths: f64| (rows as f64 * tenths / 10.0) as usize;
     let borders = match (protocol, split) {
-        (Protocol::Incremental, Some(_)) => return Err(refusal("the incremental protocol has its own parts; give no split".into())),
+        (Protocol::Incremental, Some(_)) => {
+            return Err(refusal("the incremental protocol has its own parts; give no split".into()));
+        }
         (Protocol::Incremental, None) => [4.3, 4.8, 5.0].map(tenth),
         (_, Some(split)) => split.borders(rows),
         (Protocol::LongHorizon, None) => Split::Shares([0.7, 0.1, 0.2]).borders(rows),
@@ -144,7 +160,9 @@ pub fn evaluate(panel: Panel, settings: &Settings, protocol: Protocol, split: Op
     let [train, seen, end] = borders;
     if train == 0 || end > rows || end - seen < horizon {
         let parts = format!("{train}, {} and {} rows", seen - train, end - seen);
-        let message = format!("parts of {parts} do not suit {rows} rows and a horizon of {horizon}; change the split or the horizon");
+        let message = format!(
+            "parts of {parts} do not suit {rows} rows and a horizon of {horizon}; change the split or the horizon"
+        );
         return Err(Error::new(ErrorKind::Data, message));
     }
     let learner = if protocol == Protocol::Online { settings.learner } else { Learner::Frozen };
@@ -152,15 +170,24 @@ pub fn evaluate(panel: Panel, settings: &Settings, protocol: Protocol, split: Op
     rayon::scope(|_| {
         let (mut history, later) = standardised(panel, train);
         reveal(&mut history, &later, train, if protocol == Protocol::Online { seen } else { rows });
-        let part = |steps: Range<usize>| Part { steps: vec![steps.start as i64..steps.end as i64; later.len()], whole: true };
+        let part =
+            |steps: Range<usize>| Part { steps: vec![steps.start as i64..steps.end as i64; later.len()], whole: true };
         let (train_part, validation) = (&part(0..train), &part(train..seen));
-        let job = Job { history: &history, settings, horizon, loss: Loss::Squared, train: train_part, validation, observer };
+        let job =
+            Job { history: &history, settings, horizon, loss: Loss::Squared, train: train_part, validation, observer };
         let mut fitting = Fitting::train(job)?;
-        let mut evaluation = Evaluation { parameters: fitting.parameters(), train_steps: fitting.steps, train_seconds: fitting.seconds, ..Evaluation::default() };
+        let mut evaluation = Evaluation {
+            parameters: fitting.parameters(),
+            train_steps: fitting.steps,
+            train_seconds: fitting.seconds,
+            ..Evaluation::default()
+        };
         let (mut ensemble, skill) = fitting.clone().finish(job)?;
         evaluation.validation_mse = test(&history, &ensemble, validation, 20_000, observer)?.mse;
         match protocol {
-            Protocol::LongHorizon => evaluation.errors = test(&history, &ensemble, &part(seen..end), usize::MAX, observer)?,
+            Protocol::LongHorizon => {
+                evaluation.errors = test(&history, &ensemble, &part(seen..end), usize::MAX, observer)?
+            }
             Protocol::Online if settings.model == Model::Auto => {
                 fitting.refresh(job, &part(0..seen))?;
                 ensemble = fitting.finish(job)?.0;
@@ -171,9 +198,17 @@ pub fn evaluate(panel: Panel, settings: &Settings, protocol: Protocol, split: Op
                     let first = if parts == 5.0 { 0 } else { tenth(parts - 1.2) };
                     fitting.refresh(job, &part(first..tenth(parts - 0.2)))?;
                     ensemble = fitting.clone().finish(job)?.0;
-                    evaluation.rounds.push(test(&history, &ensemble, &part(tenth(parts - 0.2)..tenth(parts)), usize::MAX, observer)?);
+                    evaluation.rounds.push(test(
+                        &history,
+                        &ensemble,
+                        &part(tenth(parts - 0.2)..tenth(parts)),
+                        usize::MAX,
+                        observer,
+                    )?);
                 }
-                let mean = |error: fn(&Round) -> f64| evaluation.rounds.iter().map(error).sum::<f64>() / evaluation.rounds.len() as f64;
+                let mean = |error: fn(&Round) -> f64| {
+                    evaluation.rounds.iter().map(error).sum::<f64>() / evaluation.rounds.len() as f64
+                };
                 let windows = evaluation.rounds.iter().map(|round| round.windows).sum();
                 evaluation.errors = Round { mse: mean(|round| round.mse), mae: mean(|round| round.mae), windows };
             }
@@ -211,7 +246,7 @@ fn test(history: &History, ensemble: &Ensemble, part: &Part, most: usize, observ
     let size = (1_000_000 / horizon).clamp(1, 8192).next_multiple_of(channels);
     for (done, run) in windows.chunks(size).enumerate() {
         observer.advance("testing", done * size, windows.len())?;
-        for (window, mixed) in run.iter().zip(ensemble.forecast(history, run)) {
+        for (window, mixed) in run.iter().zip(ensemble.forecast(history, run, false)) {
             history.tracks[window.track].read_targets(window.origin, i64::MAX, &mut targets);
             tally.add(&mixed.forecasts, &targets);
         }
@@ -221,13 +256,15 @@ fn test(history: &History, ensemble: &Ensemble, part: &Part, most: usize, observ
 
 fn test_online(model: &mut Forecaster, stream: &[&[f64]], observer: &dyn Observer) -> Result<Round> {
     let (horizon, mut tally) = (model.horizon(), Tally::default());
-    let scale = |(values, track): (&&[f64], &crate::history::Track)| Vec::from_iter(values.iter().map(|x| ((x - track.mean) / track.deviation) as f32));
+    let scale = |(values, track): (&&[f64], &crate::history::Track)| {
+        Vec::from_iter(values.iter().map(|x| ((x - track.mean) / track.deviation) as f32))
+    };
     let targets: Vec<Vec<f32>> = stream.iter().zip(&model.history.tracks).map(scale).collect();
     let (first, count) = (model.history.tracks[0].end(), stream[0].len() + 1 - horizon);
     for (row, origin) in (first..).take(count).enumerate() {
         observer.advance("streaming", row, count)?;
         let windows: Vec<Window> = (0..stream.len()).map(|track| Window { track, origin }).collect();
-        for (mixed, targets) in model.ensemble.forecast(&model.history, &windows).iter().zip(&targets) {
+        for (mixed, targets) in model.ensemble.forecast(&model.history, &windows, false).iter().zip(&targets) {
             tally.add(&mixed.forecasts, &targets[row..]);
         }
         for (track, values) in stream.iter().enumerate().filter(|(_, values)| !values[row].is_nan()) {

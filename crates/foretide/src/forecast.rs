@@ -27,8 +27,11 @@ pub struct Forecast {
     pub(crate) bands: Vec<Band>,
 }
 
-/// The levels in ascending order, each once.
-pub(crate) fn checked_levels(levels: &[f64]) -> Result<Vec<f64>> {
+/// Checks the levels of some intervals, and returns them in ascending order, each once.
+///
+/// # Errors
+/// If one is not a percentage from 1 to below 100, or there are more than 100.
+pub fn check_levels(levels: &[f64]) -> Result<Vec<f64>> {
     if let Some(level) = levels.iter().find(|level| !(1.0..100.0).contains(*level)) {
         return Err(refusal(format!("a level is a percentage from 1 to below 100, such as 80, not {level}")));
     }
@@ -76,28 +79,64 @@ impl Forecast {
         Ok(table)
     }
 
+    /// The same with a `cutoff` column after the time: the last time seen.
+    pub fn table_with_cutoff(&self) -> Result<Table> {
+        let mut table = self.frame(true)?;
+        self.push_columns(&mut table);
+        Ok(table)
+    }
+
+    /// Its first `steps` from each origin.
+    ///
+    /// # Errors
+    /// If it has fewer.
+    pub fn shortened(mut self, steps: usize) -> Result<Self> {
+        if !(1..=self.horizon).contains(&steps) {
+            return Err(refusal(format!(
+                "the model forecasts 1 to {} steps, not {steps}; fit it with that horizon",
+                self.horizon
+            )));
+        }
+        let bounds = self.bands.iter_mut().flat_map(|band| [&mut band.low, &mut band.high]);
+        for values in bounds.chain([&mut self.values]) {
+            let mut places = (0..self.horizon).cycle();
+            values.retain(|_| places.next() < Some(steps));
+        }
+        Ok(Self { horizon: steps, ..self })
+    }
+
     pub(crate) fn frame(&self, with_cutoff: bool) -> Result<Table> {
-        let runs: Vec<Run<'_>> = self.origins.iter().map(|(key, first)| Run { key, first: *first, steps: self.horizon }).collect();
+        let runs: Vec<Run<'_>> =
+            self.origins.iter().map(|(key, first)| Run { key, first: *first, steps: self.horizon }).collect();
         self.layout.frame(&runs, with_cutoff)
     }
 
     pub(crate) fn push_columns(&self, table: &mut Table) {
         let model = &self.model;
         table.push_numbers(model, self.values.clone());
-        self.bands.iter().rev().for_each(|band| table.push_numbers(format!("{model}-lo-{}", band.level), band.low.clone()));
+        self.bands
+            .iter()
+            .rev()
+            .for_each(|band| table.push_numbers(format!("{model}-lo-{}", band.level), band.low.clone()));
         self.bands.iter().for_each(|band| table.push_numbers(format!("{model}-hi-{}", band.level), band.high.clone()));
     }
 
     /// The forecasts at some of its origins, in that order.
     pub(crate) fn select(&self, origins: &[usize]) -> Self {
-        let pick = |values: &[f64]| origins.iter().flat_map(|at| &values[at * self.horizon..][..self.horizon]).copied().collect();
+        let pick = |values: &[f64]| {
+            origins.iter().flat_map(|at| &values[at * self.horizon..][..self.horizon]).copied().collect()
+        };
         Self {
             layout: self.layout.clone(),
             model: self.model.clone(),
             horizon: self.horizon,
             origins: origins.iter().map(|&at| self.origins[at].clone()).collect(),
             values: pick(&self.values),
-            bands: self.bands.iter().map(|band| Band { level: band.level, low: pick(&band.low), high: pick(&band.high) }).collect(),
+            bands: self
+                .bands
+                .iter()
+                .map(|band| Band { level: band.level, low: pick(&band.low), high: pick(&band.high) })
+                .collect(),
         }
     }
 

@@ -34,7 +34,7 @@ mod settings;
 
 pub use backtest::{Backtest, Folds, backtest};
 pub use evaluate::{Evaluation, Protocol, Round, Split, evaluate};
-pub use forecast::{Band, Forecast};
+pub use forecast::{Band, Forecast, check_levels};
 pub use forecaster::{Forecaster, Update};
 pub use foretide_data as data;
 pub use foretide_data::{Error, ErrorKind, Panel, Reading, Result, Table};

@@ -57,7 +57,8 @@ impl Score {
         if let Some(steps) = scores.iter().map(|score| Some(score.step? as i64)).collect() {
             table.push_integers("step", steps);
         }
-        let mut push = |name: &str, value: &dyn Fn(&Self) -> f64| table.push_numbers(name, scores.iter().map(value).collect());
+        let mut push =
+            |name: &str, value: &dyn Fn(&Self) -> f64| table.push_numbers(name, scores.iter().map(value).collect());
         push("mase", &|score| score.mase);
         push("mae", &|score| score.mae);
         push("rmse", &|score| score.rmse);
@@ -88,7 +89,8 @@ pub(crate) fn score(forecast: &Forecast, actual: &[f64], scales: &[f64], groupin
         let (mut sums, mut scaled) = (Score { model: forecast.model.clone(), coverage, ..Score::default() }, 0.0);
         for row in rows.filter(|&row| !actual[row].is_nan()) {
             let (actual, value, scale) = (actual[row], forecast.values[row], scales[row / horizon]);
-            let pinball = |bound: f64, share: f64| 2.0 * f64::max(share * (actual - bound), (share - 1.0) * (actual - bound));
+            let pinball =
+                |bound: f64, share: f64| 2.0 * f64::max(share * (actual - bound), (share - 1.0) * (actual - bound));
             let (error, mut loss) = ((actual - value).abs(), pinball(value, 0.5));
             for (band, (_, covered)) in forecast.bands.iter().zip(&mut sums.coverage) {
                 let tail = 0.5 - band.level / 200.0;
@@ -105,14 +107,21 @@ pub(crate) fn score(forecast: &Forecast, actual: &[f64], scales: &[f64], groupin
         let count = sums.count as f64;
         sums.coverage.iter_mut().for_each(|(_, covered)| *covered *= 100.0 / count);
         let (mase, quantile_loss) = (sums.mase / scaled, sums.quantile_loss / scaled);
-        Score { mase, quantile_loss, mae: sums.mae / count, rmse: (sums.rmse / count).sqrt(), smape: sums.smape / count, ..sums }
+        Score {
+            mase,
+            quantile_loss,
+            mae: sums.mae / count,
+            rmse: (sums.rmse / count).sqrt(),
+            smape: sums.smape / count,
+            ..sums
+        }
     };
     let mut done = 0;
     match grouping {
         Grouping::Overall => vec![over(&mut (0..actual.len()))],
-        Grouping::Step => {
-            (0..horizon).map(|step| Score { step: Some(step + 1), ..over(&mut (step..actual.len()).step_by(horizon)) }).collect()
-        }
+        Grouping::Step => (0..horizon)
+            .map(|step| Score { step: Some(step + 1), ..over(&mut (step..actual.len()).step_by(horizon)) })
+            .collect(),
         Grouping::Series => {
             let series = forecast.origins.chunk_by(|a, b| a.0 == b.0).map(|origins| {
                 let mut rows = done..done + origins.len() * horizon;

@@ -164,7 +164,9 @@ impl Settings {
             let networks = Model::ALL.iter().filter(|model| model.is_network());
             let networks = networks.map(|model| model.name()).collect::<Vec<_>>().join(", ");
             let (learner, model) = (self.learner, self.model);
-            return Err(refusal(format!("the learner {learner} trains a network, not {model}; choose from {networks}")));
+            return Err(refusal(format!(
+                "the learner {learner} trains a network, not {model}; choose from {networks}"
+            )));
         }
         if let Some(key) = self.set.keys().find(|key| !keys.contains(*key)) {
             let known = if keys.is_empty() { "none".to_owned() } else { Vec::from_iter(keys).join(", ") };

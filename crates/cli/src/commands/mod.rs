@@ -1,8 +1,13 @@
 //! The commands, one to a file.
 
+mod backtest;
+mod evaluate;
+mod fit;
+mod forecast;
 mod inspect;
 mod learn;
 mod predict;
+mod update;
 
 use clap::Subcommand;
 use foretide_data::Result;
@@ -11,6 +16,16 @@ use crate::Global;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    /// Fit a model to a file and forecast, or forecast from a saved model
+    Forecast(forecast::Forecast),
+    /// Fit a model and save it as one file
+    Fit(fit::Fit),
+    /// Give a saved model new rows to learn from
+    Update(update::Update),
+    /// Forecast the last blocks of each series from what preceded them, beside the naive baselines
+    Backtest(backtest::Backtest),
+    /// Score a model as the papers do
+    Evaluate(evaluate::Evaluate),
     /// Show how a file is understood: its columns, calendar, gaps and seasons
     Inspect(inspect::Inspect),
     /// Learn to predict a label from a stream of events, following its cycles
@@ -22,6 +37,11 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self, global: &Global) -> Result<()> {
         match self {
+            Self::Forecast(command) => command.run(global),
+            Self::Fit(command) => command.run(global),
+            Self::Update(command) => command.run(global),
+            Self::Backtest(command) => command.run(global),
+            Self::Evaluate(command) => command.run(global),
             Self::Inspect(command) => command.run(global),
             Self::Learn(command) => command.run(global),
             Self::Predict(command) => command.run(global),

@@ -130,8 +130,13 @@ impl Layout {
     }
 
     /// Whether each step gathers the rows of a period. New rows should then come in whole periods.
-    pub fn is_resampled(&self) -> bool {
+    pub(super) fn is_resampled(&self) -> bool {
         matches!(self.placing, Placing::Events | Placing::Resampled(_))
+    }
+
+    /// Whether a step's value may be made of several rows, which must then be read together.
+    pub fn combines_rows(&self) -> bool {
+        self.is_resampled() || matches!(self.duplicates, Some(Duplicates::Sum | Duplicates::Mean))
     }
 
     /// The name of the true value's column in a backtest: the target's, or `y` if there are several.

@@ -42,9 +42,15 @@ impl Stretch {
 }
 
 /// Each observed step, with its error over the spread on the side where it fell.
-fn relative_errors<'a>(mixed: &'a [f32], spreads: &'a [f32], targets: &'a [f32]) -> impl Iterator<Item = (usize, f32)> + 'a {
+fn relative_errors<'a>(
+    mixed: &'a [f32],
+    spreads: &'a [f32],
+    targets: &'a [f32],
+) -> impl Iterator<Item = (usize, f32)> + 'a {
     let errors = targets.iter().zip(mixed).map(|(target, forecast)| target - forecast).enumerate();
-    errors.filter(|(_, error)| !error.is_nan()).map(|(step, error)| (step, error / spreads[step + usize::from(error > 0.0) * mixed.len()]))
+    errors
+        .filter(|(_, error)| !error.is_nan())
+        .map(|(step, error)| (step, error / spreads[step + usize::from(error > 0.0) * mixed.len()]))
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -86,7 +92,13 @@ impl Calibration {
     }
 
     /// Counts the errors of one window of one of so many `series`.
-    pub(crate) fn observe(&mut self, stretch: &mut Stretch, [mixed, spreads, targets]: [&[f32]; 3], evidence: f32, series: usize) {
+    pub(crate) fn observe(
+        &mut self,
+        stretch: &mut Stretch,
+        [mixed, spreads, targets]: [&[f32]; 3],
+        evidence: f32,
+        series: usize,
+    ) {
         let (factor, each) = (stretch.factor(), evidence / mixed.len() as f32);
         let (mut total, mut counted) = (0.0, 0.0);
         for (step, error) in relative_errors(mixed, spreads, targets) {

@@ -35,7 +35,16 @@ impl<'a> Job<'a> {
     fn task(self, name: &'a str, number: usize, threads: usize) -> Task<'a> {
         let Self { history, train, observer, settings, .. } = self;
         let seed = settings.seed.wrapping_mul(64).wrapping_add(number as u64);
-        Task { history, train, validation: Some(self.validation), name, effort: settings.effort, seed, threads, observer }
+        Task {
+            history,
+            train,
+            validation: Some(self.validation),
+            name,
+            effort: settings.effort,
+            seed,
+            threads,
+            observer,
+        }
     }
 }
 
@@ -71,7 +80,8 @@ fn train_best(specs: Vec<Spec>, schedule: &Schedule, task: Task<'_>) -> Result<(
             let shape = Shape { lookback: 2, ..network.spec.shape };
             let windows = part.windows(task.history, shape, task.history.is_aligned()).thinned(4 * MOST_TRIALS);
             if !windows.is_empty() {
-                training.error = network.error(Batch { part: Some(part), ..Batch::new(task.history, &windows) }, task.threads);
+                training.error =
+                    network.error(Batch { part: Some(part), ..Batch::new(task.history, &windows) }, task.threads);
             }
         }
         (spent.steps, spent.seconds) = (spent.steps + training.steps, spent.seconds + training.seconds);
@@ -116,11 +126,16 @@ impl Trained {
 
     fn refresh(&mut self, task: Task<'_>) -> Result<()> {
         match (&mut self.member.model, &self.search, &self.schedule) {
-            (Fitted::Ridge(ridge), Some(search), _) => *ridge = search.solve(task.history, task.train).unwrap_or(ridge.clone()),
+            (Fitted::Ridge(ridge), Some(search), _) => {
+                *ridge = search.solve(task.history, task.train).unwrap_or(ridge.clone())
+            }
             (Fitted::Network(network), _, Some(schedule)) => {
                 // A short, gentle run that leans on the newest rows. Nothing is left to stop it early.
                 let epochs = (self.training.epochs as f32 * knob("REF", 0.4)).ceil() as usize;
-                let (rate, recency) = (schedule.rate * knob("REFRATE", 0.4), if schedule.recency > 1.0 { knob("REFREC", 3.0).into() } else { 1.0 });
+                let (rate, recency) = (
+                    schedule.rate * knob("REFRATE", 0.4),
+                    if schedule.recency > 1.0 { knob("REFREC", 3.0).into() } else { 1.0 },
+                );
                 let schedule = Schedule { epochs, rate, recency, decay: Decay::Cosine, warmup: 0, ..schedule.clone() };
                 network.train(&schedule, Task { validation: None, seed: !task.seed, ..task })?;
             }
@@ -133,15 +148,20 @@ impl Trained {
 impl Fitting {
     pub(crate) fn train(job: Job<'_>) -> Result<Self> {
         let mut plans: Vec<_> = plans(job)?.into_iter().enumerate().collect();
-        let threads = threads_each(plans.iter().filter(|(_, plan)| matches!(plan.recipe, Recipe::Network { .. })).count());
+        let threads =
+            threads_each(plans.iter().filter(|(_, plan)| matches!(plan.recipe, Recipe::Network { .. })).count());
         // The slowest come last in a plan, and should start first.
         plans.reverse();
-        let fitted = plans.into_iter().par_bridge().map(|(number, plan)| Ok((number, Trained::new(plan, job, number, threads)?)));
+        let fitted = plans
+            .into_iter()
+            .par_bridge()
+            .map(|(number, plan)| Ok((number, Trained::new(plan, job, number, threads)?)));
         let mut fitted = fitted.collect::<Result<Vec<_>>>()?;
         fitted.sort_by_key(|(number, _)| *number);
         let mut trained: Vec<Trained> = fitted.into_iter().filter_map(|(_, trained)| trained).collect();
         if trained.is_empty() {
-            let message = "ridge needs a stretch of rows as long as the horizon with no value missing; use the model auto";
+            let message =
+                "ridge needs a stretch of rows as long as the horizon with no value missing; use the model auto";
             return Err(Error::new(ErrorKind::Data, message));
         }
         for index in 1..trained.len() {
@@ -151,7 +171,8 @@ impl Fitting {
                 trained[index].member.name = format!("{stem}-{}", earlier + 1);
             }
         }
-        let (steps, seconds) = trained.iter().fold((0, 0.0), |sum, one| (sum.0 + one.training.steps, sum.1 + one.training.seconds));
+        let (steps, seconds) =
+            trained.iter().fold((0, 0.0), |sum, one| (sum.0 + one.training.steps, sum.1 + one.training.seconds));
         let members: Vec<Member> = trained.iter().map(|trained| trained.member.clone()).collect();
         Ok(Self { trials: Self::try_out(job, &members), trained, steps, seconds })
     }
@@ -164,7 +185,8 @@ impl Fitting {
         let slow = members.iter().any(|member| matches!(member.model, Fitted::Ets));
         let most = if slow { 400 } else { MOST_TRIALS }.min(MOST_TRIAL_STEPS / job.horizon + 1);
         let windows = all.thinned(most.min(all.len() * all.channels / (job.horizon / 8).max(1) + 32));
-        let opinions = in_runs(&windows, group, |windows| consult(members, job.history, windows, job.horizon, |_| true));
+        let opinions =
+            in_runs(&windows, group, |windows| consult(members, job.history, windows, job.horizon, |_| true));
         let mut trials: Vec<_> = windows.into_iter().zip(opinions).collect();
         trials.sort_by_key(|(window, _)| window.origin - job.validation.steps[window.track].end);
         trials
@@ -196,7 +218,7 @@ impl Fitting {
         add_learners(job, &mut members, &mut prior)?;
 
         let (history, horizon, series) = (job.history, job.horizon, job.history.tracks.len());
-        let (mut mixture, mut records) = (Mixture::new(&prior), vec![Record::default(); series]);
+        let (mut mixture, mut records) = (Mixture::new(&prior, job.loss), vec![Record::default(); series]);
         let mut counts = vec![0_usize; series];
         self.trials.iter().for_each(|(window, _)| counts[window.track] += 1);
         let mut trials = Vec::with_capacity(self.trials.len());
@@ -204,11 +226,12 @@ impl Fitting {
             for original in members.iter().filter_map(|member| member.original) {
                 opinions.forecasts.extend_from_within(original * horizon..(original + 1) * horizon);
             }
-            let (track, steps, mut targets) = (&history.tracks[window.track], &job.validation.steps[window.track], vec![0.0; horizon]);
+            let (track, steps, mut targets) =
+                (&history.tracks[window.track], &job.validation.steps[window.track], vec![0.0; horizon]);
             track.read_targets(window.origin, steps.end, &mut targets);
             let evidence = evidence((steps.end - steps.start) as f32 / counts[window.track] as f32, horizon);
             if mixture.has_choice() {
-                let errors = Errors::of_window(&opinions.forecasts, &targets, track.unit, evidence);
+                let errors = Errors::of_window(&opinions.forecasts, &targets, track.unit, evidence, job.loss);
                 mixture.observe(&mut records[window.track].errors, &errors, series);
             }
             trials.push((window, opinions, targets, evidence));
@@ -216,11 +239,19 @@ impl Fitting {
         // The panel's weights, unlike a series' own, owe next to nothing to any one window, so these errors are fair.
         let shares = mixture.shares(None);
         trials.iter_mut().for_each(|(_, opinions, ..)| opinions.forecasts = shares.mix(&opinions.forecasts));
-        let mut calibration = Calibration::new(horizon, trials.iter().map(|(_, o, targets, _)| [&o.forecasts, &o.spreads, targets].map(Vec::as_slice)));
+        let mut calibration = Calibration::new(
+            horizon,
+            trials.iter().map(|(_, o, targets, _)| [&o.forecasts, &o.spreads, targets].map(Vec::as_slice)),
+        );
         let (mut totals, mut baseline) = ([0.0; 2], vec![0.0; horizon]);
         for (window, opinions, targets, evidence) in &trials {
             let track = &history.tracks[window.track];
-            calibration.observe(&mut records[window.track].stretch, [&opinions.forecasts, &opinions.spreads, targets], *evidence, series);
+            calibration.observe(
+                &mut records[window.track].stretch,
+                [&opinions.forecasts, &opinions.spreads, targets],
+                *evidence,
+                series,
+            );
             naive::forecast(track, window.origin, history.season(), &mut baseline);
             for (total, forecast) in totals.iter_mut().zip([&opinions.forecasts, &baseline]) {
                 *total += track.error(forecast, targets).0;
@@ -240,7 +271,7 @@ fn add_learners(job: Job<'_>, members: &mut Vec<Member>, prior: &mut Vec<f32>) -
         let blind = history.layout.covariates.iter().any(|covariate| covariate.role == foretide_data::Role::Known);
         let worthwhile = !blind && history.tracks.len() <= MOST_SERIES_TAUGHT && knob("TWIN", 1.0) > 0.0;
         let trainer = match settings.learner {
-            Learner::Auto if worthwhile => Some(Trainer::economical(settings.seed)),
+            Learner::Auto if worthwhile => Some(Trainer::new(Learner::Auto, Rates::default(), settings.seed)),
             Learner::Auto | Learner::Frozen => None,
             learner => Some(Trainer::new(learner, settings.adjust(Rates::default())?, settings.seed)),
         };

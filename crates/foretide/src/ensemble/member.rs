@@ -44,6 +44,11 @@ impl Member {
         if let Fitted::Network(network) = &self.model { Some(network) } else { None }
     }
 
+    /// Whether its quantiles shape the intervals. Those of a learning copy do not, since trials do not keep them.
+    pub(crate) fn has_spreads(&self) -> bool {
+        self.original.is_none() && self.network().is_some_and(Network::has_spreads)
+    }
+
     pub(crate) fn parameters(&self) -> usize {
         match &self.model {
             Fitted::Ridge(ridge) => ridge.parameters(),
@@ -87,7 +92,9 @@ impl Member {
             Fitted::Network(network) => network.forecast(history, windows, out, spreads),
             _ => {}
         }
-        for (&Window { track: number, origin }, out) in windows.iter().zip(out.chunks_exact_mut(out.len() / windows.len())) {
+        for (&Window { track: number, origin }, out) in
+            windows.iter().zip(out.chunks_exact_mut(out.len() / windows.len()))
+        {
             let track = &history.tracks[number];
             match self.model {
                 Fitted::Naive => naive::forecast(track, origin, 1, out),
@@ -131,7 +138,9 @@ impl Member {
         model
             && match (&self.learning, self.network()) {
                 (Some(Learning::Ridge(ridge)), _) => ridge.is_whole(history, horizon),
-                (Some(Learning::Gradient(trainer)), network) => network.is_some_and(|network| trainer.is_whole(network, history)),
+                (Some(Learning::Gradient(trainer)), network) => {
+                    network.is_some_and(|network| trainer.is_whole(network, history))
+                }
                 (None, _) => true,
             }
     }

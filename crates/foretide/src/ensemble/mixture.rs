@@ -11,6 +11,7 @@ use foretide_nn::{View, ViewMut, Write, kernels, multiply};
 use serde::{Deserialize, Serialize};
 
 use crate::knob;
+use crate::network::Loss;
 
 /// The weights are solved for the near and the far end of the horizon, and blended between.
 const ENDS: usize = 2;
@@ -30,19 +31,33 @@ pub(crate) struct Errors {
 
 impl Errors {
     /// The errors of one window, in the series' `unit`. A missing target counts for nothing.
-    pub(crate) fn of_window(forecasts: &[f32], targets: &[f32], unit: f32, evidence: f32) -> Self {
+    pub(crate) fn of_window(forecasts: &[f32], targets: &[f32], unit: f32, evidence: f32, loss: Loss) -> Self {
         let (horizon, members) = (targets.len(), forecasts.len() / targets.len());
         let error = |(forecast, target): (&f32, &f32)| if target.is_nan() { 0.0 } else { (forecast - target) / unit };
-        let errors: Vec<f32> = forecasts.chunks_exact(horizon).flat_map(|row| row.iter().zip(targets).map(error)).collect();
+        let errors: Vec<f32> =
+            forecasts.chunks_exact(horizon).flat_map(|row| row.iter().zip(targets).map(error)).collect();
         let mut typical = vec![knob("EPS", 0.1); horizon];
         for row in errors.chunks_exact(horizon) {
             typical.iter_mut().zip(row).for_each(|(sum, error)| *sum += error.abs() / members as f32);
         }
-        let power = knob("IRLS", 1.0);
+        let power = if loss == Loss::Absolute { knob("IRLS", 1.0) } else { knob("IRLS2", 0.0) };
         let mut weighted = Vec::with_capacity(ENDS * errors.len());
         for end in 0..ENDS {
-            let share = |step: usize| if horizon == 1 { 0.5 } else if end == 0 { 1.0 - farness(step, horizon) } else { farness(step, horizon) };
-            let weights: Vec<f32> = (0..horizon).map(|step| evidence / horizon as f32 * share(step) / if power == 1.0 { typical[step] } else { typical[step].powf(power) }).collect();
+            let share = |step: usize| {
+                if horizon == 1 {
+                    0.5
+                } else if end == 0 {
+                    1.0 - farness(step, horizon)
+                } else {
+                    farness(step, horizon)
+                }
+            };
+            let weights: Vec<f32> = (0..horizon)
+                .map(|step| {
+                    evidence / horizon as f32 * share(step)
+                        / if power == 1.0 { typical[step] } else { typical[step].powf(power) }
+                })
+                .collect();
             weighted.extend(errors.chunks_exact(horizon).flat_map(|row| row.iter().zip(&weights).map(|(e, w)| e * w)));
         }
         let mut products = vec![0.0; ENDS * members * members];
@@ -76,6 +91,11 @@ impl Shares {
 
     pub(crate) fn is_whole(&self, members: usize) -> bool {
         self.0.len() == ENDS * members
+    }
+
+    /// Whether a member has any weight.
+    pub(crate) fn counts(&self, member: usize) -> bool {
+        self.0.iter().skip(member).step_by(self.members()).any(|&share| share > 0.0)
     }
 
     /// Each member's weight, averaged over the horizon.
@@ -116,19 +136,21 @@ pub(crate) struct Mixture {
     /// Each member's weight before any evidence. One with none never gets any.
     prior: Vec<f32>,
     panel: Errors,
+    /// What the weights minimise.
+    pub(crate) loss: Loss,
 }
 
 impl Mixture {
-    pub(super) fn new(prior: &[f32]) -> Self {
+    pub(super) fn new(prior: &[f32], loss: Loss) -> Self {
         let total: f32 = prior.iter().sum();
-        Self { prior: prior.iter().map(|share| share / total).collect(), panel: Errors::default() }
+        Self { prior: prior.iter().map(|share| share / total).collect(), panel: Errors::default(), loss }
     }
 
     pub(super) fn is_whole(&self, members: usize) -> bool {
         self.prior.len() == members && self.prior.iter().any(|&share| share > 0.0) && self.panel.is_whole(members)
     }
 
-    pub(crate) fn admits(&self, member: usize) -> bool {
+    fn admits(&self, member: usize) -> bool {
         self.prior[member] > 0.0
     }
 
@@ -168,7 +190,8 @@ impl Mixture {
         let members = shares.len();
         let admitted = || (0..members).filter(|&member| self.admits(member));
         let least = admitted().map(|member| products[member * (members + 1)]).fold(f32::MAX, f32::min);
-        let mut slopes: Vec<f32> = products.chunks_exact(members).map(|row| row.iter().zip(&*shares).map(|(g, w)| g * w).sum()).collect();
+        let mut slopes: Vec<f32> =
+            products.chunks_exact(members).map(|row| row.iter().zip(&*shares).map(|(g, w)| g * w).sum()).collect();
         (0..members).for_each(|member| products[member * (members + 1)] += pull * least);
         for _ in 0..6 * members {
             let by_slope = |a: &usize, b: &usize| slopes[*a].total_cmp(&slopes[*b]);
@@ -181,7 +204,10 @@ impl Mixture {
             }
             let moved = (gap / curvature).min(shares[from]);
             (shares[to], shares[from]) = (shares[to] + moved, shares[from] - moved);
-            slopes.iter_mut().zip(gain.iter().zip(lose)).for_each(|(slope, (gain, lose))| *slope += moved * (gain - lose));
+            slopes
+                .iter_mut()
+                .zip(gain.iter().zip(lose))
+                .for_each(|(slope, (gain, lose))| *slope += moved * (gain - lose));
         }
     }
 }
@@ -194,14 +220,19 @@ mod tests {
 
     #[test]
     fn independent_members_are_weighted_by_their_precision_and_a_bad_one_is_dropped() {
-        let (mut mixture, mut own, mut rng) = (Mixture::new(&[1.0; 3]), Errors::default(), Rng::with_seed(0));
+        let (mut mixture, mut own, mut rng) =
+            (Mixture::new(&[1.0; 3], Loss::Squared), Errors::default(), Rng::with_seed(0));
         for _ in 0..2000 {
             let mut forecasts = [[0.0; 8]; 3];
             for step in 0..8 {
                 let (steady, noisy) = (normal(&mut rng), 2.0 * normal(&mut rng));
                 (forecasts[0][step], forecasts[1][step], forecasts[2][step]) = (steady, noisy, 2.0 * (steady + noisy));
             }
-            mixture.observe(&mut own, &Errors::of_window(forecasts.as_flattened(), &[0.0; 8], 1000.0, 1.0), 100);
+            mixture.observe(
+                &mut own,
+                &Errors::of_window(forecasts.as_flattened(), &[0.0; 8], 1.0, 1.0, Loss::Squared),
+                100,
+            );
         }
         let shares = mixture.shares(None).overall();
         assert!((shares[0] - 0.8).abs() < 0.03 && (shares[1] - 0.2).abs() < 0.03 && shares[2] == 0.0, "{shares:?}");

@@ -63,13 +63,15 @@ pub(crate) fn consult(
     let blank = Opinions { forecasts: vec![0.0; members.len() * horizon], spreads: vec![0.0; 2 * horizon] };
     let (mut opinions, mut voices) = (vec![blank; windows.len()], vec![0.0; windows.len()]);
     let (mut forecasts, mut spreads) = (vec![0.0; windows.len() * horizon], Vec::new());
-    for (index, member) in members.iter().enumerate().filter(|(index, _)| wanted(*index) && !windows.is_empty()) {
+    for (index, member) in members.iter().enumerate().filter(|(index, _)| wanted(*index)) {
         if let Some(original) = member.original.filter(|&original| !member.changed && wanted(original)) {
-            let copy = |opinion: &mut Opinions| opinion.forecasts.copy_within(original * horizon..(original + 1) * horizon, index * horizon);
+            let copy = |opinion: &mut Opinions| {
+                opinion.forecasts.copy_within(original * horizon..(original + 1) * horizon, index * horizon)
+            };
             opinions.iter_mut().for_each(copy);
             continue;
         }
-        let has_spreads = member.original.is_none() && member.network().is_some_and(|network| network.has_spreads());
+        let has_spreads = member.has_spreads();
         spreads.resize(if has_spreads { 2 * forecasts.len() } else { 0 }, 0.0);
         member.forecast(history, windows, &mut forecasts, has_spreads.then_some(&mut spreads));
         for (opinion, forecast) in opinions.iter_mut().zip(forecasts.chunks_exact(horizon)) {
@@ -96,7 +98,11 @@ pub(crate) fn consult(
 pub(crate) fn in_runs<T: Send>(windows: &[Window], group: usize, work: impl Fn(&[Window]) -> Vec<T> + Sync) -> Vec<T> {
     // The runs do not depend on the number of threads, and so neither do the forecasts.
     let size = 64_usize.next_multiple_of(group);
-    if windows.len() <= size { work(windows) } else { windows.par_chunks(size).flat_map_iter(&work).collect() }
+    match windows.len() {
+        0 => Vec::new(),
+        count if count <= size => work(windows),
+        _ => windows.par_chunks(size).flat_map_iter(&work).collect(),
+    }
 }
 
 impl Ensemble {
@@ -109,13 +115,28 @@ impl Ensemble {
         self.mixture.shares(self.records.get(track).map(|record| &record.errors))
     }
 
-    /// Each window's mixed forecast, with its spreads.
-    pub(crate) fn forecast(&self, history: &History, windows: &[Window]) -> Vec<Opinions> {
+    /// The same weights, with each learning member's handed to the frozen one that it began as.
+    pub(crate) fn with_originals(&self, shares: &Shares) -> Shares {
+        shares.handed_to(|member| self.members[member].original.unwrap_or(member))
+    }
+
+    /// The covariate columns that its members read, with repeats.
+    pub(crate) fn covariates(&self) -> impl Iterator<Item = usize> {
+        let heads = self.members.iter().filter_map(|member| member.network()?.spec.head.as_ref());
+        heads.flat_map(|head| head.features.encoder.features()).map(|feature| feature.column)
+    }
+
+    /// Each window's mixed forecast. Its spreads are good only if they are wanted.
+    pub(crate) fn forecast(&self, history: &History, windows: &[Window], wants_spreads: bool) -> Vec<Opinions> {
         in_runs(windows, self.group(), |windows| {
-            let wanted = |member: usize| self.mixture.admits(member) || self.members[member].network().is_some_and(|n| n.has_spreads());
+            let shares: Vec<Shares> = windows.iter().map(|window| self.shares(window.track)).collect();
+            let wanted = |member: usize| {
+                (wants_spreads && self.members[member].has_spreads())
+                    || shares.iter().any(|shares| shares.counts(member))
+            };
             let mut opinions = consult(&self.members, history, windows, self.horizon, wanted);
-            for (opinion, window) in opinions.iter_mut().zip(windows) {
-                opinion.forecasts = self.shares(window.track).mix(&opinion.forecasts);
+            for (opinion, shares) in opinions.iter_mut().zip(&shares) {
+                opinion.forecasts = shares.mix(&opinion.forecasts);
             }
             opinions
         })

@@ -3,7 +3,7 @@
 use super::fit::Job;
 use crate::history::{Encoder, History, Part, Shape};
 use crate::models::Architecture;
-use crate::network::{HeadSpec, Loss, Schedule, Spec};
+use crate::network::{HeadSpec, Schedule, Spec};
 use crate::online::Rates;
 use crate::settings::LONGEST_LOOKBACK;
 use crate::{Error, ErrorKind, Learner, Model, Result, Settings, knob};
@@ -12,9 +12,14 @@ use crate::{Error, ErrorKind, Learner, Model, Result, Settings, knob};
 pub(super) enum Recipe {
     /// A model that has nothing to fit.
     Stateless,
-    Ridge { lookbacks: Vec<usize> },
+    Ridge {
+        lookbacks: Vec<usize>,
+    },
     /// The best of these on validation rows.
-    Network { specs: Vec<Spec>, schedule: Schedule },
+    Network {
+        specs: Vec<Spec>,
+        schedule: Schedule,
+    },
 }
 
 pub(super) struct Plan {
@@ -59,7 +64,11 @@ impl Sizes {
 
     /// `wanted`, cut down to leave windows to train on.
     fn fitting(&self, wanted: usize) -> usize {
-        wanted.min(self.typical.saturating_sub(self.horizon) / 2).min(LONGEST_LOOKBACK).max(self.typical.min(8) / 2).max(2)
+        wanted
+            .min(self.typical.saturating_sub(self.horizon) / 2)
+            .min(LONGEST_LOOKBACK)
+            .max(self.typical.min(8) / 2)
+            .max(2)
     }
 
     fn usual_lookback(&self) -> usize {
@@ -87,7 +96,11 @@ pub(super) fn plans(job: Job<'_>) -> Result<Vec<Plan>> {
     }
     let recipe = recipe(job, &sizes, settings.model, settings)?;
     let needed = settings.lookback.unwrap_or(2) + sizes.horizon;
-    let rows = if job.train.whole { sizes.longest } else { job.history.tracks.iter().map(|track| track.len()).max().unwrap_or(0) };
+    let rows = if job.train.whole {
+        sizes.longest
+    } else {
+        job.history.tracks.iter().map(|track| track.len()).max().unwrap_or(0)
+    };
     if !matches!(recipe, Recipe::Stateless) && rows < needed {
         let lookback = settings.lookback.map_or(String::new(), |lookback| format!(" and a lookback of {lookback}"));
         let (model, horizon) = (settings.model, sizes.horizon);
@@ -121,7 +134,13 @@ fn recipe(job: Job<'_>, sizes: &Sizes, model: Model, settings: &Settings) -> Res
     for lookback in lookbacks {
         let shape = Shape { lookback, horizon: sizes.horizon, channels: job.history.tracks.len() };
         for architecture in architecture.variants(shape, job.history.is_aligned()) {
-            specs.push(Spec { architecture, shape, loss: schedule.loss.unwrap_or(job.loss), head: head.clone(), student });
+            specs.push(Spec {
+                architecture,
+                shape,
+                loss: schedule.loss.unwrap_or(job.loss),
+                head: head.clone(),
+                student,
+            });
         }
     }
     Ok(Recipe::Network { specs, schedule })
@@ -154,7 +173,13 @@ fn automatic(job: Job<'_>, sizes: &Sizes) -> Result<Vec<Plan>> {
         for n in 0..networks {
             // A long horizon gives each window more to learn from, and more to compute.
             let batch = (knob("BATCH", 64.0) as usize * 64 / sizes.horizon.max(64)).max(16);
-            let mut settings = base.clone().with("batch", batch).with("steps", knob("STEPS", 150.0) as usize).with("rate", knob("RATE", 3e-3)).with("recency", knob("REC", 2.0)).with("weight_decay", knob("WD", 0.05));
+            let mut settings = base
+                .clone()
+                .with("batch", batch)
+                .with("steps", knob("STEPS", 150.0) as usize)
+                .with("rate", knob("RATE", 3e-3))
+                .with("recency", knob("REC", 2.0))
+                .with("weight_decay", knob("WD", 0.05));
             if n % 2 == 1 && knob("ABS", 1.0) > 0.0 {
                 settings = settings.with("loss", "absolute");
             }
@@ -166,7 +191,17 @@ fn automatic(job: Job<'_>, sizes: &Sizes) -> Result<Vec<Plan>> {
     }
     if knob("LAMEE", 0.0) > 0.0 {
         let settings = Settings { lookback: Some(sizes.fitting(knob("LAMEE", 0.0) as usize)), ..base.clone() };
-        add(Model::Lamee, &settings.with("mix", false).with("loss", "absolute").with("recency", 1.01).with("batch", 64).with("steps", 200).with("epochs", 8), 0.7)?;
+        add(
+            Model::Lamee,
+            &settings
+                .with("mix", false)
+                .with("loss", "absolute")
+                .with("recency", 1.01)
+                .with("batch", 64)
+                .with("steps", 200)
+                .with("epochs", 8),
+            0.7,
+        )?;
     }
     Ok(plans)
 }

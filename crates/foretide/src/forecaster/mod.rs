@@ -40,14 +40,19 @@ impl Serialize for Forecaster {
 impl<'de> Deserialize<'de> for Forecaster {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
         let model = Self::deserialize(deserializer)?;
-        let is_whole = model.history.is_whole() && model.ensemble.is_whole(&model.history) && model.stream.is_whole(&model.ensemble);
+        let is_whole = model.history.is_whole()
+            && model.ensemble.is_whole(&model.history)
+            && model.stream.is_whole(&model.ensemble);
         if is_whole { Ok(model.numbered()) } else { Err(serde::de::Error::custom("its parts do not agree")) }
     }
 }
 
 impl std::fmt::Debug for Forecaster {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Forecaster").field("settings", &self.settings).field("series", &self.series().len()).finish_non_exhaustive()
+        f.debug_struct("Forecaster")
+            .field("settings", &self.settings)
+            .field("series", &self.series().len())
+            .finish_non_exhaustive()
     }
 }
 
@@ -74,7 +79,10 @@ impl Forecaster {
             let [train, validation] = &held_back(&history, horizon);
             let job = Job { history: &history, settings, horizon, loss: Loss::Absolute, train, validation, observer };
             let mut fitting = Fitting::train(job)?;
-            fitting.refresh(job, &Part { steps: history.tracks.iter().map(|track| track.steps()).collect(), whole: false })?;
+            fitting.refresh(
+                job,
+                &Part { steps: history.tracks.iter().map(|track| track.steps()).collect(), whole: false },
+            )?;
             let (ensemble, skill) = fitting.finish(job)?;
             let mut model = Self::assemble(settings, history, ensemble, skill);
             model.remarks().iter().for_each(|remark| observer.note(remark));
@@ -103,15 +111,21 @@ impl Forecaster {
             remarks.push(format!("masked {} far outside all before", words::count(wild, "value")));
         }
         let first = &self.ensemble.members[0];
-        let short = tracks.iter().enumerate().filter(|(number, track)| !first.applies(*number, track, track.end())).count();
+        let short =
+            tracks.iter().enumerate().filter(|(number, track)| !first.applies(*number, track, track.end())).count();
         if short > 0 {
             remarks.push(format!("{short} series too short for {model} fall back on smoothing"));
         }
         if tracks.iter().all(|track| track.len() < self.horizon()) {
-            remarks.push("the horizon is longer than every series, so its far steps are little more than a guess".into());
+            remarks
+                .push("the horizon is longer than every series, so its far steps are little more than a guess".into());
         }
         if !self.history.layout.covariates.is_empty() && self.ensemble.covariates().next().is_none() {
-            let cause = if model == Model::Auto || model.is_network() { "there are too few rows, or they never vary".into() } else { format!("{model} takes none") };
+            let cause = if model == Model::Auto || model.is_network() {
+                "there are too few rows, or they never vary".into()
+            } else {
+                format!("{model} takes none")
+            };
             remarks.push(format!("the covariates are not used: {cause}"));
         }
         remarks.push(self.summary());

@@ -3,7 +3,7 @@
 use foretide_data::{Role, limits};
 
 use super::Forecaster;
-use crate::forecast::{Band, Forecast, checked_levels};
+use crate::forecast::{Band, Forecast, check_levels};
 use crate::history::{History, Track, Window, blank, issued};
 use crate::settings::refusal;
 use crate::{Error, ErrorKind, Panel, Result};
@@ -65,10 +65,14 @@ impl Forecaster {
     /// Fails unless each known covariate that the model reads has a value at every step of these series' horizons.
     fn require_future(&self, history: &History, numbers: &[usize]) -> Result<()> {
         let layout = &history.layout;
-        let mut columns: Vec<usize> = self.ensemble.covariates().filter(|&column| layout.covariates[column].role == Role::Known).collect();
+        let mut columns: Vec<usize> =
+            self.ensemble.covariates().filter(|&column| layout.covariates[column].role == Role::Known).collect();
         columns.sort_unstable();
         columns.dedup();
-        for (series, &column) in numbers.iter().flat_map(|&number| columns.iter().map(move |column| (&history.tracks[number].series, column))) {
+        for (series, &column) in numbers
+            .iter()
+            .flat_map(|&number| columns.iter().map(move |column| (&history.tracks[number].series, column)))
+        {
             let mut steps = series.end()..series.end() + self.horizon() as i64;
             if let Some(step) = steps.find(|&step| issued(series, column, step, series.end()).is_nan()) {
                 let (name, key, time) = (&layout.covariates[column].name, &series.key, layout.label(&series.key, step));
@@ -84,31 +88,48 @@ impl Forecaster {
 
     /// Forecasts some series of `history`. A known covariate with no value repeats its last.
     pub(crate) fn predict(&self, history: &History, numbers: &[usize], levels: &[f64]) -> Result<Forecast> {
-        let (levels, horizon, ensemble) = (checked_levels(levels)?, self.horizon(), &self.ensemble);
+        let (levels, horizon, ensemble) = (check_levels(levels)?, self.horizon(), &self.ensemble);
         let rows = numbers.len() * horizon;
         if rows * (1 + 2 * levels.len()) > limits::ROWS {
-            let message = format!("a forecast of {rows} rows with its intervals is past the limit of {} values; shorten the horizon", limits::ROWS);
+            let message = format!(
+                "a forecast of {rows} rows with its intervals is past the limit of {} values; shorten the horizon",
+                limits::ROWS
+            );
             return Err(Error::new(ErrorKind::Limit, message));
         }
         let reaches: Vec<[f32; 2]> = levels.iter().map(|&level| ensemble.calibration.reaches(level)).collect();
         let band = |&level: &f64| Band { level, low: Vec::with_capacity(rows), high: Vec::with_capacity(rows) };
         let (mut values, mut bands) = (Vec::with_capacity(rows), Vec::from_iter(levels.iter().map(band)));
-        let windows: Vec<Window> = numbers.iter().map(|&track| Window { track, origin: history.tracks[track].end() }).collect();
+        let windows: Vec<Window> =
+            numbers.iter().map(|&track| Window { track, origin: history.tracks[track].end() }).collect();
         for block in windows.chunks((BLOCK / horizon).max(1).next_multiple_of(ensemble.group())) {
             for (window, mixed) in block.iter().zip(ensemble.forecast(history, block, !levels.is_empty())) {
                 let unscale = history.tracks[window.track].unscaler();
                 values.extend(mixed.forecasts.iter().map(|&value| unscale(value)));
                 let stretch = ensemble.records.get(window.track).map(|record| record.stretch).unwrap_or_default();
                 for (band, reaches) in bands.iter_mut().zip(&reaches) {
-                    let sides = [&mut band.low, &mut band.high].into_iter().zip(reaches).zip(mixed.spreads.chunks_exact(horizon));
+                    let sides = [&mut band.low, &mut band.high]
+                        .into_iter()
+                        .zip(reaches)
+                        .zip(mixed.spreads.chunks_exact(horizon));
                     for ((bounds, reach), spreads) in sides {
                         let sizes = ensemble.calibration.sizes(stretch, spreads);
-                        bounds.extend(mixed.forecasts.iter().zip(sizes).map(|(value, size)| unscale(value + reach * size)));
+                        bounds.extend(
+                            mixed.forecasts.iter().zip(sizes).map(|(value, size)| unscale(value + reach * size)),
+                        );
                     }
                 }
             }
         }
-        let origins = windows.iter().map(|window| (history.tracks[window.track].series.key.clone(), window.origin)).collect();
-        Ok(Forecast { layout: history.layout.clone(), model: self.settings.model.name().into(), horizon, origins, values, bands })
+        let origins =
+            windows.iter().map(|window| (history.tracks[window.track].series.key.clone(), window.origin)).collect();
+        Ok(Forecast {
+            layout: history.layout.clone(),
+            model: self.settings.model.name().into(),
+            horizon,
+            origins,
+            values,
+            bands,
+        })
     }
 }

@@ -106,7 +106,12 @@ impl Forecaster {
                     observer.advance("learning", update.added, total)?;
                 }
                 let (number, series) = incoming[index];
-                update.wild += usize::from(!self.append(number, step, series.values[(step - series.start) as usize], Some(series)));
+                update.wild += usize::from(!self.append(
+                    number,
+                    step,
+                    series.values[(step - series.start) as usize],
+                    Some(series),
+                ));
                 update.added += 1;
                 queue.extend(following(self, index));
             }
@@ -132,13 +137,18 @@ impl Forecaster {
             let (key, start) = (&series.key, self.start_of(series));
             let label = |step: i64| self.layout().label(key, step);
             if let Some(at) = series.values.iter().position(|value| value.is_infinite()) {
-                return Err(Error::new(ErrorKind::Data, format!("{key} is infinite at {}; mend that row", label(start + at as i64))));
+                return Err(Error::new(
+                    ErrorKind::Data,
+                    format!("{key} is infinite at {}; mend that row", label(start + at as i64)),
+                ));
             }
             let Some(track) = self.find(key).map(|number| &self.history.tracks[number]) else { continue };
             let gap = start.saturating_sub(track.end());
             if gap > limits::longest_gap(track.observed()) as i64 {
                 let (new, last) = (label(start), label(track.end() - 1));
-                let message = format!("the row of {key} at {new} is {gap} steps after its last, at {last}; mend its time, or fit again");
+                let message = format!(
+                    "the row of {key} at {new} is {gap} steps after its last, at {last}; mend its time, or fit again"
+                );
                 return Err(Error::new(ErrorKind::Limit, message));
             }
         }
@@ -151,7 +161,10 @@ impl Forecaster {
         if has_same_steps && ours.covariates == theirs.covariates {
             return Ok(());
         }
-        Err(Error::new(ErrorKind::Data, "these rows have another calendar or other covariates; read them with Forecaster::read"))
+        Err(Error::new(
+            ErrorKind::Data,
+            "these rows have another calendar or other covariates; read them with Forecaster::read",
+        ))
     }
 
     fn start_of(&self, series: &Series) -> i64 {

@@ -41,7 +41,8 @@ impl Encoder {
         let stride = (history.rows() / SAMPLE) | 1;
         for (column, covariate) in history.layout.covariates.iter().enumerate() {
             let values = history.tracks.iter().flat_map(|track| {
-                let steps = if covariate.role == Role::Constant { track.start()..track.start() + 1 } else { track.steps() };
+                let steps =
+                    if covariate.role == Role::Constant { track.start()..track.start() + 1 } else { track.steps() };
                 steps.step_by(stride).map(move |step| issued(&track.series, column, step, step.max(track.start() + 1)))
             });
             let values: Vec<f64> = values.filter(|value| !value.is_nan()).collect();

@@ -5,7 +5,7 @@ mod revise;
 mod track;
 mod windows;
 
-use foretide_data::{Layout, Panel};
+use foretide_data::{Layout, Panel, limits};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +29,14 @@ impl History {
         let cleaning = Cleaning { season: seasons.first().copied().unwrap_or(1), screens };
         let tracks = panel.series.into_par_iter().map(|series| Track::new(series, cleaning)).collect();
         Self { layout: panel.layout, seasons, cleaning, tracks }
+    }
+
+    /// Whether its parts agree, as those of a loaded file might not.
+    pub(crate) fn is_whole(&self) -> bool {
+        let is_period = |season: &usize| (1..=limits::ROWS).contains(season);
+        !self.tracks.is_empty()
+            && self.tracks.iter().all(|track| track.is_whole(&self.layout))
+            && self.seasons.iter().chain([&self.cleaning.season]).all(is_period)
     }
 
     /// The shortest season, or 1 if there is none.

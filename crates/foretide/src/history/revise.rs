@@ -17,7 +17,13 @@ pub(crate) enum Revision {
 
 /// A series with the same key and no rows, which would begin at `start`.
 pub(crate) fn blank(like: &Series, start: i64) -> Series {
-    Series { key: like.key.clone(), start, values: Vec::new(), covariates: vec![Vec::new(); like.covariates.len()], vintages: Vec::new() }
+    Series {
+        key: like.key.clone(),
+        start,
+        values: Vec::new(),
+        covariates: vec![Vec::new(); like.covariates.len()],
+        vintages: Vec::new(),
+    }
 }
 
 /// The rows of `series` at `steps`, with its known covariates for `ahead` steps more.
@@ -32,7 +38,8 @@ pub(crate) fn excerpt(series: &Series, steps: Range<i64>, ahead: usize, covariat
         Role::Past => cut(values, steps.end),
         Role::Known => cut(values, steps.end + ahead as i64),
     };
-    let issues = [start, steps.end + ahead as i64].map(|step| series.vintages.partition_point(|vintage| vintage.step < step));
+    let issues =
+        [start, steps.end + ahead as i64].map(|step| series.vintages.partition_point(|vintage| vintage.step < step));
     Series {
         values: cut(&series.values, steps.end),
         covariates: series.covariates.iter().zip(covariates).map(cut_covariate).collect(),

@@ -83,6 +83,11 @@ impl Track {
         self.series.end()
     }
 
+    /// The step after its last believed value.
+    pub(crate) fn observed_end(&self) -> i64 {
+        self.end() - self.targets.iter().rev().take_while(|target| target.is_nan()).count() as i64
+    }
+
     pub(crate) fn steps(&self) -> Range<i64> {
         self.start()..self.end()
     }
@@ -92,9 +97,18 @@ impl Track {
         self.screen.believed
     }
 
-    /// The least and greatest of those values.
-    pub(crate) fn bounds(&self) -> (f64, f64) {
-        (self.screen.low, self.screen.high)
+    /// Maps scaled forecasts to the series' own units. A constant series keeps its constant, and one that has never
+    /// been negative stays so.
+    pub(crate) fn unscaler(&self) -> impl Fn(f32) -> f64 {
+        let Self { mean, deviation, screen: Screen { low, high, .. }, .. } = *self;
+        let (least, most) = if low == high { (low, high) } else { (if low >= 0.0 { 0.0 } else { f64::MIN }, f64::MAX) };
+        // Digits past the precision of `f32` are noise, and would only lengthen the output.
+        let grain = 10_f64.powi((6.0 - deviation.log10().floor()).clamp(0.0, 300.0) as i32);
+        move |scaled| {
+            let value = mean + deviation * f64::from(scaled);
+            let rounded = (value * grain).round() / grain;
+            (if rounded.is_finite() { rounded + 0.0 } else { value }).clamp(least, most)
+        }
     }
 
     /// How many stored values are masked as wild.
@@ -245,7 +259,8 @@ impl Track {
         for (index, &value) in series.values.iter().enumerate().skip(inputs.len()) {
             let doubted = screen.doubted;
             if value.is_nan() || !screen.believes(value, cleaning.screens) {
-                let long_gap = index >= cleaning.season.max(SHORT_GAP) && targets[index - SHORT_GAP..].iter().all(|x| x.is_nan());
+                let long_gap =
+                    index >= cleaning.season.max(SHORT_GAP) && targets[index - SHORT_GAP..].iter().all(|x| x.is_nan());
                 let lag = if long_gap { cleaning.season } else { 1 };
                 inputs.push(index.checked_sub(lag).map_or(0.0, |earlier| inputs[earlier]));
                 targets.push(f32::NAN);
@@ -255,7 +270,8 @@ impl Track {
                 let run = (0..index).rev().filter(|&earlier| !series.values[earlier].is_nan()).take(doubted);
                 let is_new_level = |earlier: &usize| (series.values[*earlier] - value).abs() < (value - *mean).abs();
                 for earlier in run.filter(is_new_level) {
-                    (inputs[earlier], targets[earlier]) = (scale(series.values[earlier]), scale(series.values[earlier]));
+                    (inputs[earlier], targets[earlier]) =
+                        (scale(series.values[earlier]), scale(series.values[earlier]));
                 }
             }
             inputs.push(scale(value));

@@ -52,7 +52,15 @@ impl Design for DeepTime {
     }
 
     fn schedule(&self) -> Schedule {
-        Schedule { epochs: 50, batch: 256, patience: 7, clip: 10.0, decay: Decay::Cosine, warmup: 5, ..Schedule::default() }
+        Schedule {
+            epochs: 50,
+            batch: 256,
+            patience: 7,
+            clip: 10.0,
+            decay: Decay::Cosine,
+            warmup: 5,
+            ..Schedule::default()
+        }
     }
 
     fn lookbacks(&self, horizon: usize, usual: usize) -> Vec<usize> {
@@ -70,7 +78,8 @@ impl Design for DeepTime {
         let angle = |row: usize, col: usize| TAU * b[col] * (row as f64 / (length - 1) as f64 - 0.5);
         let half = length.div_ceil(2);
         let blocks = (0..self.layers).map(|n| {
-            let affine = Affine::new(weights, &format!("block.{n}"), if n == 0 { 2 * count } else { self.width }, self.width);
+            let affine =
+                Affine::new(weights, &format!("block.{n}"), if n == 0 { 2 * count } else { self.width }, self.width);
             (affine, LayerNorm::new(weights, &format!("block.{n}.norm"), self.width))
         });
         Ok(Box::new(Network {

@@ -80,7 +80,8 @@ impl Encoder {
         let (mut x, mut earlier) = (tape.dropout(tokens, self.dropout), None);
         for layer in &self.layers {
             let key = tape.param(layer.key);
-            let (queries, keys, values) = (layer.query.apply(tape, x), tape.product(x, key), layer.value.apply(tape, x));
+            let (queries, keys, values) =
+                (layer.query.apply(tape, x), tape.product(x, key), layer.value.apply(tape, x));
             let scores = tape.attention_scores(queries, keys, self.heads, earlier);
             earlier = self.residual_scores.then_some(scores);
             let attended = tape.attend(scores, values, self.heads);

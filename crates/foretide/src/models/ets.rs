@@ -30,7 +30,8 @@ fn fitted_forecast(track: &Track, origin: i64, seasons: &[usize], out: &mut [f32
     let profile = if season > 1 { seasonal_profile(&transformed, season) } else { vec![0.0] };
     // A positive series keeps its zero, which multiplicative errors are measured from.
     let zero = if logarithm.is_some() { -track.mean / track.deviation } else { 0.0 };
-    let adjusted: Vec<f64> = transformed.iter().zip(profile.iter().cycle()).map(|(x, s)| f64::from(undo(x - s)) - zero).collect();
+    let adjusted: Vec<f64> =
+        transformed.iter().zip(profile.iter().cycle()).map(|(x, s)| f64::from(undo(x - s)) - zero).collect();
     if adjusted.iter().all(|value| (value - adjusted[0]).abs() < 1e-5) {
         return None;
     }

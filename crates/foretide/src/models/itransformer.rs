@@ -43,7 +43,10 @@ impl Design for ITransformer {
     fn build(&self, shape: Shape, weights: &mut Weights) -> Result<Box<dyn Backbone>> {
         let (tokens, width) = (shape.channels + CALENDAR_TOKENS, self.sizes.width);
         affordable("itransformer", self.sizes.attention_entries(tokens), || {
-            format!("each of the {} series attends to every other; choose a model that takes them apart", shape.channels)
+            format!(
+                "each of the {} series attends to every other; choose a model that takes them apart",
+                shape.channels
+            )
         })?;
         affordable("itransformer", width * shape.horizon, || "shorten the horizon".into())?;
         Ok(Box::new(Network {
@@ -70,18 +73,24 @@ impl Backbone for Network {
         normalised(tape, x, lookback, |tape, x| {
             let inputs = tape.fill(windows * tokens, lookback, |tape, out| {
                 for (window, out) in out.chunks_exact_mut(tokens * lookback).enumerate() {
-                    let phases = batch.history.layout.calendar.phases(batch.windows[window].origin - lookback as i64, lookback);
+                    let phases =
+                        batch.history.layout.calendar.phases(batch.windows[window].origin - lookback as i64, lookback);
                     for (token, out) in out.chunks_exact_mut(lookback).enumerate() {
                         match token.checked_sub(self.channels) {
-                            None => out.copy_from_slice(&tape.value(x)[(token * windows + window) * lookback..][..lookback]),
-                            Some(cycle) => out.iter_mut().zip(&phases).for_each(|(out, phase)| *out = phase[cycle] - 0.5),
+                            None => {
+                                out.copy_from_slice(&tape.value(x)[(token * windows + window) * lookback..][..lookback])
+                            }
+                            Some(cycle) => {
+                                out.iter_mut().zip(&phases).for_each(|(out, phase)| *out = phase[cycle] - 0.5)
+                            }
                         }
                     }
                 }
             });
             let embedded = self.embed.apply(tape, inputs);
             let encoded = self.encoder.apply(tape, embedded);
-            let by_channel = tape.gather(encoded, (0..x.rows()).map(|row| row % windows * tokens + row / windows).collect());
+            let by_channel =
+                tape.gather(encoded, (0..x.rows()).map(|row| row % windows * tokens + row / windows).collect());
             let normed = self.norm.apply(tape, by_channel);
             self.project.apply(tape, normed)
         })

@@ -214,7 +214,8 @@ impl Network {
         let x = self.embedding.map_or(x, |[into, _]| mix(tape, [(into, x)]));
         let zeros = tape.fill(x.rows(), self.horizon, |_, out| out.fill(0.0));
         let padded = tape.join(x, zeros);
-        let mut parts = if self.frequency.is_empty() { vec![] } else { self.frequency_branch(tape, derived, x, padded) };
+        let mut parts =
+            if self.frequency.is_empty() { vec![] } else { self.frequency_branch(tape, derived, x, padded) };
         if !self.temporal.is_empty() {
             parts.push(self.temporal_branch(tape, x, padded));
         }

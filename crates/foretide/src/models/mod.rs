@@ -191,7 +191,10 @@ impl Model {
 fn affordable(model: &str, entries: usize, cause: impl FnOnce() -> String) -> Result<()> {
     const MOST_ENTRIES: usize = 100_000_000;
     if entries > MOST_ENTRIES {
-        return Err(refusal(format!("{model} would need {entries} numbers, past the limit of {MOST_ENTRIES}: {}", cause())));
+        return Err(refusal(format!(
+            "{model} would need {entries} numbers, past the limit of {MOST_ENTRIES}: {}",
+            cause()
+        )));
     }
     Ok(())
 }

@@ -90,7 +90,11 @@ impl Network {
 
 impl Backbone for Network {
     fn forward(&self, tape: &mut Tape<'_>, _: &[Var], x: Var, _: Batch<'_>) -> Var {
-        if self.design.normalise { normalised(tape, x, x.cols(), |tape, x| self.encode(tape, x)) } else { self.encode(tape, x) }
+        if self.design.normalise {
+            normalised(tape, x, x.cols(), |tape, x| self.encode(tape, x))
+        } else {
+            self.encode(tape, x)
+        }
     }
 
     fn rows_per_pass(&self) -> usize {

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
-use foretide_nn::{Matrix, Tape, Var, Weights, Param};
+use foretide_nn::{Matrix, Param, Tape, Var, Weights};
 
 use super::constant;
 
@@ -56,9 +56,16 @@ impl MovingAverage {
         let share = |from: usize, to: usize| {
             let sources = (to..=to + 2 * Self::REACH).map(|i| i.saturating_sub(Self::REACH).min(length - 1));
             let near = from.abs_diff(to) <= Self::REACH;
-            if near { sources.filter(|&source| source == from).count() as f32 / (2 * Self::REACH + 1) as f32 } else { 0.0 }
+            if near {
+                sources.filter(|&source| source == from).count() as f32 / (2 * Self::REACH + 1) as f32
+            } else {
+                0.0
+            }
         };
-        Self { matrix: constant(length, length, share), transposed: constant(length, length, |to, from| share(from, to)) }
+        Self {
+            matrix: constant(length, length, share),
+            transposed: constant(length, length, |to, from| share(from, to)),
+        }
     }
 
     /// The map whose matrix is the transpose of this one's.
@@ -73,7 +80,12 @@ impl MovingAverage {
 }
 
 /// Runs `model` on each row's standardised values, and maps its output back. The variance is over `divisor`.
-pub(super) fn normalised(tape: &mut Tape<'_>, x: Var, divisor: usize, model: impl FnOnce(&mut Tape<'_>, Var) -> Var) -> Var {
+pub(super) fn normalised(
+    tape: &mut Tape<'_>,
+    x: Var,
+    divisor: usize,
+    model: impl FnOnce(&mut Tape<'_>, Var) -> Var,
+) -> Var {
     let [standard, means, deviations] = tape.standardise(x, divisor);
     let y = model(tape, standard);
     tape.scale_rows(y, deviations, Some(means))

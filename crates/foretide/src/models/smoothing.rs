@@ -168,7 +168,8 @@ pub(crate) fn forecast(track: &Track, origin: i64, seasons: &[usize], out: &mut 
     }
     let (season, logarithm) = (usable_season(seasons, values.len()), Logarithm::of(track, values));
     let logs: Option<Vec<f32>> = logarithm.map(|log| values.iter().map(|&value| log.apply(value)).collect());
-    let stretch = logarithm.zip(logs.as_ref()).map(|(log, logs)| -log.height.ln() - logs.iter().sum::<f32>() / logs.len() as f32);
+    let stretch =
+        logarithm.zip(logs.as_ref()).map(|(log, logs)| -log.height.ln() - logs.iter().sum::<f32>() / logs.len() as f32);
     vectorise(
         #[inline(always)]
         || {

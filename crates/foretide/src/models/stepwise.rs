@@ -20,7 +20,17 @@ pub(crate) struct Stepwise {}
 
 impl Design for Stepwise {
     fn schedule(&self) -> Schedule {
-        Schedule { epochs: 10, steps: 150, batch: 64, rate: 3e-3, decay: Decay::Cosine, clip: 1.0, recency: 2.0, weight_decay: 0.05, ..Schedule::default() }
+        Schedule {
+            epochs: 10,
+            steps: 150,
+            batch: 64,
+            rate: 3e-3,
+            decay: Decay::Cosine,
+            clip: 1.0,
+            recency: 2.0,
+            weight_decay: 0.05,
+            ..Schedule::default()
+        }
     }
 
     fn build(&self, shape: Shape, weights: &mut Weights) -> Result<Box<dyn Backbone>> {

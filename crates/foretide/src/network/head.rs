@@ -28,7 +28,12 @@ pub(crate) struct HeadSpec {
 
 impl HeadSpec {
     pub(crate) fn new(history: &History, encoder: Encoder) -> Self {
-        Self { features: Features::new(history, encoder), code_width: knob("CW", 128.0) as usize, step_width: knob("SW", 48.0) as usize, dropout: knob("DROP", 0.1) }
+        Self {
+            features: Features::new(history, encoder),
+            code_width: knob("CW", 128.0) as usize,
+            step_width: knob("SW", 48.0) as usize,
+            dropout: knob("DROP", 0.1),
+        }
     }
 
     pub(super) fn reach(&self) -> usize {
@@ -128,7 +133,8 @@ impl Head {
         let code = tape.relu(code);
 
         let [from_code, from_features, weight, bias, output, direct] =
-            [self.from_code, self.from_features, self.hidden[0], self.hidden[1], self.output[0], self.output[1]].map(|p| tape.param(p));
+            [self.from_code, self.from_features, self.hidden[0], self.hidden[1], self.output[0], self.output[1]]
+                .map(|p| tape.param(p));
         let (hidden, context) = (tape.product(from_features, per_step), tape.product_with_transpose(from_code, code));
         let hidden = tape.relu_spread(hidden, context);
         let hidden = tape.product(weight, hidden);

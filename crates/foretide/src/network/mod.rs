@@ -178,7 +178,8 @@ impl Network {
         let factors = (self.spec.loss == Loss::Absolute).then(|| {
             tape.fill(batch.windows.len(), 1, |tape, out| {
                 for (row, (out, (track, _))) in out.iter_mut().zip(batch.rows()).enumerate() {
-                    *out = pass.scales.map_or(track.unit, |scales| (tape.value(scales)[row] * track.unit).sqrt()).recip();
+                    *out =
+                        pass.scales.map_or(track.unit, |scales| (tape.value(scales)[row] * track.unit).sqrt()).recip();
                 }
             })
         });
@@ -222,7 +223,9 @@ impl Network {
         objective: impl Fn(&mut Tape<'_>, &Pass, Batch<'_>, (usize, &[usize])) -> f32 + Sync,
     ) -> f32 {
         let threads = if batches.len() == 1 { backprop.threads() } else { 1 };
-        let passes = |(n, batch): (usize, &Batch<'_>)| self.passes(batch.windows.len(), threads).into_iter().map(move |rows| (n, rows));
+        let passes = |(n, batch): (usize, &Batch<'_>)| {
+            self.passes(batch.windows.len(), threads).into_iter().map(move |rows| (n, rows))
+        };
         let passes: Vec<_> = batches.iter().enumerate().flat_map(passes).collect();
         let derive = |tape: &mut Tape<'_>| self.backbone.derive(tape);
         backprop.run(self.weights.values(), seed, derive, passes.len(), |tape, derived, index| {
@@ -264,7 +267,13 @@ impl Network {
     }
 
     /// Writes the forecast of each window, and its two spreads if the network has them and they are wanted.
-    pub(crate) fn forecast(&self, history: &History, windows: &[Window], out: &mut [f32], mut spreads: Option<&mut [f32]>) {
+    pub(crate) fn forecast(
+        &self,
+        history: &History,
+        windows: &[Window],
+        out: &mut [f32],
+        mut spreads: Option<&mut [f32]>,
+    ) {
         let (horizon, group) = (self.spec.shape.horizon, self.group());
         // A model that mixes channels runs all of them at each origin. `wanted` says where each row then goes.
         let (mut run, mut wanted) = (Vec::new(), Vec::new());

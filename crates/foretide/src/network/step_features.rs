@@ -94,7 +94,9 @@ impl Features {
         }
         // A cycle that the data has not gone round would only tell the network the date.
         let harmonics = [0, 1, 2].map(|cycle| match cycles[cycle] {
-            Some(steps) if rows as f64 >= 1.5 * steps => ([3, 3, knob("YH", 3.0) as usize][cycle]).min(steps as usize / 2),
+            Some(steps) if rows as f64 >= 1.5 * steps => {
+                ([3, 3, knob("YH", 3.0) as usize][cycle]).min(steps as usize / 2)
+            }
             _ => 0,
         });
         Self { encoder, lags, harmonics }
@@ -127,7 +129,13 @@ impl Features {
     }
 
     /// Writes a row for each window.
-    pub(super) fn write_windows(&self, batch: Batch<'_>, horizon: usize, [centres, scales]: [&[f32]; 2], out: &mut [f32]) {
+    pub(super) fn write_windows(
+        &self,
+        batch: Batch<'_>,
+        horizon: usize,
+        [centres, scales]: [&[f32]; 2],
+        out: &mut [f32],
+    ) {
         let season = self.lags[0].period;
         let (mut values, mut row) = (vec![0.0; season + horizon], Vec::with_capacity(self.per_window()));
         for (index, ((track, origin), out)) in batch.rows().zip(out.chunks_exact_mut(self.per_window())).enumerate() {
@@ -150,11 +158,19 @@ impl Features {
     }
 
     /// Writes a row for each feature, with each window's steps side by side.
-    pub(super) fn write_steps(&self, batch: Batch<'_>, horizon: usize, [centres, scales]: [&[f32]; 2], out: &mut [f32]) {
+    pub(super) fn write_steps(
+        &self,
+        batch: Batch<'_>,
+        horizon: usize,
+        [centres, scales]: [&[f32]; 2],
+        out: &mut [f32],
+    ) {
         let (width, mut scratch) = (batch.windows.len() * horizon, Vec::new());
         for (index, (track, origin)) in batch.rows().enumerate() {
             let mut rows = Rows { rows: out.chunks_exact_mut(width), part: index * horizon..(index + 1) * horizon };
-            let position = |step: usize| [1.0, 2.0 * step as f32 / horizon as f32 - 1.0, 2.0 / (1 + step) as f32, 8.0 / (8 + step) as f32];
+            let position = |step: usize| {
+                [1.0, 2.0 * step as f32 / horizon as f32 - 1.0, 2.0 / (1 + step) as f32, 8.0 / (8 + step) as f32]
+            };
             for feature in 0..POSITIONS {
                 rows.next().iter_mut().enumerate().for_each(|(step, out)| *out = position(step)[feature]);
             }
@@ -169,7 +185,14 @@ impl Features {
         kernels::scale(lags, LINEAR_RANGE);
     }
 
-    fn write_lags(&self, track: &Track, origin: i64, (centre, scale): (f32, f32), rows: &mut Rows<'_>, lag: &mut Vec<f32>) {
+    fn write_lags(
+        &self,
+        track: &Track,
+        origin: i64,
+        (centre, scale): (f32, f32),
+        rows: &mut Rows<'_>,
+        lag: &mut Vec<f32>,
+    ) {
         let (seen, factor) = ((origin - track.start()).max(0) as usize, (LINEAR_RANGE * scale).recip());
         let standardise = |from: &[f32], centre: f32, out: &mut [f32]| {
             out.iter_mut().zip(from).for_each(|(out, value)| *out = (value - centre) * factor);
@@ -232,7 +255,10 @@ impl Features {
                 sum += values[step + trail] - values[step];
             }
             let last = values.len() - 1;
-            rows.next().iter_mut().enumerate().for_each(|(step, out)| *out = values[last.min(trail + step + trail.div_ceil(2))]);
+            rows.next()
+                .iter_mut()
+                .enumerate()
+                .for_each(|(step, out)| *out = values[last.min(trail + step + trail.div_ceil(2))]);
             periods.iter().for_each(|&period| read_lag(feature, period, rows.next()));
         }
         self.encoder.past.iter().for_each(|feature| read_lag(feature, season, rows.next()));

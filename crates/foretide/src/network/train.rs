@@ -89,11 +89,15 @@ impl Network {
         if sampler.windows.len() == 0 {
             let (name, shape) = (task.name, self.spec.shape);
             let cause = format!("a lookback of {} and a horizon of {}", shape.lookback, shape.horizon);
-            return Err(Error::new(ErrorKind::Data, format!("{name} has too few training rows for {cause}; shorten them")));
+            return Err(Error::new(
+                ErrorKind::Data,
+                format!("{name} has too few training rows for {cause}; shorten them"),
+            ));
         }
         // About a tenth of an epoch's work, but enough to tell epochs apart.
         let most = (sampler.steps * sampler.batch * sampler.windows.channels / 3).max(1024);
-        let checks = task.validation.map(|part| part.windows(task.history, self.spec.shape, self.group() > 1).thinned(most));
+        let checks =
+            task.validation.map(|part| part.windows(task.history, self.spec.shape, self.group() > 1).thinned(most));
         let checks = checks.filter(|windows| !windows.is_empty());
 
         let (mut backprop, mut rng) = (Backprop::default(), Rng::with_seed(task.seed));
@@ -160,7 +164,8 @@ impl Network {
                     Batch { windows: &windows[row..=row], ..batch }.read_targets(0, &mut targets);
                     let errors = forecast.iter().zip(&targets).filter(|(_, y)| !y.is_nan()).map(|(f, y)| f - y);
                     let unit = batch.tracks[windows[row].track].unit;
-                    let size = |error: f32| if self.spec.loss == Loss::Squared { error * error } else { error.abs() / unit };
+                    let size =
+                        |error: f32| if self.spec.loss == Loss::Squared { error * error } else { error.abs() / unit };
                     sum += f64::from(errors.inspect(|_| count += 1).map(size).sum::<f32>());
                 }
             });
@@ -168,7 +173,8 @@ impl Network {
         };
         let size = batch.windows.len().div_ceil(threads).next_multiple_of(self.group());
         let shares: Vec<(f64, usize)> = batch.windows.par_chunks(size).map(share).collect();
-        shares.iter().map(|share| share.0).sum::<f64>() / shares.iter().map(|share| share.1).sum::<usize>().max(1) as f64
+        shares.iter().map(|share| share.0).sum::<f64>()
+            / shares.iter().map(|share| share.1).sum::<usize>().max(1) as f64
     }
 }
 

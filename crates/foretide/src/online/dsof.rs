@@ -43,7 +43,9 @@ impl Dsof {
     pub(super) fn learn(self, lesson: &mut Lesson<'_>) -> Option<f32> {
         let windows = match self {
             Self::Published => self.replayed(lesson),
-            Self::Sampled if lesson.round.is_multiple_of(knob("TEVERY", SAMPLE_EVERY as f32) as u64) => self.sampled(lesson),
+            Self::Sampled if lesson.round.is_multiple_of(knob("TEVERY", SAMPLE_EVERY as f32) as u64) => {
+                self.sampled(lesson)
+            }
             Self::Sampled => return None,
         };
         let slow = (!windows.is_empty()).then(|| slow_step(lesson, &windows));
@@ -82,7 +84,11 @@ impl Dsof {
 
 fn slow_step(lesson: &mut Lesson<'_>, windows: &[Window]) -> f32 {
     let loss = lesson.gradient(windows);
-    lesson.optimisers.slow.step(lesson.network.weights.values_mut(), lesson.backprop.gradient(), lesson.rates.slow_rate);
+    lesson.optimisers.slow.step(
+        lesson.network.weights.values_mut(),
+        lesson.backprop.gradient(),
+        lesson.rates.slow_rate,
+    );
     lesson.network.settle();
     loss
 }
@@ -111,11 +117,17 @@ fn fast_step(lesson: &mut Lesson<'_>) -> Option<f32> {
             discounted_error(tape, pass.forecast, |row| &labels[rows[row] * horizon..], weight)
         })
     } else {
-        lesson.backprop.run(network.weights.values(), 0, |_| Vec::new(), 1, |tape, _, _| {
-            let (x, taught) = (batch.inputs(tape, network.spec.shape.lookback), tape.input(count, horizon, before));
-            let forecast = network.correct(tape, x, taught);
-            discounted_error(tape, forecast, |row| &labels[row * horizon..], weight)
-        })
+        lesson.backprop.run(
+            network.weights.values(),
+            0,
+            |_| Vec::new(),
+            1,
+            |tape, _, _| {
+                let (x, taught) = (batch.inputs(tape, network.spec.shape.lookback), tape.input(count, horizon, before));
+                let forecast = network.correct(tape, x, taught);
+                discounted_error(tape, forecast, |row| &labels[row * horizon..], weight)
+            },
+        )
     };
     if student.is_empty() {
         lesson.fast_step(teacher);
@@ -130,7 +142,9 @@ fn fast_step(lesson: &mut Lesson<'_>) -> Option<f32> {
 fn discounted_error<'a>(tape: &mut Tape<'_>, forecast: Var, label: impl Fn(usize) -> &'a [f32], weight: f32) -> f32 {
     tape.loss(forecast, |tape, slopes| {
         let (mut total, horizon) = (0.0, forecast.cols());
-        for (row, (slopes, forecast)) in slopes.chunks_exact_mut(horizon).zip(tape.value(forecast).chunks_exact(horizon)).enumerate() {
+        for (row, (slopes, forecast)) in
+            slopes.chunks_exact_mut(horizon).zip(tape.value(forecast).chunks_exact(horizon)).enumerate()
+        {
             let mut factor = weight;
             for ((slope, forecast), label) in slopes.iter_mut().zip(forecast).zip(label(row)) {
                 let error = if label.is_nan() { 0.0 } else { forecast - label };

@@ -16,7 +16,8 @@ const MOST_SERIES_REMEMBERED: usize = 32;
 
 /// The newest complete windows, once the stream has any.
 fn newest(lesson: &Lesson<'_>) -> Option<Vec<Window>> {
-    Some(lesson.windows([lesson.horizon()])).filter(|windows| !windows.is_empty() && lesson.round >= lesson.horizon() as u64)
+    Some(lesson.windows([lesson.horizon()]))
+        .filter(|windows| !windows.is_empty() && lesson.round >= lesson.horizon() as u64)
 }
 
 fn step(lesson: &mut Lesson<'_>) {
@@ -43,7 +44,11 @@ struct Memory {
 impl Memory {
     fn of(lesson: &mut Lesson<'_>, newest: &[Window]) -> Self {
         let (network, history) = (&*lesson.network, lesson.history);
-        let kept = if network.group() > 1 { newest.to_vec() } else { lesson.rng.choose_multiple(newest.iter().copied(), MOST_SERIES_REMEMBERED) };
+        let kept = if network.group() > 1 {
+            newest.to_vec()
+        } else {
+            lesson.rng.choose_multiple(newest.iter().copied(), MOST_SERIES_REMEMBERED)
+        };
         let mut outputs = vec![0.0; kept.len() * lesson.horizon()];
         network.teach(Batch::new(history, &kept), &mut outputs);
         let copy = |window: &Window| {
@@ -62,7 +67,10 @@ impl Memory {
     fn is_whole(&self, network: &Network, history: &History) -> bool {
         let count = self.windows.len();
         self.tracks.iter().all(|track| track.is_whole(&history.layout))
-            && self.windows.iter().all(|window| window.track < self.tracks.len() && window.origin.unsigned_abs() < 1 << 62)
+            && self
+                .windows
+                .iter()
+                .all(|window| window.track < self.tracks.len() && window.origin.unsigned_abs() < 1 << 62)
             && count > 0
             && count.is_multiple_of(network.group())
             && self.outputs.len() == count * network.spec.shape.horizon
@@ -90,12 +98,17 @@ impl Derpp {
 
     pub(super) fn learn(&mut self, lesson: &mut Lesson<'_>) -> Option<f32> {
         let newest = newest(lesson)?;
-        let slot = if self.reservoir.len() < Self::CAPACITY { self.reservoir.len() } else { lesson.rng.usize(..=self.offered) };
+        let slot = if self.reservoir.len() < Self::CAPACITY {
+            self.reservoir.len()
+        } else {
+            lesson.rng.usize(..=self.offered)
+        };
         let memory = (slot < Self::CAPACITY).then(|| Memory::of(lesson, &newest));
         let (network, history, horizon) = (&*lesson.network, lesson.history, lesson.horizon());
         let drawn = lesson.rng.choose_multiple(&self.reservoir, Self::DRAWN);
         let weight = Self::WEIGHT / drawn.iter().map(|memory| memory.windows.len()).sum::<usize>() as f32;
-        let batches = Vec::from_iter(drawn.iter().map(|memory| memory.batch(history)).chain([Batch::new(history, &newest)]));
+        let batches =
+            Vec::from_iter(drawn.iter().map(|memory| memory.batch(history)).chain([Batch::new(history, &newest)]));
         lesson.backprop.limit_threads(rayon::current_num_threads());
         let loss = network.gradient(lesson.backprop, lesson.rng.u64(..), &batches, |tape, pass, batch, (n, rows)| {
             let Some(memory) = drawn.get(n) else { return network.loss(tape, pass, batch, 1.0 / newest.len() as f32) };
@@ -149,12 +162,14 @@ impl Tfcl {
         let (network, history, horizon) = (&*lesson.network, lesson.history, lesson.horizon());
         let recent = self.recent.iter().filter(|_| self.recent.len() == Self::RECENT);
         let old: Vec<&Memory> = recent.chain(&self.hard).collect();
-        let batches = Vec::from_iter(old.iter().map(|memory| memory.batch(history)).chain([Batch::new(history, &newest)]));
+        let batches =
+            Vec::from_iter(old.iter().map(|memory| memory.batch(history)).chain([Batch::new(history, &newest)]));
         // Each pass is filed under its first row, so that the sums do not depend on which thread ends first.
         let parts = Mutex::new(Vec::new());
         lesson.backprop.limit_threads(rayon::current_num_threads());
         let total = network.gradient(lesson.backprop, lesson.rng.u64(..), &batches, |tape, pass, batch, (n, rows)| {
-            let loss = network.loss(tape, pass, batch, if n < old.len() { horizon as f32 } else { 1.0 / newest.len() as f32 });
+            let loss =
+                network.loss(tape, pass, batch, if n < old.len() { horizon as f32 } else { 1.0 / newest.len() as f32 });
             parts.lock().iter_mut().for_each(|parts| parts.push((n, rows[0], loss)));
             loss
         });
@@ -195,7 +210,8 @@ impl Tfcl {
         });
         if square.is_normal() {
             // The gradient of the norm is that of its square, over twice the norm.
-            let sizes: Vec<f32> = lesson.backprop.gradient().iter().map(|slope| slope.abs() / (2.0 * square.sqrt())).collect();
+            let sizes: Vec<f32> =
+                lesson.backprop.gradient().iter().map(|slope| slope.abs() / (2.0 * square.sqrt())).collect();
             self.consolidations = self.consolidations.saturating_add(1);
             self.importance.resize(sizes.len(), 0.0);
             kernels::blend(&sizes, 1.0 / self.consolidations as f32, &mut self.importance);

@@ -1,5 +1,7 @@
 //! The running record of whether learning helps.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 /// The most snapshots kept. When they run out, neighbours are merged.
@@ -21,6 +23,16 @@ pub struct Snapshot {
     pub seasonal_naive: f64,
     /// Each member's weight at the end of the stretch, in the order of [`Forecaster::weights`](crate::Forecaster::weights).
     pub weights: Vec<f32>,
+}
+
+impl fmt::Display for Snapshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { learning, frozen, seasonal_naive, .. } = self;
+        write!(
+            f,
+            "the scaled error is {learning:.3} learning, {frozen:.3} frozen and {seasonal_naive:.3} seasonal naive"
+        )
+    }
 }
 
 impl Snapshot {
@@ -87,7 +99,8 @@ mod tests {
     #[test]
     fn a_long_stream_keeps_its_mean_in_few_even_snapshots() {
         let mut board = Scoreboard::default();
-        (0..4096).for_each(|step| board.record(Snapshot { step, scored: 2, learning: step as f64, ..Snapshot::default() }));
+        (0..4096)
+            .for_each(|step| board.record(Snapshot { step, scored: 2, learning: step as f64, ..Snapshot::default() }));
         assert_eq!(board.snapshots().len(), MOST_SNAPSHOTS);
         assert!(board.snapshots().iter().all(|snapshot| snapshot.scored == 32));
         assert!((board.total().unwrap().learning - 2047.5).abs() < 1e-9);

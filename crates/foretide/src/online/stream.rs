@@ -71,8 +71,13 @@ impl Stream {
     pub(crate) fn new(history: &History, ensemble: &Ensemble, adapts: bool) -> Self {
         let (horizon, series) = (ensemble.horizon, history.tracks.len());
         // A wide panel learns its weights from few windows of each series.
-        let per_horizon = if adapts && ensemble.mixture.has_choice() { (knob("TRIALS", 256.0) as usize / series).clamp(2, 8) } else { 1 };
-        let least = (horizon / per_horizon).max(if history.typical_length() > LONG { knob("LEAST", 4.0) as usize } else { 1 });
+        let per_horizon = if adapts && ensemble.mixture.has_choice() {
+            (knob("TRIALS", 256.0) as usize / series).clamp(2, 8)
+        } else {
+            1
+        };
+        let least =
+            (horizon / per_horizon).max(if history.typical_length() > LONG { knob("LEAST", 4.0) as usize } else { 1 });
         // Trials must not keep falling on one place in the season.
         let stride = (least..).find(|&stride| are_coprime(stride, history.season())).unwrap_or(least);
         let reach = ensemble.members.iter().map(|member| member.reach(history)).max().unwrap_or(0);
@@ -96,7 +101,8 @@ impl Stream {
             let fits = |(member, forecast): &(usize, Vec<f32>)| *member < members && forecast.len() == ensemble.horizon;
             trial.origin.unsigned_abs() < 1 << 62 && trial.shares.is_whole(members) && trial.learned.iter().all(fits)
         };
-        let lane = |lane: &Lane| lane.trials.iter().all(trial) && lane.frozen.iter().all(|shares| shares.is_whole(members));
+        let lane =
+            |lane: &Lane| lane.trials.iter().all(trial) && lane.frozen.iter().all(|shares| shares.is_whole(members));
         self.lanes.len() == series
             && self.lanes.iter().all(lane)
             && self.arrived.iter().chain(&self.expected).all(|&track| track < series)
@@ -153,10 +159,16 @@ impl Stream {
 
     fn open_trials(&mut self, tracks: &[usize], history: &History, ensemble: &Ensemble) {
         let windows = tracks.iter().map(|&track| Window { track, origin: history.tracks[track].end() });
-        let is_due = |window: &Window| self.lanes[window.track].opened.is_none_or(|last| window.origin.abs_diff(last) >= self.stride as u64);
+        let is_due = |window: &Window| {
+            self.lanes[window.track].opened.is_none_or(|last| window.origin.abs_diff(last) >= self.stride as u64)
+        };
         let windows: Vec<Window> = windows.filter(is_due).collect();
         let trials = in_runs(&windows, ensemble.group(), |windows| {
-            let open = |window: &Window| Trial { origin: window.origin, shares: ensemble.shares(window.track), learned: Vec::new() };
+            let open = |window: &Window| Trial {
+                origin: window.origin,
+                shares: ensemble.shares(window.track),
+                learned: Vec::new(),
+            };
             let mut trials: Vec<Trial> = windows.iter().map(open).collect();
             let mut forecasts = vec![0.0; windows.len() * ensemble.horizon];
             for (index, member) in ensemble.members.iter().enumerate().filter(|(_, member)| member.changed) {
@@ -185,15 +197,21 @@ impl Stream {
         }
         let members = &ensemble.members;
         let is_frozen = |member: usize| members[member].original.is_none();
-        let opinions = in_runs(&windows, ensemble.group(), |windows| consult(members, history, windows, horizon, is_frozen));
+        let opinions =
+            in_runs(&windows, ensemble.group(), |windows| consult(members, history, windows, horizon, is_frozen));
         let (mut targets, mut baseline) = (vec![0.0; horizon], vec![0.0; horizon]);
         let (mut totals, mut scored, mut step) = ([0.0; 3], 0, i64::MIN);
         for ((window, trial), Opinions { mut forecasts, spreads }) in windows.iter().zip(trials).zip(opinions) {
             let track = &history.tracks[window.track];
-            for (index, original) in members.iter().enumerate().filter_map(|(index, member)| Some((index, member.original?))) {
+            for (index, original) in
+                members.iter().enumerate().filter_map(|(index, member)| Some((index, member.original?)))
+            {
                 forecasts.copy_within(original * horizon..(original + 1) * horizon, index * horizon);
             }
-            trial.learned.iter().for_each(|(index, forecast)| forecasts[index * horizon..][..horizon].copy_from_slice(forecast));
+            trial
+                .learned
+                .iter()
+                .for_each(|(index, forecast)| forecasts[index * horizon..][..horizon].copy_from_slice(forecast));
             track.read_targets(window.origin, i64::MAX, &mut targets);
             naive::forecast(track, window.origin, history.season(), &mut baseline);
             let issued = trial.shares.mix(&forecasts);

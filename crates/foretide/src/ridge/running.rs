@@ -76,12 +76,13 @@ impl RunningRidge {
     }
 
     fn take_in(&mut self, history: &History) {
-        let (kept, horizon) = ((-(self.every as f64) / f64::from(knob("RMEM", MEMORY as f32))).exp(), self.shared.horizon() as i64);
+        let (kept, horizon) =
+            ((-(self.every as f64) / f64::from(knob("RMEM", MEMORY as f32))).exp(), self.shared.horizon() as i64);
         self.next.resize(history.tracks.len(), i64::MIN);
         self.shared.scale(kept);
         let mut runs = Vec::new();
         for (index, (track, next)) in history.tracks.iter().zip(&mut self.next).enumerate() {
-            let end = track.end() + 1 - horizon;
+            let end = (track.observed_end() + 1 - horizon).max(*next);
             let new = self.shared.runs(track, std::mem::replace(next, end)..end, Weighting::Calm);
             if let Some(own) = self.own.get_mut(index) {
                 own.scale(kept);

@@ -57,7 +57,9 @@ impl Search {
     pub(crate) fn run(task: Task<'_>, lookbacks: &[usize], horizon: usize, loss: Loss) -> Result<Self> {
         let (history, lookback) = (task.history, lookbacks.iter().copied().max().unwrap_or(1));
         if lookback * (lookback + horizon) > MOST_SUMS {
-            return Err(refusal(format!("ridge cannot hold a lookback of {lookback} with a horizon of {horizon}; shorten them")));
+            return Err(refusal(format!(
+                "ridge cannot hold a lookback of {lookback} with a horizon of {horizon}; shorten them"
+            )));
         }
         let long = history.typical_length() >= 6 * (lookback + horizon);
         let has_own = long && (2..=MOST_OWN_MAPS).contains(&history.tracks.len());
@@ -69,7 +71,8 @@ impl Search {
                 candidates.extend(PENALTIES.map(|penalty| Candidate { own: false, lookback, anchor, penalty }));
             }
         }
-        let weighting = if loss == Loss::Squared && knob("CALM", 0.0) == 0.0 { Weighting::Equal } else { Weighting::Calm };
+        let weighting =
+            if loss == Loss::Squared && knob("CALM", 0.0) == 0.0 { Weighting::Equal } else { Weighting::Calm };
         let mut search = Self { lookback, horizon, weighting, chosen: candidates };
 
         let all = 0..history.tracks.len();
@@ -87,8 +90,12 @@ impl Search {
                 Ok(search.errors(&own, &search.sums(history, validation, track..track + 1)))
             };
             let by_series: Vec<Vec<f64>> = all.clone().into_par_iter().map(of_series).collect::<Result<_>>()?;
-            errors.extend((0..search.chosen.len()).map(|index| by_series.iter().map(|errors| errors[index]).sum::<f64>()));
-            search.chosen.extend(search.chosen.clone().into_iter().map(|candidate| Candidate { own: true, ..candidate }));
+            errors.extend(
+                (0..search.chosen.len()).map(|index| by_series.iter().map(|errors| errors[index]).sum::<f64>()),
+            );
+            search
+                .chosen
+                .extend(search.chosen.clone().into_iter().map(|candidate| Candidate { own: true, ..candidate }));
         }
         let mut ranked = errors.clone();
         ranked.sort_by(f64::total_cmp);
@@ -136,7 +143,8 @@ impl Search {
         let solve = |alike: &[Candidate]| {
             let system = moments.system(alike[0].lookback, alike[0].anchor, &steps);
             // One solve at the mean log penalty stands for those that differ in nothing else.
-            let penalty = (alike.iter().map(|candidate| candidate.penalty.ln()).sum::<f64>() / alike.len() as f64).exp();
+            let penalty =
+                (alike.iter().map(|candidate| candidate.penalty.ln()).sum::<f64>() / alike.len() as f64).exp();
             (system.solve(penalty), alike.len() as f64 / self.chosen.len() as f64)
         };
         let maps: Vec<_> = self.systems().into_par_iter().filter(|alike| alike[0].own == own).map(solve).collect();

@@ -45,7 +45,11 @@ pub(super) struct Sums {
 
 impl Sums {
     pub(super) fn new(lookback: usize, horizon: usize) -> Self {
-        Self { differences: Dense::zeros(lookback, lookback + horizon), totals: vec![0.0; lookback + horizon], weight: 0.0 }
+        Self {
+            differences: Dense::zeros(lookback, lookback + horizon),
+            totals: vec![0.0; lookback + horizon],
+            weight: 0.0,
+        }
     }
 
     pub(super) fn lookback(&self) -> usize {
@@ -108,7 +112,8 @@ impl Sums {
                 self.weight += run.weight * count as f64;
             }
             let sign = |edge: usize| if edge.is_multiple_of(2) { -1.0 } else { 1.0 };
-            let signed = Dense::from_fn(lookback, edges.rows(), |i, edge| sign(edge) * runs[edge / 2].weight * edges[(edge, i)]);
+            let signed =
+                Dense::from_fn(lookback, edges.rows(), |i, edge| sign(edge) * runs[edge / 2].weight * edges[(edge, i)]);
             self.differences.add_product(&signed, &edges);
         }
     }

@@ -1,0 +1,54 @@
+//! `foretide backtest`: forecast the past, and score it.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use foretide::{Folds, Grouping, Result, Score};
+
+use crate::Global;
+use crate::input::Input;
+use crate::modelling::{Horizon, Levels, Modelling};
+use crate::output::Output;
+
+#[derive(Args)]
+pub(crate) struct Backtest {
+    /// A CSV, TSV, JSON, Parquet or .xlsx file, or - for standard input [default: the built-in example]
+    data: Option<PathBuf>,
+    #[command(flatten)]
+    horizon: Horizon,
+    /// Blocks to forecast at the end of each series
+    #[arg(long, value_name = "K", default_value_t = Folds::default().windows)]
+    windows: usize,
+    /// Rows between the blocks' starts [default: the horizon]
+    #[arg(long, value_name = "N")]
+    step: Option<usize>,
+    #[command(flatten)]
+    levels: Levels,
+    /// Write the scores in place of the forecasts
+    #[arg(long, value_name = "overall|series|step", num_args = 0..=1, default_missing_value = "overall")]
+    scores: Option<Grouping>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    modelling: Modelling,
+    #[command(flatten)]
+    input: Input,
+}
+
+impl Backtest {
+    pub(crate) fn run(self, global: &Global) -> Result<()> {
+        let settings = self.modelling.first(&self.horizon, global);
+        let folds =
+            Folds { windows: self.windows, step: self.step, levels: self.levels.level, models: self.modelling.model };
+        folds.check(&settings)?;
+        let panel = self.input.panel(self.data.as_deref(), global)?;
+        let backtest = foretide::backtest(&panel, &settings, &folds, &global.progress())?;
+        if let Some(grouping) = self.scores {
+            return self.output.table(&Score::table(&backtest.scores(grouping)), global);
+        }
+        self.output.table(&backtest.table()?, global)?;
+        global
+            .note(format_args!("scores\n{}", Score::table(&backtest.scores(Grouping::Overall)).to_string().trim_end()));
+        Ok(())
+    }
+}

@@ -1,0 +1,60 @@
+//! `foretide update`: give a saved model new rows.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use foretide::{Forecaster, Result, Table};
+use foretide_data::model_file;
+use serde_json::json;
+
+use crate::follow::Follower;
+use crate::modelling::Levels;
+use crate::{Global, output};
+
+#[derive(Args)]
+pub(crate) struct Update {
+    /// A model that fit wrote. It is replaced whole or not at all
+    model: PathBuf,
+    /// New rows with the columns of the model's data, or - to follow standard input and forecast after each row
+    #[arg(required_unless_present = "future")]
+    data: Option<PathBuf>,
+    /// A table of the known covariates' future values
+    #[arg(long, value_name = "FILE")]
+    future: Option<PathBuf>,
+    #[command(flatten)]
+    levels: Levels,
+}
+
+impl Update {
+    pub(crate) fn run(self, global: &Global) -> Result<()> {
+        foretide::check_levels(&self.levels.level)?;
+        let follows = self.data.as_deref() == Some(Path::new("-"));
+        let rows = self.data.as_deref().filter(|_| !follows).map(Table::read).transpose()?;
+        let future = self.future.as_deref().map(Table::read).transpose()?;
+        let (mut model, mut update) = self.take(rows.as_ref(), future.as_ref(), global)?;
+        if follows {
+            let followed;
+            (model, followed) = Follower::new(&self.model, &self.levels.level, global).follow(model)?;
+            update += followed;
+        }
+        let scores = model.scoreboard().total();
+        global.note(update);
+        scores.iter().for_each(|scores| global.note(format_args!("since the fit, {scores}")));
+        if global.json && !follows { output::json(&json!({ "update": update, "scoreboard": scores })) } else { Ok(()) }
+    }
+
+    fn take(
+        &self,
+        rows: Option<&Table>,
+        future: Option<&Table>,
+        global: &Global,
+    ) -> Result<(Forecaster, foretide::Update)> {
+        let (_lock, progress) = (model_file::lock(&self.model)?, global.progress());
+        let mut model = Forecaster::load(&self.model)?;
+        let update = model.update(model.read(rows, future, &progress)?, &progress)?;
+        if rows.or(future).is_some() {
+            model.save(&self.model)?;
+        }
+        Ok((model, update))
+    }
+}

@@ -1,0 +1,78 @@
+//! The options that say what to fit.
+
+use clap::Args;
+use foretide::{Error, ErrorKind, Learner, Model, Result, Settings};
+use serde_json::Value;
+
+use crate::Global;
+
+#[derive(Args)]
+#[command(next_help_heading = "The model")]
+pub(crate) struct Modelling {
+    /// auto, lamee, deeptime, ridge, dlinear, fits, patchtst, itransformer, stepwise, ets, smoothing, naive or
+    /// seasonal-naive; backtest takes a comma list
+    #[arg(long, value_name = "NAME", value_delimiter = ',', default_value = "auto")]
+    pub model: Vec<Model>,
+    /// How it learns from new rows: auto, frozen, dsof, dgrad, tfcl or derpp
+    #[arg(long, value_name = "NAME", default_value_t)]
+    learner: Learner,
+    /// Past steps that it reads [default: chosen from the data]
+    #[arg(long, value_name = "N")]
+    lookback: Option<usize>,
+    /// Scales the work of fitting, from 0.01 to 100; more is slower and a little more accurate
+    #[arg(long, value_name = "X", default_value_t = 1.0)]
+    effort: f32,
+    /// One of the model's own settings, such as layers=3; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = setting)]
+    set: Vec<(String, Value)>,
+}
+
+#[derive(Args)]
+pub(crate) struct Horizon {
+    /// Steps to forecast [default: follows the calendar, such as 24 for hours and 12 for months]
+    #[arg(short = 'H', long, value_name = "N")]
+    pub horizon: Option<usize>,
+}
+
+#[derive(Args)]
+pub(crate) struct Levels {
+    /// Prediction intervals, in percent, such as 80,95
+    #[arg(long, value_name = "PERCENTS", value_delimiter = ',')]
+    pub level: Vec<f64>,
+}
+
+fn setting(pair: &str) -> std::result::Result<(String, Value), &'static str> {
+    let (key, value) = pair.split_once('=').ok_or("write it as KEY=VALUE")?;
+    let value = match value.trim().to_lowercase().as_str() {
+        "on" | "yes" => true.into(),
+        "off" | "no" => false.into(),
+        value => {
+            value.parse::<Value>().or_else(|_| value.parse::<f64>().map(Value::from)).unwrap_or_else(|_| value.into())
+        }
+    };
+    Ok((key.trim().to_lowercase().replace('-', "_"), value))
+}
+
+impl Modelling {
+    /// The settings with the first model, unchecked.
+    pub(crate) fn first(&self, horizon: &Horizon, global: &Global) -> Settings {
+        Settings {
+            horizon: horizon.horizon,
+            model: self.model.first().copied().unwrap_or_default(),
+            learner: self.learner,
+            lookback: self.lookback,
+            effort: self.effort,
+            seed: global.seed,
+            set: self.set.iter().cloned().collect(),
+        }
+    }
+
+    /// The settings of the one model, checked before any data is read.
+    pub(crate) fn settings(&self, horizon: &Horizon, global: &Global) -> Result<Settings> {
+        if self.model.len() > 1 {
+            return Err(Error::new(ErrorKind::Settings, "give one model; only backtest compares several"));
+        }
+        let settings = self.first(horizon, global);
+        settings.check().map(|()| settings)
+    }
+}
