@@ -34,8 +34,8 @@ pub use calendar::{Calendar, Span, Zone};
 pub use error::{Error, ErrorKind, Result};
 pub use formats::{Batches, Format};
 pub use panel::{
-    ColumnSummary, Covariate, Duplicates, Key, Layout, Panel, Reading, Role, Run, Series, TimeColumns, Vintage,
-    category,
+    ColumnSummary, Covariate, Duplicates, Key, Layout, Matches, Panel, Reading, Role, Run, Series, TimeColumns,
+    Vintage, category,
 };
 pub use parse::{DateOrder, Decimal};
 pub use table::{Column, Table, Value};

@@ -79,7 +79,7 @@ impl Backtest {
 }
 
 /// Passes on progress but not notes, which would repeat.
-struct Hushed<'a>(&'a dyn Observer);
+pub(crate) struct Hushed<'a>(pub(crate) &'a dyn Observer);
 
 impl Observer for Hushed<'_> {
     fn progress(&self, task: &str, done: usize, total: usize) {

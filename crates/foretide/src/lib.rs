@@ -2,7 +2,8 @@
 //!
 //! A [`Panel`] is a table understood as series on a calendar. [`Forecaster::fit`] chooses and trains models on it,
 //! [`Forecaster::forecast`] looks ahead, and [`Forecaster::update`] takes new rows and learns from them.
-//! [`backtest`] replays the past to show how well that works.
+//! [`backtest`] replays the past to show how well that works. [`features`] adds forecasts to events, and [`events`]
+//! learns from those.
 //!
 //! ```
 //! use foretide::{Forecaster, Panel, Settings};
@@ -21,6 +22,7 @@
 mod backtest;
 mod ensemble;
 mod evaluate;
+mod features;
 mod forecast;
 mod forecaster;
 mod history;
@@ -34,10 +36,12 @@ mod settings;
 
 pub use backtest::{Backtest, Folds, backtest};
 pub use evaluate::{Evaluation, Protocol, Round, Split, evaluate};
+pub use features::{Features, Join, features};
 pub use forecast::{Band, Forecast, check_levels};
 pub use forecaster::{Forecaster, Update};
 pub use foretide_data as data;
 pub use foretide_data::{Error, ErrorKind, Panel, Reading, Result, Table};
+pub use foretide_events as events;
 pub use models::Model;
 pub use observer::Observer;
 pub use online::{Scoreboard, Snapshot};

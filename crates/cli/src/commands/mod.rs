@@ -2,6 +2,7 @@
 
 mod backtest;
 mod evaluate;
+mod features;
 mod fit;
 mod forecast;
 mod inspect;
@@ -32,6 +33,8 @@ pub(crate) enum Command {
     Learn(learn::Learn),
     /// Score events with a saved learner
     Predict(predict::Predict),
+    /// Add to each event the forecasts that existed at its time
+    Features(features::Features),
 }
 
 impl Command {
@@ -45,6 +48,7 @@ impl Command {
             Self::Inspect(command) => command.run(global),
             Self::Learn(command) => command.run(global),
             Self::Predict(command) => command.run(global),
+            Self::Features(command) => command.run(global),
         }
     }
 }

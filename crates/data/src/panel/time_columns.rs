@@ -27,7 +27,7 @@ pub struct TimeColumns {
     /// The zone in which times are written.
     pub(super) zone: Option<Zone>,
     /// The zone that the user gave.
-    local: Option<Zone>,
+    pub(super) local: Option<Zone>,
     /// Whether the times are dates that come with changing offsets, which are then ignored.
     pub(super) drops_offsets: bool,
     pub(super) style: Option<Style>,
