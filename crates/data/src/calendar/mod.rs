@@ -1,6 +1,7 @@
 //! The map between steps and times.
 
 pub(crate) mod civil;
+mod duration;
 mod frequency;
 mod grid;
 mod infer;
@@ -134,6 +135,11 @@ impl Calendar {
                 label
             }
         }
+    }
+
+    /// Instants in a second, or in 1 if steps are plain numbers.
+    pub(crate) fn instants_per_unit(&self) -> f64 {
+        if let Clock::Count { scale } = self.clock { scale as f64 } else { civil::SECOND as f64 }
     }
 
     /// Whether a date alone names each step.

@@ -154,6 +154,11 @@ impl Layout {
         self.calendar.label_instant(self.calendar.instant(step).saturating_add(self.shift(&key.ids)))
     }
 
+    /// Where one series' step lies on an axis: in seconds from the start of 1970, or at its plain number.
+    pub fn position(&self, key: &Key, step: i64) -> f64 {
+        self.calendar.instant(step).saturating_add(self.shift(&key.ids)) as f64 / self.calendar.instants_per_unit()
+    }
+
     /// What each column is used for.
     pub fn columns(&self) -> Vec<ColumnSummary> {
         let summary =

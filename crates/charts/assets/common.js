@@ -1,0 +1,85 @@
+// Helpers that every kind of block uses.
+
+/** Makes an element. Strings among its children become text, never markup. */
+function make(tag, properties, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children.filter((child) => child != null && child !== false));
+  return element;
+}
+
+function styled(element, style) {
+  Object.assign(element.style, style);
+  return element;
+}
+
+/** Reads what `packing.rs` writes. */
+function unpack({ places, steps }) {
+  let sum = 0;
+  return steps.map((step) => (step === null ? null : Number(`${(sum += step)}e${-places}`)));
+}
+
+const darkMode = matchMedia("(prefers-color-scheme: dark)");
+
+function colourOf(name, opacity = 1) {
+  const hex = getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+  return hex + Math.round(255 * opacity).toString(16).padStart(2, "0");
+}
+
+function formatNumber(value, options) {
+  if (value == null) return "–";
+  const isExtreme = value !== 0 && (Math.abs(value) >= 1e15 || Math.abs(value) < 1e-6);
+  const format = isExtreme ? { notation: "scientific", maximumSignificantDigits: 4 } : options;
+  return (value + 0).toLocaleString("en-US", { signDisplay: "negative", ...format }).replaceAll("-", "−");
+}
+
+function withPlaces(value, places) {
+  const digits = Math.min(20, Math.max(0, places));
+  return formatNumber(value, { minimumFractionDigits: digits, maximumFractionDigits: digits });
+}
+
+function withDigits(value, digits) {
+  return withPlaces(value, value ? digits - 1 - Math.floor(Math.log10(Math.abs(value))) : 0);
+}
+
+function caption(title, note) {
+  return make("figcaption", {}, title && make("b", {}, title), note && make("span", { className: "note" }, note));
+}
+
+/** Adds a tooltip to `area`. Returns a function that shows lines beside a point of the area, or hides them. */
+function tooltip(area) {
+  const tip = area.appendChild(make("div", { className: "tip", hidden: true }));
+  return (x, y, lines) => {
+    tip.hidden = !lines;
+    if (!lines) return;
+    tip.replaceChildren(...lines);
+    const left = x > area.clientWidth / 2 ? x - 14 - tip.offsetWidth : x + 14;
+    const edge = area.getBoundingClientRect().left;
+    const shown = Math.max(4 - edge, Math.min(left, document.documentElement.clientWidth - 4 - edge - tip.offsetWidth));
+    styled(tip, { left: `${shown}px`, top: `${Math.max(0, Math.min(y, area.clientHeight - tip.offsetHeight))}px` });
+  };
+}
+
+/** An element that calls `paint(width)` when its width or the colour scheme changes, and `dispose` when removed. */
+customElements.define(
+  "foretide-canvas",
+  class extends HTMLElement {
+    #width = 0;
+    #repaint = () => this.paint((this.#width = this.clientWidth));
+    // Painting changes the height, which must not happen while sizes are being observed.
+    #observer = new ResizeObserver(() => {
+      requestAnimationFrame(() => this.clientWidth && this.clientWidth !== this.#width && this.#repaint());
+    });
+
+    connectedCallback() {
+      this.#observer.observe(this);
+      darkMode.addEventListener("change", this.#repaint);
+    }
+
+    disconnectedCallback() {
+      this.#width = 0;
+      this.#observer.disconnect();
+      darkMode.removeEventListener("change", this.#repaint);
+      this.dispose?.();
+    }
+  },
+);

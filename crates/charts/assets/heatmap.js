@@ -1,0 +1,68 @@
+// Matrices as colours.
+
+// Viridis, whose lightness alone carries its order.
+const SIZES = ["#440154", "#414487", "#2a788e", "#22a884", "#7ad151", "#fde725"];
+
+function blend(stops, share) {
+  const place = Math.min(1, Math.max(0, share)) * (stops.length - 1);
+  const index = Math.min(stops.length - 2, Math.floor(place));
+  return [1, 3, 5].map((at) => {
+    const [from, to] = [index, index + 1].map((stop) => parseInt(stops[stop].slice(at, at + 2), 16));
+    return from + (to - from) * (place - index);
+  });
+}
+
+/** The colour stops, the values at their ends, and where a value lies between them. A few outliers are clipped. */
+function colourScale(values, scale) {
+  const sizes = Float64Array.from(values, Math.abs).filter(Boolean).sort();
+  const quantile = (share) => sizes[Math.round(share * (sizes.length - 1))] ?? 1;
+  const high = quantile(0.999);
+  if (scale === "signed") {
+    const stops = () => ["blue", "ground", "red"].map((name) => colourOf(name));
+    return { stops, ends: [-high, high], share: (value) => 0.5 + value / high / 2 };
+  }
+  const low = Math.min(quantile(0.15), high / 2);
+  return { stops: () => SIZES, ends: [low, high], share: (value) => Math.log(value / low) / Math.log(high / low) };
+}
+
+/** Some evenly spread names, each placed at the middle of its cell. */
+function spread(names, most, side) {
+  const stride = Math.ceil(names.length / most);
+  return names.flatMap((name, index) => {
+    const place = { [side]: `${(100 * (index + 0.5)) / names.length}%` };
+    return index % stride ? [] : styled(make("span", { title: name }, name), place);
+  });
+}
+
+function heatMap({ title, labels, rows, columns, scale, ...packed }) {
+  const values = unpack(packed.values);
+  const { stops, ends, share } = colourScale(values, scale);
+  const picture = make("canvas", { width: columns.length, height: rows.length, role: "img", ariaLabel: title });
+  const area = make("foretide-canvas", { className: "cells" }, picture);
+  const [across, ramp] = [make("div", { className: "across" }), make("i")];
+  area.paint = (width) => {
+    const [image, colours] = [new ImageData(columns.length, rows.length), stops()];
+    values.forEach((value, at) => image.data.set([...blend(colours, share(value ?? 0)), 255], 4 * at));
+    picture.getContext("2d").putImageData(image, 0, 0);
+    ramp.style.background = `linear-gradient(to right, ${colours})`;
+    const longest = Math.min(12, Math.max(...columns.map((name) => name.length)));
+    across.replaceChildren(...spread(columns, Math.max(1, Math.floor(width / (6.5 * longest + 10))), "left"));
+  };
+  const showTip = tooltip(area);
+  picture.onpointermove = picture.onpointerdown = ({ offsetX: x, offsetY: y }) => {
+    const cell = (names, part) => Math.max(0, Math.min(names.length - 1, Math.floor(part * names.length)));
+    const [row, column] = [cell(rows, y / picture.clientHeight), cell(columns, x / picture.clientWidth)];
+    const lines = [
+      [labels[0], rows[row]],
+      [labels[1], columns[column]],
+      ["value", withDigits(values[row * columns.length + column], 3)],
+    ];
+    showTip(x, y, lines.map(([label, text]) => make("div", {}, make("span", {}, label), make("b", {}, text))));
+  };
+  picture.onpointerleave = () => showTip();
+  const [low, high] = ends.map((end) => withDigits(end, 2));
+  const key = make("div", { className: "key" }, low, ramp, high, scale === "logarithmic" && " (log scale)");
+  const down = make("div", { className: "down" }, ...spread(rows, 12, "top"));
+  const [side, foot] = ["side", "foot"].map((className, at) => make("div", { className }, labels[at]));
+  return make("figure", {}, caption(title), make("div", { className: "heat" }, side, down, area, across, foot, key));
+}

@@ -1,0 +1,236 @@
+//! What a chart shows, whatever draws it.
+
+use foretide_data::{Calendar, Zone};
+use serde::Serialize;
+
+use crate::{Colour, packing};
+
+/// What the horizontal positions of a chart mean.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+pub enum Axis {
+    /// Seconds from the start of 1970.
+    Time {
+        /// The zone in which they are shown. Without one, they are on the data's own clock.
+        zone: Option<Zone>,
+    },
+    /// Plain numbers.
+    Numbers {
+        /// What they count.
+        label: String,
+    },
+    /// The positions 0, 1, 2 and so on, each with a name.
+    Names {
+        /// What they stand for.
+        label: String,
+        /// One for each position.
+        names: Vec<String>,
+        /// Ticks fall on multiples of this, or on its divisors if there is room.
+        period: usize,
+    },
+}
+
+impl Axis {
+    /// An axis of plain numbers.
+    pub fn numbers(label: impl Into<String>) -> Self {
+        Self::Numbers { label: label.into() }
+    }
+
+    /// The axis for the [positions](foretide_data::Layout::position) of a calendar's steps.
+    pub fn of(calendar: &Calendar) -> Self {
+        if calendar.is_timed() { Self::Time { zone: calendar.zone().cloned() } } else { Self::numbers("") }
+    }
+
+    pub(crate) fn label(&self) -> &str {
+        match self {
+            Self::Time { .. } => "",
+            Self::Numbers { label } | Self::Names { label, .. } => label,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Style {
+    Line,
+    Dashed,
+    Band,
+    Layer,
+    Bars,
+}
+
+/// A line, a band or bars. NaN leaves a gap. Marks with the same label share an entry in the legend.
+#[derive(Clone, Debug, Serialize)]
+pub struct Mark {
+    pub(crate) label: String,
+    pub(crate) style: Style,
+    pub(crate) colour: Colour,
+    pub(crate) opacity: f32,
+    /// The index of its first value among the chart's positions.
+    pub(crate) first: usize,
+    #[serde(serialize_with = "packing::rounded")]
+    pub(crate) values: Vec<f64>,
+    /// The lower edge of a band or layer, whose upper edge is `values`.
+    #[serde(serialize_with = "packing::rounded", skip_serializing_if = "Vec::is_empty")]
+    pub(crate) lows: Vec<f64>,
+}
+
+impl Mark {
+    /// A solid line. A value with no neighbour is a dot.
+    pub fn line(label: impl Into<String>, colour: Colour, values: Vec<f64>) -> Self {
+        Self { label: label.into(), style: Style::Line, colour, opacity: 1.0, first: 0, values, lows: Vec::new() }
+    }
+
+    /// A dashed line, for a reference.
+    pub fn dashed(label: impl Into<String>, colour: Colour, values: Vec<f64>) -> Self {
+        Self { style: Style::Dashed, ..Self::line(label, colour, values) }
+    }
+
+    /// A bar from zero to each value.
+    pub fn bars(label: impl Into<String>, colour: Colour, values: Vec<f64>) -> Self {
+        Self { style: Style::Bars, ..Self::line(label, colour, values) }
+    }
+
+    /// A translucent band. Nested ones darken toward the middle.
+    pub fn band(label: impl Into<String>, colour: Colour, lows: Vec<f64>, highs: Vec<f64>) -> Self {
+        Self { style: Style::Band, opacity: 0.16, lows, ..Self::line(label, colour, highs) }
+    }
+
+    /// Layers that are stacked from zero up, each as thick as its values.
+    pub fn stack(layers: impl IntoIterator<Item = (String, Colour, Vec<f64>)>) -> Vec<Self> {
+        let mut top = Vec::new();
+        let layer = |(label, colour, values): (String, Colour, Vec<f64>)| {
+            top.resize(values.len(), 0.0);
+            let lows = top.clone();
+            top.iter_mut().zip(values).for_each(|(top, value)| *top += value);
+            Self { style: Style::Layer, opacity: 0.85, ..Self::band(label, colour, lows, top.clone()) }
+        };
+        layers.into_iter().map(layer).collect()
+    }
+
+    /// Starts it at the chart's position with this index, and not at the first.
+    #[must_use]
+    pub fn starting_at(self, first: usize) -> Self {
+        Self { first, ..self }
+    }
+
+    pub(crate) fn is_filled(&self) -> bool {
+        matches!(self.style, Style::Band | Style::Layer)
+    }
+
+    /// Its unbroken stretches. Each point is a position, a value and the lower edge there.
+    pub(crate) fn runs(&self, positions: &[f64]) -> Vec<Vec<[f64; 3]>> {
+        let low = |index: usize, value: f64| match self.style {
+            Style::Line | Style::Dashed => value,
+            Style::Bars => 0.0,
+            Style::Band | Style::Layer => self.lows.get(index).copied().unwrap_or(f64::NAN),
+        };
+        let points = positions.iter().skip(self.first).zip(&self.values).enumerate();
+        let points: Vec<[f64; 3]> = points.map(|(index, (&x, &value))| [x, value, low(index, value)]).collect();
+        let runs = points.split(|point| point.iter().any(|number| !number.is_finite()));
+        runs.filter(|run| !run.is_empty()).map(<[_]>::to_vec).collect()
+    }
+}
+
+/// Marks over one horizontal axis.
+#[derive(Clone, Debug, Serialize)]
+pub struct Chart {
+    pub(crate) title: String,
+    pub(crate) note: String,
+    pub(crate) axis: Axis,
+    #[serde(serialize_with = "packing::exact")]
+    pub(crate) positions: Vec<f64>,
+    pub(crate) marks: Vec<Mark>,
+    pub(crate) rules: Vec<f64>,
+    pub(crate) from_zero: bool,
+}
+
+impl Chart {
+    /// A chart with no marks yet. `positions` ascend.
+    pub fn new(title: impl Into<String>, axis: Axis, positions: Vec<f64>) -> Self {
+        let (note, marks, rules, from_zero) = Default::default();
+        Self { title: title.into(), note, axis, positions, marks, rules, from_zero }
+    }
+
+    /// A chart over [named positions](Axis::Names).
+    pub fn named(title: impl Into<String>, label: impl Into<String>, names: Vec<String>, period: usize) -> Self {
+        let positions = (0..names.len()).map(|index| index as f64).collect();
+        Self::new(title, Axis::Names { label: label.into(), names, period: period.max(1) }, positions)
+    }
+
+    /// Adds a mark. Bands are drawn first, and the others in this order.
+    #[must_use]
+    pub fn with(self, mark: Mark) -> Self {
+        self.with_all([mark])
+    }
+
+    /// Adds several marks.
+    #[must_use]
+    pub fn with_all(mut self, marks: impl IntoIterator<Item = Mark>) -> Self {
+        self.marks.extend(marks);
+        self.from_zero |= self.marks.iter().any(|mark| mark.style == Style::Bars);
+        self
+    }
+
+    /// Adds a few words after the title.
+    #[must_use]
+    pub fn noted(self, note: impl Into<String>) -> Self {
+        Self { note: note.into(), ..self }
+    }
+
+    /// Adds a vertical line at each of these positions, such as the moment of a forecast.
+    #[must_use]
+    pub fn ruled(mut self, positions: impl IntoIterator<Item = f64>) -> Self {
+        self.rules.extend(positions);
+        self
+    }
+
+    /// Makes the vertical axis reach zero.
+    #[must_use]
+    pub fn reaching_zero(self) -> Self {
+        Self { from_zero: true, ..self }
+    }
+
+    pub(crate) fn drawing_order(&self) -> impl Iterator<Item = &Mark> {
+        let (filled, others) = (|mark: &&Mark| mark.is_filled(), |mark: &&Mark| !mark.is_filled());
+        self.marks.iter().filter(filled).chain(self.marks.iter().filter(others))
+    }
+
+    /// The first mark with each label, and how opaque it looks. Bands come widest first, so each lies on those before.
+    pub(crate) fn legend(&self) -> Vec<(&Mark, f32)> {
+        let mut entries: Vec<(&Mark, f32)> = Vec::new();
+        for mark in self.marks.iter().filter(|mark| !mark.label.is_empty()) {
+            if entries.iter().all(|(other, _)| other.label != mark.label) {
+                let beneath = entries.iter().rfind(|(other, _)| other.style == Style::Band && mark.style == Style::Band);
+                entries.push((mark, 1.0 - (1.0 - mark.opacity) * (1.0 - beneath.map_or(0.0, |entry| entry.1))));
+            }
+        }
+        entries
+    }
+
+    /// The least distance between positions, or 1 if there are not two.
+    pub(crate) fn spacing(&self) -> f64 {
+        let gaps = self.positions.windows(2).map(|pair| pair[1] - pair[0]);
+        gaps.filter(|gap| *gap > 0.0).reduce(f64::min).unwrap_or(1.0)
+    }
+
+    /// The positions at the left and the right edge.
+    pub(crate) fn span(&self) -> [f64; 2] {
+        let [first, last] = [self.positions.first(), self.positions.last()].map(|x| x.copied().unwrap_or(0.0));
+        let needs_room = first == last || self.marks.iter().any(|mark| mark.style == Style::Bars);
+        let margin = if needs_room { self.spacing() / 2.0 } else { 0.0 };
+        [first - margin, last + margin]
+    }
+
+    /// The least and the greatest value, which differ.
+    pub(crate) fn extent(&self) -> [f64; 2] {
+        let values = self.marks.iter().flat_map(|mark| mark.values.iter().chain(&mark.lows)).copied();
+        let (low, high) = packing::range(values.chain(self.from_zero.then_some(0.0))).unwrap_or_default();
+        let size = low.abs().max(high.abs());
+        match size {
+            _ if high - low > (1e-13 * size).max(1e-300) => [low, high],
+            ..1e-299 => [0.0, 1.0],
+            _ => [low - size / 10.0, high + size / 10.0],
+        }
+    }
+}
