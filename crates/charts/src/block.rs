@@ -2,8 +2,6 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use flate2::Compression;
-use flate2::write::ZlibEncoder;
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -143,9 +141,7 @@ impl Gallery {
     pub fn new(names: Vec<String>, per_page: usize, item: impl Fn(usize) -> Vec<Block> + Sync) -> Self {
         let parcel = |first: usize| {
             let items = Vec::from_iter((first..names.len()).take(Self::PER_PARCEL).map(&item));
-            let mut encoder = ZlibEncoder::new(Vec::new(), Compression::default());
-            let written = std::io::Write::write_all(&mut encoder, crate::page::json(&items).as_bytes());
-            BASE64_STANDARD.encode(written.and_then(|()| encoder.finish()).expect("writing to memory cannot fail"))
+            BASE64_STANDARD.encode(packing::zlib(crate::page::json(&items).as_bytes()))
         };
         let parcels = (0..names.len()).into_par_iter().step_by(Self::PER_PARCEL).map(parcel).collect();
         Self { names, per_page: per_page.max(1), per_parcel: Self::PER_PARCEL, parcels }

@@ -100,7 +100,7 @@ impl Canvas {
         for shape in &self.shapes {
             shape.paint(&mut pixmap);
         }
-        pixmap.encode_png().expect("writing to memory cannot fail")
+        crate::png::encode(&pixmap)
     }
 }
 

@@ -201,7 +201,8 @@ impl Chart {
         let mut entries: Vec<(&Mark, f32)> = Vec::new();
         for mark in self.marks.iter().filter(|mark| !mark.label.is_empty()) {
             if entries.iter().all(|(other, _)| other.label != mark.label) {
-                let beneath = entries.iter().rfind(|(other, _)| other.style == Style::Band && mark.style == Style::Band);
+                let beneath =
+                    entries.iter().rfind(|(other, _)| other.style == Style::Band && mark.style == Style::Band);
                 entries.push((mark, 1.0 - (1.0 - mark.opacity) * (1.0 - beneath.map_or(0.0, |entry| entry.1))));
             }
         }

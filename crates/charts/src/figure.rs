@@ -171,7 +171,9 @@ impl<'a> Plot<'a> {
         }
         let axis = Pen { colour: Colour::Grey, width: 0.6, is_dashed: false };
         canvas.line(vec![[left, bottom], [right, bottom]], axis);
-        for tick in ticks::across(self.chart, ((right - left) / if right - left > 500.0 { 64.0 } else { 48.0 }) as usize) {
+        for tick in
+            ticks::across(self.chart, ((right - left) / if right - left > 500.0 { 64.0 } else { 48.0 }) as usize)
+        {
             let x = self.x(tick.at);
             canvas.line(vec![[x, bottom], [x, bottom + 4.0]], axis);
             for (text, y) in [(&tick.label, bottom + LINE + 2.0), (&tick.context, bottom + 2.0 * LINE)] {
@@ -192,7 +194,9 @@ impl<'a> Plot<'a> {
         for run in mark.runs(&self.chart.positions) {
             let edge = |side: usize| run.iter().map(move |point| [self.x(point[0]), self.y(point[side])]);
             match mark.style {
-                Style::Line | Style::Dashed if run.len() == 1 => edge(1).for_each(|at| canvas.dot(at, mark.colour, 4.0)),
+                Style::Line | Style::Dashed if run.len() == 1 => {
+                    edge(1).for_each(|at| canvas.dot(at, mark.colour, 4.0))
+                }
                 Style::Line | Style::Dashed => canvas.line(edge(1).collect(), pen(mark, width)),
                 Style::Band | Style::Layer if run.len() > 1 => {
                     canvas.area(edge(1).chain(edge(2).rev()).collect(), mark.colour, mark.opacity);

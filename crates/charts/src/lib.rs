@@ -21,6 +21,7 @@ mod figure;
 mod font;
 mod packing;
 mod page;
+mod png;
 mod terminal;
 mod ticks;
 

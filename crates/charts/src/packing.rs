@@ -1,6 +1,10 @@
 //! Numbers as pages carry them: whole multiples of a power of ten, each written as its difference from the one before.
 //! That is short, and compresses well. `unpack` in `assets/common.js` reads it.
 
+use std::io::Write;
+
+use flate2::Compression;
+use flate2::write::ZlibEncoder;
 use serde::{Serialize, Serializer};
 
 /// JavaScript's numbers hold this many digits exactly.
@@ -46,6 +50,11 @@ pub(crate) fn rounded<S: Serializer>(values: &[f64], serializer: S) -> Result<S:
     let (low, high) = range(values.iter().copied()).unwrap_or_default();
     let spread = if high > low { high - low } else { high.abs() / 100.0 };
     pack(values, 3.0 - spread.log10().floor()).serialize(serializer)
+}
+
+pub(crate) fn zlib(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = ZlibEncoder::new(Vec::new(), Compression::default());
+    encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("writing to memory cannot fail")
 }
 
 #[cfg(test)]

@@ -33,12 +33,14 @@ impl<'a> Dots<'a> {
     fn join(&mut self, from: [f32; 2], to: [f32; 2], mark: &'a Mark) {
         let steps = (to[0] - from[0]).abs().max((to[1] - from[1]).abs()).ceil().max(1.0);
         for step in 0..=steps as usize {
-            let [x, y] = [0, 1].map(|axis| (from[axis] + (to[axis] - from[axis]) * step as f32 / steps).round() as usize);
+            let [x, y] =
+                [0, 1].map(|axis| (from[axis] + (to[axis] - from[axis]) * step as f32 / steps).round() as usize);
             let Some((dots, owner)) = self.cells.get_mut(y / 4 * self.columns + x / 2) else { continue };
             if !mark.is_filled() || (x % 2 == 0 && *dots == 0) {
                 // A character has one colour, so a line takes it from a band.
                 let kept = if owner.is_some_and(Mark::is_filled) { 0 } else { *dots };
-                (*dots, *owner) = (kept | [[0x01, 0x08], [0x02, 0x10], [0x04, 0x20], [0x40, 0x80]][y % 4][x % 2], Some(mark));
+                (*dots, *owner) =
+                    (kept | [[0x01, 0x08], [0x02, 0x10], [0x04, 0x20], [0x40, 0x80]][y % 4][x % 2], Some(mark));
             }
         }
     }
@@ -67,7 +69,13 @@ pub(crate) fn draw(chart: &Chart, width: usize, rows: usize) -> String {
     let (dim, column) = (Ink::new().dim(), |position: f64| x(position).round() as usize / 2);
     let mut text = heading(chart, width);
     for (row, cells) in dots.cells.chunks(columns).enumerate() {
-        let label = if row == 0 { &high } else if row + 1 == rows { &low } else { "" };
+        let label = if row == 0 {
+            &high
+        } else if row + 1 == rows {
+            &low
+        } else {
+            ""
+        };
         text += &dim.apply_to(format!("{label:>indent$} {}", if label.is_empty() { '│' } else { '┤' })).to_string();
         for (at, &(dots, mark)) in cells.iter().enumerate() {
             let braille = char::from_u32(0x2800 + u32::from(dots)).unwrap_or(' ');
@@ -100,7 +108,11 @@ pub(crate) fn draw(chart: &Chart, width: usize, rows: usize) -> String {
 
 fn heading(chart: &Chart, width: usize) -> String {
     let key = |(mark, _): (&Mark, f32)| {
-        format!("  {} {}", ink(mark).apply_to(if mark.is_filled() { "··" } else { "──" }), words::printable(&mark.label, 30))
+        format!(
+            "  {} {}",
+            ink(mark).apply_to(if mark.is_filled() { "··" } else { "──" }),
+            words::printable(&mark.label, 30)
+        )
     };
     let legend: String = chart.legend().into_iter().map(key).collect();
     let line = format!("{}{legend}", Ink::new().bold().apply_to(words::printable(&chart.title, 60)));

@@ -141,7 +141,10 @@ mod tests {
 
     #[test]
     fn long_spans_are_marked_in_months_and_years() {
-        assert_eq!(shown(&times([-200.0 * DAY, 100.0 * DAY], 80.0 * DAY, None)), ["Jul 1969", "Oct", "Jan 1970", "Apr"]);
+        assert_eq!(
+            shown(&times([-200.0 * DAY, 100.0 * DAY], 80.0 * DAY, None)),
+            ["Jul 1969", "Oct", "Jan 1970", "Apr"]
+        );
         assert_eq!(shown(&times([DAY, 6000.0 * DAY], 1500.0 * DAY, None)), ["1975", "1980", "1985"]);
     }
 }

@@ -5,6 +5,7 @@ mod follow;
 mod input;
 mod modelling;
 mod output;
+mod plotting;
 mod progress;
 
 use std::ffi::OsString;

@@ -79,10 +79,12 @@ pub(crate) fn text(text: impl Display) -> Result<()> {
 }
 
 pub(crate) fn json(value: &impl Serialize) -> Result<()> {
-    print(|out| {
-        serde_json::to_writer_pretty(&mut *out, value).map_err(io::Error::from)?;
-        Ok(writeln!(out)?)
-    })
+    print(|out| write_json(out, value))
+}
+
+pub(crate) fn write_json(out: &mut dyn Write, value: &impl Serialize) -> Result<()> {
+    serde_json::to_writer_pretty(&mut *out, value).map_err(io::Error::from)?;
+    Ok(writeln!(out)?)
 }
 
 /// Prints one labelled line to standard error. If that is closed, there is nobody left to tell.

@@ -72,6 +72,12 @@ impl Backtest {
         Ok(table)
     }
 
+    /// The same forecasts without their intervals.
+    #[must_use]
+    pub fn without_bands(self) -> Self {
+        Self { forecasts: self.forecasts.into_iter().map(Forecast::without_bands).collect(), ..self }
+    }
+
     /// The scores of each model and of the naive baselines.
     pub fn scores(&self, grouping: Grouping) -> Vec<Score> {
         self.forecasts.iter().flat_map(|forecast| score(forecast, &self.actual, &self.scales, grouping)).collect()

@@ -105,6 +105,12 @@ impl Forecast {
         Ok(Self { horizon: steps, ..self })
     }
 
+    /// The same forecast without its intervals.
+    #[must_use]
+    pub fn without_bands(self) -> Self {
+        Self { bands: Vec::new(), ..self }
+    }
+
     pub(crate) fn frame(&self, with_cutoff: bool) -> Result<Table> {
         let runs: Vec<Run<'_>> =
             self.origins.iter().map(|(key, first)| Run { key, first: *first, steps: self.horizon }).collect();

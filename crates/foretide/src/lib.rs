@@ -22,6 +22,7 @@
 mod backtest;
 mod ensemble;
 mod evaluate;
+pub mod explain;
 mod features;
 mod forecast;
 mod forecaster;
@@ -36,6 +37,7 @@ mod settings;
 
 pub use backtest::{Backtest, Folds, backtest};
 pub use evaluate::{Evaluation, Protocol, Round, Split, evaluate};
+pub use explain::{Explaining, Explanation};
 pub use features::{Features, Join, features};
 pub use forecast::{Band, Forecast, check_levels};
 pub use forecaster::{Forecaster, Update};

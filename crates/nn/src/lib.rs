@@ -40,7 +40,7 @@ pub use fastrand::Rng;
 pub use gradient_check::check_gradients;
 pub use layers::{Affine, LayerNorm};
 pub use matrix::{Matrix, View, ViewMut};
-pub use ops::Heads;
+pub use ops::{Heads, softplus};
 pub use product::{Write, multiply};
 pub use tape::{Tape, Var, Workspace};
 pub use weights::{Param, Weights, normal};

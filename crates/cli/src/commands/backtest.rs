@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use clap::Args;
 use foretide::{Folds, Grouping, Result, Score};
+use foretide_report::{BacktestPlot, Plot};
 
 use crate::Global;
 use crate::input::Input;
 use crate::modelling::{Horizon, Levels, Modelling};
 use crate::output::Output;
+use crate::plotting::{self, Plotting};
 
 #[derive(Args)]
 pub(crate) struct Backtest {
@@ -30,6 +32,8 @@ pub(crate) struct Backtest {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
+    plotting: Plotting,
+    #[command(flatten)]
     modelling: Modelling,
     #[command(flatten)]
     input: Input,
@@ -38,11 +42,14 @@ pub(crate) struct Backtest {
 impl Backtest {
     pub(crate) fn run(self, global: &Global) -> Result<()> {
         let settings = self.modelling.first(&self.horizon, global);
-        let folds =
-            Folds { windows: self.windows, step: self.step, levels: self.levels.level, models: self.modelling.model };
+        let (file, names) = (self.plotting.file.plot.as_deref(), &self.plotting.plot_series);
+        let levels = plotting::levels(&self.levels.level, file.is_some()).to_vec();
+        let folds = Folds { windows: self.windows, step: self.step, levels, models: self.modelling.model };
         folds.check(&settings)?;
         let panel = self.input.panel(self.data.as_deref(), global)?;
         let backtest = foretide::backtest(&panel, &settings, &folds, &global.progress())?;
+        file.map(|path| BacktestPlot::new(&backtest, &panel).only(names)?.save(path)).transpose()?;
+        let backtest = if self.levels.level.is_empty() { backtest.without_bands() } else { backtest };
         if let Some(grouping) = self.scores {
             return self.output.table(&Score::table(&backtest.scores(grouping)), global);
         }

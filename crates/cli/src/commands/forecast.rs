@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use foretide::{Forecaster, Result, Table};
+use foretide::{Forecaster, Panel, Result, Table};
+use foretide_report::{ForecastPlot, Plot};
 
 use crate::Global;
 use crate::input::Input;
 use crate::modelling::{Horizon, Levels, Modelling};
-use crate::output::Output;
+use crate::output::{self, Output};
+use crate::plotting::{self, Plotting};
 
 #[derive(Args)]
 pub(crate) struct Forecast {
@@ -25,35 +27,55 @@ pub(crate) struct Forecast {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
+    plotting: Plotting,
+    #[command(flatten)]
     modelling: Modelling,
     #[command(flatten)]
     input: Input,
 }
 
+/// A terminal's chart is no easier to read past this width.
+const WIDEST: usize = 100;
+
 impl Forecast {
     pub(crate) fn run(self, global: &Global) -> Result<()> {
         foretide::check_levels(&self.levels.level)?;
-        let forecast = match &self.from {
+        let (file, is_shown) = (self.plotting.file.plot.as_deref(), self.output.is_terminal(global));
+        let (model, later) = match &self.from {
             Some(path) => self.saved(path, global)?,
             None => {
                 let settings = self.modelling.settings(&self.horizon, global)?;
                 let panel = self.input.panel(self.data.as_deref(), global)?;
-                Forecaster::fit(panel, &settings, &global.progress())?.forecast(&self.levels.level)?
+                (Forecaster::fit(panel, &settings, &global.progress())?, None)
             }
         };
+        let draws = file.is_some() || is_shown;
+        let levels = plotting::levels(&self.levels.level, file.is_some());
+        let newest = later.as_ref().filter(|_| draws).map_or_else(Vec::new, |panel| panel.series.clone());
+        let forecast = match later {
+            Some(panel) => model.forecast_after(panel, levels)?,
+            None => model.forecast(levels)?,
+        };
+        let forecast = forecast.shortened(self.horizon.horizon.unwrap_or(model.horizon()))?;
+        if draws {
+            let plot = ForecastPlot::new(&forecast, model.series().chain(&newest)).only(&self.plotting.plot_series)?;
+            file.map(|path| plot.save(path)).transpose()?;
+            if is_shown {
+                output::text(plot.text(WIDEST.min(console::Term::stdout().size().1.into())))?;
+            }
+        }
+        let forecast = if self.levels.level.is_empty() { forecast.without_bands() } else { forecast };
         self.output.table(&forecast.table()?, global)
     }
 
-    fn saved(&self, path: &Path, global: &Global) -> Result<foretide::Forecast> {
+    /// The model, and any rows to forecast after.
+    fn saved(&self, path: &Path, global: &Global) -> Result<(Forecaster, Option<Panel>)> {
         let model = Forecaster::load(path)?;
         let [rows, future] = [&self.data, &self.input.future].map(|path| path.as_deref().map(Table::read).transpose());
-        let forecast = match (rows?, future?) {
-            (None, None) => model.forecast(&self.levels.level)?,
-            (rows, future) => {
-                let panel = model.read(rows.as_ref(), future.as_ref(), &global.progress())?;
-                model.forecast_after(panel, &self.levels.level)?
-            }
+        let later = match (rows?, future?) {
+            (None, None) => None,
+            (rows, future) => Some(model.read(rows.as_ref(), future.as_ref(), &global.progress())?),
         };
-        forecast.shortened(self.horizon.horizon.unwrap_or(model.horizon()))
+        Ok((model, later))
     }
 }

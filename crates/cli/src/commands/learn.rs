@@ -7,10 +7,12 @@ use clap::Args;
 use foretide_data::words::list;
 use foretide_data::{Batches, Error, ErrorKind, Result, Span, Table};
 use foretide_events::{Learner, Method, Scored, Settings, Task};
+use foretide_report::{LearnerPlot, Plot};
 
 use crate::Global;
 use crate::input::Spelling;
 use crate::output::{self, Output};
+use crate::plotting::PlotFile;
 
 #[derive(Args)]
 pub(crate) struct Learn {
@@ -27,6 +29,8 @@ pub(crate) struct Learn {
     scores: bool,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    file: PlotFile,
     #[command(flatten)]
     choices: Choices,
     #[command(flatten, next_help_heading = "Reading the events (all inferred unless given)")]
@@ -102,20 +106,20 @@ impl Learn {
         };
         let named: Vec<&str> = learner.settings().features.iter().map(String::as_str).collect();
         let events = open(&self.events, &if self.from.is_some() { learner.features() } else { named }, global)?;
+        let is_kept = self.save.is_some() || self.file.plot.is_some();
         learner.learn_stream(events, |scored| {
             let drain = |scored: Scored<'_>| scored.map(|table| table.map(drop)).collect();
             if self.scores {
                 return drain(scored);
             }
             match self.output.batches(&mut *scored, global) {
-                // A reader such as `head` has all it wants, but the learner is still to be saved.
-                Err(error) if self.save.is_some() && error.io_kind() == Some(io::ErrorKind::BrokenPipe) => {
-                    drain(scored)
-                }
+                // A reader such as `head` has all it wants, but the learner is still to be saved or drawn.
+                Err(error) if is_kept && error.io_kind() == Some(io::ErrorKind::BrokenPipe) => drain(scored),
                 written => written,
             }
         })?;
         self.save.as_deref().map(|path| learner.save(path)).transpose()?;
+        self.file.plot.as_deref().map(|path| LearnerPlot::new(&learner).save(path)).transpose()?;
         global.note(summary(&learner));
         if let mixed @ [_, ..] = &learner.mixed_features()[..] {
             let advice = "correct the text, name it with --missing, or give --categorical";

@@ -2,6 +2,7 @@
 
 mod backtest;
 mod evaluate;
+mod explain;
 mod features;
 mod fit;
 mod forecast;
@@ -25,6 +26,8 @@ pub(crate) enum Command {
     Update(update::Update),
     /// Forecast the last blocks of each series from what preceded them, beside the naive baselines
     Backtest(backtest::Backtest),
+    /// Show what drives a saved model and its forecast
+    Explain(explain::Explain),
     /// Score a model as the papers do
     Evaluate(evaluate::Evaluate),
     /// Show how a file is understood: its columns, calendar, gaps and seasons
@@ -44,6 +47,7 @@ impl Command {
             Self::Fit(command) => command.run(global),
             Self::Update(command) => command.run(global),
             Self::Backtest(command) => command.run(global),
+            Self::Explain(command) => command.run(global),
             Self::Evaluate(command) => command.run(global),
             Self::Inspect(command) => command.run(global),
             Self::Learn(command) => command.run(global),

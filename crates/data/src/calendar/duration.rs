@@ -21,7 +21,7 @@ fn in_units(steps: f64, stride: i64, units: &[(i64, &str, f64)]) -> String {
     });
     let mut counts = counts.filter(|(count, _, least)| count >= least);
     let exact = counts.clone().find(|(count, name, _)| count.fract() == 0.0 && (*count < 180.0 || *name == "h"));
-    let exact = exact.filter(|(count, ..)| *count < 1000.0);
+    let exact = exact.filter(|(count, ..)| steps.fract() == 0.0 && *count < 1000.0);
     exact.or_else(|| counts.next()).map_or("0".into(), |(count, name, _)| format!("{} {name}", short(count)))
 }
 
@@ -51,9 +51,12 @@ mod tests {
     #[test]
     fn durations_read_as_people_say_them() {
         let of = |steps: &[f64], stride, units| Vec::from_iter(steps.iter().map(|&n| in_units(n, stride, units)));
-        assert_eq!(of(&[1.0, 24.0, 168.0, 169.0, 120.0 / 7.0], HOUR, &FIXED), ["1 h", "24 h", "7 d", "169 h", "17.1 h"]);
+        assert_eq!(
+            of(&[1.0, 24.0, 168.0, 169.0, 120.0 / 7.0], HOUR, &FIXED),
+            ["1 h", "24 h", "7 d", "169 h", "17.1 h"]
+        );
         assert_eq!(of(&[1.0, 6.0, 96.0, 97.0], 15 * MINUTE, &FIXED), ["15 min", "90 min", "24 h", "24.2 h"]);
-        assert_eq!(of(&[1.0, 14.0, 3.5, 365.0], DAY, &FIXED), ["1 d", "14 d", "84 h", "365 d"]);
+        assert_eq!(of(&[1.0, 14.0, 3.5, 365.0], DAY, &FIXED), ["1 d", "14 d", "3.5 d", "365 d"]);
         assert_eq!(of(&[52.0], WEEK, &FIXED), ["52 wk"]);
         assert_eq!(of(&[1.0, 4.0, 8.0], 3, &MONTHLY), ["3 mo", "12 mo", "2 yr"]);
     }

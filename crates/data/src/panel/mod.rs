@@ -95,6 +95,21 @@ impl Key {
     pub fn target(&self) -> &str {
         &self.target
     }
+
+    /// The index among `keys` of the one that displays as each of `names`.
+    ///
+    /// # Errors
+    /// If there is none. The message lists some that there are.
+    pub fn find_all<'a>(keys: impl Iterator<Item = &'a Self>, names: &[String]) -> Result<Vec<usize>> {
+        let known: Vec<String> = keys.map(Self::to_string).collect();
+        let find = |name: &String| {
+            known.iter().position(|other| other == name).ok_or_else(|| {
+                let (name, known) = (words::quote(name), words::list(&known));
+                crate::Error::settings(format!("there is no series {name}; choose from {known}"))
+            })
+        };
+        names.iter().map(find).collect()
+    }
 }
 
 impl fmt::Display for Key {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use calibration::{Calibration, Stretch};
 pub(crate) use fit::{Fitting, Job};
-pub(crate) use member::Member;
+pub(crate) use member::{Fitted, Member};
 pub(crate) use mixture::{Errors, Mixture, Shares};
 pub(crate) use plan::held_back;
 

@@ -63,7 +63,7 @@ impl Forecaster {
     }
 
     /// Fails unless each known covariate that the model reads has a value at every step of these series' horizons.
-    fn require_future(&self, history: &History, numbers: &[usize]) -> Result<()> {
+    pub(crate) fn require_future(&self, history: &History, numbers: &[usize]) -> Result<()> {
         let layout = &history.layout;
         let mut columns: Vec<usize> =
             self.ensemble.covariates().filter(|&column| layout.covariates[column].role == Role::Known).collect();

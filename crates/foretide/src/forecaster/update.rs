@@ -155,7 +155,7 @@ impl Forecaster {
         Ok(())
     }
 
-    pub(super) fn require_layout(&self, panel: &Panel) -> Result<()> {
+    pub(crate) fn require_layout(&self, panel: &Panel) -> Result<()> {
         let (ours, theirs) = (self.layout(), &panel.layout);
         let has_same_steps = (0..2).all(|step| ours.calendar.instant(step) == theirs.calendar.instant(step));
         if has_same_steps && ours.covariates == theirs.covariates {

@@ -124,6 +124,11 @@ impl Track {
             && vintages.iter().all(|vintage| vintage.values.len() == columns)
     }
 
+    /// Its scaled inputs, for asking what a forecast would have been.
+    pub(crate) fn inputs_mut(&mut self) -> &mut [f32] {
+        &mut self.inputs
+    }
+
     /// Up to `most` inputs and targets before `origin`.
     pub(crate) fn before(&self, origin: i64, most: usize) -> (&[f32], &[f32]) {
         let end = (origin - self.start()).clamp(0, self.len() as i64) as usize;

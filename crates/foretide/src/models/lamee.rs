@@ -62,6 +62,13 @@ impl Default for Lamee {
     }
 }
 
+impl Lamee {
+    /// J.
+    pub(crate) fn kept(&self, shape: Shape) -> usize {
+        self.reconstruct.unwrap_or(shape.lookback)
+    }
+}
+
 impl Design for Lamee {
     fn check(&self) -> Result<()> {
         if !self.temporal && !self.frequency {
@@ -94,7 +101,7 @@ impl Design for Lamee {
     }
 
     fn build(&self, shape: Shape, weights: &mut Weights) -> Result<Box<dyn Backbone>> {
-        let kept = self.reconstruct.unwrap_or(shape.lookback);
+        let kept = self.kept(shape);
         within("reconstruct", kept, 1..=shape.lookback)?;
         let length = kept + shape.horizon;
         let bins = self.frequencies.min(length / 2 + 1);
@@ -234,6 +241,17 @@ impl Backbone for Network {
             let sum = parts[1..].iter().fold(parts[0], |sum, &part| tape.add(sum, part));
             tape.columns(sum, sum.cols() - self.trained..sum.cols())
         })
+    }
+
+    fn terms(&self, tape: &mut Tape<'_>, derived: &[Var], x: Var) -> Vec<(&'static str, Var)> {
+        let [standard, means, deviations] = tape.standardise(x, x.cols());
+        let mut parts = self.parts(tape, derived, standard);
+        let zeros = tape.fill(x.rows(), self.kept + self.horizon, |_, out| out.fill(0.0));
+        let [temporal, frequency] = [self.temporal.len(), self.frequency.len()]
+            .map(|layers| if layers > 0 { parts.pop().unwrap_or(zeros) } else { zeros });
+        let trend = parts.into_iter().fold(zeros, |sum, part| tape.add(sum, part));
+        let terms = [("trend", trend, Some(means)), ("frequency", frequency, None), ("temporal", temporal, None)];
+        terms.map(|(name, term, level)| (name, tape.scale_rows(term, deviations, level))).into()
     }
 
     fn rows_per_pass(&self) -> usize {

@@ -38,6 +38,11 @@ pub(crate) trait Backbone: Any + Send + Sync {
     /// lookback, and are trained on too. A model that mixes channels gets its rows grouped by channel.
     fn forward(&self, tape: &mut Tape<'_>, derived: &[Var], x: Var, batch: Batch<'_>) -> Var;
 
+    /// Named terms whose sum is what [`Self::forward`] returns, if it has such terms. The first holds the level.
+    fn terms(&self, _tape: &mut Tape<'_>, _derived: &[Var], _x: Var) -> Vec<(&'static str, Var)> {
+        Vec::new()
+    }
+
     /// How many rows to take through all layers at once. More use the weights better; fewer stay in cache.
     fn rows_per_pass(&self) -> usize {
         128

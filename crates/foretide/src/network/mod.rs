@@ -1,6 +1,7 @@
 //! A trainable model: a backbone, perhaps with a step head and a student, and their weights.
 
 mod head;
+mod inspect;
 mod schedule;
 mod step_features;
 mod train;

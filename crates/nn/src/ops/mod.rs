@@ -10,3 +10,4 @@ mod ridge;
 mod tests;
 
 pub use attention::Heads;
+pub use ridge::softplus;

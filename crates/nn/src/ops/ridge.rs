@@ -14,6 +14,11 @@ fn widen(view: View<'_>) -> Dense {
     Dense::from_fn(view.rows, view.cols, |row, col| f64::from(view.at(row, col)))
 }
 
+/// `ln(1 + eˣ)`, without overflow.
+pub fn softplus(x: f64) -> f64 {
+    x.max(0.0) + (-x.abs()).exp().ln_1p()
+}
+
 impl Tape<'_> {
     /// The map that fits a ridge regression on the design `seen` and evaluates it on the design `unseen`:
     /// `Z (ZᵀZ + λI)⁻¹ Uᵀ`, with `λ = softplus(penalty)`. Multiplying a row of targets by it gives the predictions.
@@ -22,7 +27,7 @@ impl Tape<'_> {
     /// fails, the result is NaN.
     pub fn ridge_map(&mut self, seen: Var, unseen: Var, penalty: Var) -> Var {
         let rho = f64::from(self.values.of(penalty)[0]);
-        let lambda = rho.max(0.0) + (-rho.abs()).exp().ln_1p();
+        let lambda = softplus(rho);
         let (rows, cols, width) = (seen.rows(), unseen.rows(), seen.cols());
         let design = widen(self.values.view(seen));
         let Some(factor) = design.gram().cholesky(lambda) else {

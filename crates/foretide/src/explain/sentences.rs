@@ -1,0 +1,80 @@
+//! The facts in plain words.
+
+use foretide_data::words::{count, decimal, number};
+use foretide_data::{Calendar, Series};
+
+use super::{Explanation, SeriesExplanation, Source, mean};
+
+pub(super) fn of_model(facts: &Explanation, fit: &str, lacks_future: bool) -> Vec<String> {
+    let ahead = facts.learning.calendar.duration(facts.forecast.horizon() as f64);
+    let periods: Vec<&str> = facts.periods.iter().map(|period| period.label.as_str()).collect();
+    let cycles = match &periods[..] {
+        [] => "found no cycle".into(),
+        [only] => format!("found a cycle of {only}"),
+        [others @ .., last] => format!("found cycles of {} and {last}", others.join(", ")),
+    };
+    let mut sentences = vec![
+        format!("The model forecasts {} {ahead} ahead, and {cycles}.", count(facts.series_count, "series")),
+        format!("As fitted: {fit}."),
+    ];
+    if let Some(total) = facts.learning.total.as_ref().filter(|total| total.frozen > 0.0 && total.seasonal_naive > 0.0)
+    {
+        let against = |other: f64| match (100.0 * (total.learning / other - 1.0)).round() {
+            0.0 => "the same as".into(),
+            change => format!("{}% {}", change.abs(), if change < 0.0 { "below" } else { "above" }),
+        };
+        let (frozen, naive) = (against(total.frozen), against(total.seasonal_naive));
+        sentences.push(format!(
+            "On the rows since, its error has been {frozen} a frozen copy's and {naive} the seasonal naive forecast's."
+        ));
+    }
+    if lacks_future {
+        sentences.push("Known covariates lack values for the horizon, so here they repeat their last.".into());
+    }
+    sentences
+}
+
+/// The index and value of the weight that is largest in size.
+fn peak(weights: &[f64]) -> Option<(usize, f64)> {
+    weights.iter().copied().enumerate().rev().max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()))
+}
+
+pub(super) fn of_series(facts: &SeriesExplanation, series: &Series, calendar: &Calendar) -> Vec<String> {
+    let (horizon, duration) = (facts.forecast.len(), |steps: usize| calendar.duration(steps as f64));
+    let recent = &series.values[series.values.len().saturating_sub(horizon)..];
+    let (ahead, behind) = (mean(facts.forecast.iter().copied()), mean(recent.iter().copied()));
+    // Enough digits to tell the two apart, unless they differ by next to nothing.
+    let places = |size: f64| 2 - size.abs().log10().floor().clamp(-300.0, 300.0) as i32;
+    let size = if ahead == 0.0 && behind == 0.0 { 100.0 } else { ahead.abs().max(behind.abs()) };
+    let places = (places(ahead - behind) - 2).clamp(places(size), places(size) + 2);
+    let mut level =
+        format!("{} is forecast to average {} over the next {}", facts.name, decimal(ahead, places), duration(horizon));
+    if recent.iter().any(|value| !value.is_nan()) {
+        level += &format!(", against {} over the last {}", decimal(behind, places), duration(recent.len()));
+    }
+    let mut sentences = vec![level + "."];
+    if facts.drivers.first().is_none_or(|driver| driver.size == 0.0) {
+        sentences.push("Nothing moves the forecast from that level.".into());
+        return sentences;
+    }
+    if let Some(((age, by_age), (lag, by_lag))) = peak(&facts.time_weights).zip(peak(&facts.lag_weights)) {
+        let (which, weight) = match age {
+            _ if by_lag.abs() > by_age.abs() => (format!("the value {} before each step", duration(lag + 1)), by_lag),
+            0 => ("its last value".into(), by_age),
+            _ => (format!("the value {} before the last", duration(age)), by_age),
+        };
+        sentences.push(format!("It leans most on {which}, with a weight of {}.", decimal(weight, 2)));
+    }
+    for (source, kind) in [(Source::Channel, "other series"), (Source::Covariate, "covariates")] {
+        if let Some(driver) = facts.drivers.iter().find(|driver| driver.source == source && driver.size > 0.0) {
+            let (name, most) = (&driver.name, peak(&driver.effect).map_or(0.0, |(_, most)| most));
+            let (size, verb, most) =
+                (number(driver.size), if most < 0.0 { "lowers" } else { "raises" }, number(most.abs()));
+            sentences.push(format!(
+                "Of the {kind}, {name} matters most: it moves the forecast by {size} on average, and {verb} it by as \
+                 much as {most}."
+            ));
+        }
+    }
+    sentences
+}
