@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use foretide_data::{Panel, Table};
+use foretide_data::{Panel, Series, Table};
+use serde::{Deserialize, Serialize};
 
 use crate::forecast::{Forecast, check_levels};
 use crate::history::excerpt;
@@ -11,7 +12,8 @@ use crate::settings::{refusal, within};
 use crate::{Error, ErrorKind, Forecaster, Learner, Model, Observer, Result, Settings};
 
 /// Which blocks to forecast, and with what.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Folds {
     /// Blocks in each series. The last ends at the series' last row.
     pub windows: usize,
@@ -110,28 +112,21 @@ pub fn backtest(panel: &Panel, settings: &Settings, folds: &Folds, observer: &dy
     folds.check(settings)?;
     let horizon = settings.horizon.unwrap_or_else(|| panel.layout.calendar.default_horizon());
     let (all, asked) = contenders(&Settings { horizon: Some(horizon), ..settings.clone() }, &folds.models)?;
-    let replay = Replay::new(panel, horizon, folds, observer)?;
-    let (mut forecasts, mut season) = (Vec::new(), 1);
+    let replay = Replay::new(panel, horizon, folds);
+    replay.check(observer)?;
+    let (mut forecasts, mut season, fits) = (Vec::new(), 1, replay.fits());
     for (index, settings) in all.iter().enumerate() {
         let (forecast, hushed);
         hushed = Hushed(observer);
-        (forecast, season) = replay.run(settings, if index < asked { observer } else { &hushed })?;
+        let fit = |rows, _, observer: &dyn Observer| Forecaster::fit(rows, settings, observer);
+        (forecast, season) = replay.run(&fits, &fit, if index < asked { observer } else { &hushed })?;
         forecasts.push(forecast);
     }
-    let (mut actual, mut scales) = (Vec::new(), Vec::new());
-    let mut cutoffs: Vec<(usize, i64)> = replay.moments.values().flatten().copied().collect();
-    cutoffs.sort_unstable();
-    for cutoffs in cutoffs.chunk_by(|a, b| a.0 == b.0) {
-        let series = &panel.series[cutoffs[0].0];
-        let from = |origin: i64| series.values.split_at((origin - series.start) as usize);
-        actual.extend(cutoffs.iter().flat_map(|&(_, origin)| &from(origin).1[..horizon]));
-        scales.resize(scales.len() + cutoffs.len(), naive_scale(from(cutoffs[0].1).0, season));
-    }
-    Ok(Backtest { forecasts, asked, actual, scales })
+    Ok(replay.beside_actuals(forecasts, asked, season))
 }
 
 /// The checked settings of the models asked for and then of the other baselines, and how many were asked for.
-fn contenders(settings: &Settings, models: &[Model]) -> Result<(Vec<Settings>, usize)> {
+pub(crate) fn contenders(settings: &Settings, models: &[Model]) -> Result<(Vec<Settings>, usize)> {
     let mut all: Vec<Settings> = Vec::new();
     for &model in if models.is_empty() { std::slice::from_ref(&settings.model) } else { models } {
         if all.iter().any(|other| other.model == model) {
@@ -158,16 +153,22 @@ fn contenders(settings: &Settings, models: &[Model]) -> Result<(Vec<Settings>, u
     Ok((all, asked))
 }
 
-struct Replay<'a> {
+/// Fits a model on the rows before a moment.
+type Fit<'a> = &'a dyn Fn(Panel, i64, &dyn Observer) -> Result<Forecaster>;
+
+pub(crate) struct Replay<'a> {
     panel: &'a Panel,
     horizon: usize,
-    levels: &'a [f64],
+    step: usize,
+    folds: &'a Folds,
     /// The series and origins to forecast at each moment: a step on a clock, or else the number of a block.
     moments: BTreeMap<i64, Vec<(usize, i64)>>,
+    /// How many series have fewer windows than were asked for.
+    short: usize,
 }
 
 impl<'a> Replay<'a> {
-    fn new(panel: &'a Panel, horizon: usize, folds: &'a Folds, observer: &dyn Observer) -> Result<Self> {
+    pub(crate) fn new(panel: &'a Panel, horizon: usize, folds: &'a Folds) -> Self {
         let step = folds.step.unwrap_or(horizon);
         let (mut moments, mut short) = (BTreeMap::<i64, Vec<_>>::new(), 0);
         for (number, series) in panel.series.iter().enumerate() {
@@ -185,6 +186,12 @@ impl<'a> Replay<'a> {
             }
             short += usize::from(count < folds.windows);
         }
+        Self { panel, horizon, step, folds, moments, short }
+    }
+
+    /// Fails unless some series has all its windows.
+    pub(crate) fn check(&self, observer: &dyn Observer) -> Result<()> {
+        let Self { panel, horizon, step, folds, short, .. } = *self;
         let needed = horizon + (folds.windows - 1) * step;
         if short == panel.series.len() {
             let (windows, longest) =
@@ -197,7 +204,16 @@ impl<'a> Replay<'a> {
         } else if short > 0 {
             observer.note(&format!("{short} series have no more than {needed} rows, and so have fewer windows"));
         }
-        Ok(Self { panel, horizon, levels: &folds.levels, moments })
+        Ok(())
+    }
+
+    /// The step up to which each series is known at a moment.
+    fn until(&self, moment: i64) -> Vec<i64> {
+        let until = |series: &Series| match self.panel.layout.calendar.is_timed() {
+            true => moment.clamp(series.start, series.end()),
+            false => (series.end() - self.horizon as i64 + moment * self.step as i64).max(series.start),
+        };
+        self.panel.series.iter().map(until).collect()
     }
 
     /// The rows of each series from its step in `from` to its step in `to`.
@@ -208,47 +224,60 @@ impl<'a> Replay<'a> {
         Panel { layout: layout.clone(), series: series.collect() }
     }
 
-    /// One model's forecasts, by series and then by cutoff, and the season that it first found.
-    fn run(&self, settings: &Settings, observer: &dyn Observer) -> Result<(Forecast, usize)> {
-        let series = &self.panel.series;
-        let starts: Vec<i64> = series.iter().map(|series| series.start).collect();
-        let (mut seen, mut begun) = (starts.clone(), vec![false; series.len()]);
-        let mut state: Option<(Forecaster, i64, Forecast, usize)> = None;
+    /// All that is known at a moment.
+    pub(crate) fn before(&self, moment: i64) -> Panel {
+        self.rows(&Vec::from_iter(self.panel.series.iter().map(|series| series.start)), &self.until(moment))
+    }
+
+    /// The moments at which to fit: the first, and each at which a series begins once the rows have doubled.
+    pub(crate) fn fits(&self) -> Vec<i64> {
+        let (mut begun, mut fitted, mut fits) = (vec![false; self.panel.series.len()], 0, Vec::new());
+        for (&moment, due) in &self.moments {
+            if due.iter().filter(|(number, _)| !std::mem::replace(&mut begun[*number], true)).count() > 0 {
+                let known = self.until(moment).into_iter().zip(&self.panel.series);
+                let rows: i64 = known.map(|(until, series)| until - series.start).sum();
+                if rows >= 2 * fitted {
+                    fitted = rows;
+                    fits.push(moment);
+                }
+            }
+        }
+        fits
+    }
+
+    /// One model's forecasts, by series and then by cutoff, and the season that it first found. There must be a window.
+    pub(crate) fn run(&self, fits: &[i64], fit: Fit<'_>, observer: &dyn Observer) -> Result<(Forecast, usize)> {
+        let (series, levels) = (&self.panel.series, &self.folds.levels);
+        let mut last = *self.moments.keys().next().expect("some series has a window");
+        let mut model = fit(self.before(last), last, observer)?;
+        let (mut forecasts, season) = (model.predict(&model.history, &[], levels)?, model.history.season());
         for (done, (&moment, due)) in self.moments.iter().enumerate() {
             observer.advance("backtest", done, self.moments.len())?;
-            let mut until = seen.clone();
-            if self.panel.layout.calendar.is_timed() {
-                until = series.iter().map(|series| moment.clamp(series.start, series.end())).collect();
-            }
-            let mut begins = false;
-            for &(number, origin) in due {
-                until[number] = origin;
-                begins |= !std::mem::replace(&mut begun[number], true);
-            }
-            let rows: i64 = until.iter().zip(&starts).map(|(until, start)| until - start).sum();
-            let (model, fitted_rows, forecasts, _) = match &mut state {
-                Some(state) => state,
-                None => {
-                    let model = Forecaster::fit(self.rows(&starts, &until), settings, observer)?;
-                    let (empty, season) = (model.predict(&model.history, &[], self.levels)?, model.history.season());
-                    seen.clone_from(&until);
-                    state.insert((model, rows, empty, season))
-                }
-            };
-            if begins && rows >= 2 * *fitted_rows {
-                (*model, *fitted_rows) =
-                    (Forecaster::fit(self.rows(&starts, &until), settings, &Hushed(observer))?, rows);
+            if fits.iter().any(|&fit| last < fit && fit <= moment) {
+                model = fit(self.before(moment), moment, &Hushed(observer))?;
             } else {
-                model.update(self.rows(&seen, &until), observer)?;
+                model.update(self.rows(&self.until(last), &self.until(moment)), observer)?;
             }
             let tracks: Vec<usize> = due.iter().filter_map(|&(number, _)| model.find(&series[number].key)).collect();
-            forecasts.append(model.predict(&model.history, &tracks, self.levels)?);
-            seen = until;
+            forecasts.append(model.predict(&model.history, &tracks, levels)?);
+            last = moment;
         }
-        let (_, _, forecasts, season) = state.expect("some series has a window");
         let cutoffs: Vec<&(usize, i64)> = self.moments.values().flatten().collect();
         let mut order: Vec<usize> = (0..cutoffs.len()).collect();
         order.sort_by_key(|&at| cutoffs[at]);
         Ok((forecasts.select(&order), season))
+    }
+
+    pub(crate) fn beside_actuals(&self, forecasts: Vec<Forecast>, asked: usize, season: usize) -> Backtest {
+        let (mut actual, mut scales) = (Vec::new(), Vec::new());
+        let mut cutoffs: Vec<(usize, i64)> = self.moments.values().flatten().copied().collect();
+        cutoffs.sort_unstable();
+        for cutoffs in cutoffs.chunk_by(|a, b| a.0 == b.0) {
+            let series = &self.panel.series[cutoffs[0].0];
+            let from = |origin: i64| series.values.split_at((origin - series.start) as usize);
+            actual.extend(cutoffs.iter().flat_map(|&(_, origin)| &from(origin).1[..self.horizon]));
+            scales.resize(scales.len() + cutoffs.len(), naive_scale(from(cutoffs[0].1).0, season));
+        }
+        Backtest { forecasts, asked, actual, scales }
     }
 }

@@ -20,6 +20,7 @@
 //! Work runs on the current [rayon] pool. Call from inside `ThreadPool::install` to limit its threads.
 
 mod backtest;
+pub mod cluster;
 mod ensemble;
 mod evaluate;
 pub mod explain;
@@ -27,6 +28,7 @@ mod features;
 mod forecast;
 mod forecaster;
 mod history;
+mod inspection;
 mod models;
 mod network;
 mod observer;
@@ -44,6 +46,7 @@ pub use forecaster::{Forecaster, Update};
 pub use foretide_data as data;
 pub use foretide_data::{Error, ErrorKind, Panel, Reading, Result, Table};
 pub use foretide_events as events;
+pub use inspection::{Inspection, SeriesSummary};
 pub use models::Model;
 pub use observer::Observer;
 pub use online::{Scoreboard, Snapshot};

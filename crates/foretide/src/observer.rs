@@ -9,6 +9,11 @@ pub trait Observer: Sync {
     /// Tells of a choice, repair or fallback, in one line.
     fn note(&self, _note: &str) {}
 
+    /// Tells how a job turned out, which calls for no action. By default that is one more note.
+    fn outcome(&self, outcome: &str) {
+        self.note(outcome);
+    }
+
     /// Tells that `done` of `total` units of `task` are finished. It is called often, so it should be quick.
     fn progress(&self, _task: &str, _done: usize, _total: usize) {}
 

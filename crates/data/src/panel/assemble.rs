@@ -32,18 +32,27 @@ pub(super) fn take_ids(table: &mut Table, ids: &[IdColumn], groups: &Groups) -> 
     (0..groups.len()).into_par_iter().map(labels).collect()
 }
 
+/// The rows of each id in order of time, those ids, and each row's time.
+type Identified = (Groups, Vec<Arc<[String]>>, Vec<i64>);
+
+/// Takes the ids and times out of a table. If `lenient`, id columns may be absent.
+pub(super) fn identify(layout: &Layout, table: &mut Table, lenient: bool) -> Result<Identified> {
+    let rows = table.rows();
+    let times = layout.time.read(table)?;
+    let present = layout.ids.iter().filter(|id| !lenient || table.column(&id.name).is_some());
+    let columns = present.map(|id| Ok(&table.columns[table.require(&id.name, ErrorKind::Data)?]));
+    let mut groups = Groups::by(columns.collect::<Result<Vec<_>>>()?, rows);
+    let ids = take_ids(table, &layout.ids, &groups);
+    let times = times.sort(&mut groups);
+    Ok((groups, ids, times))
+}
+
 impl Rows {
     /// Reads rows under a finished layout. If `lenient`, id columns may be absent, and rows off the calendar are
     /// ignored.
     pub(super) fn read(layout: &Layout, mut table: Table, lenient: bool, notes: &mut Vec<String>) -> Result<Self> {
         notes.extend_from_slice(table.notes());
-        let rows = table.rows();
-        let times = layout.time.read(&mut table)?;
-        let present = layout.ids.iter().filter(|id| !lenient || table.column(&id.name).is_some());
-        let columns = present.map(|id| Ok(&table.columns[table.require(&id.name, ErrorKind::Data)?]));
-        let mut groups = Groups::by(columns.collect::<Result<Vec<_>>>()?, rows);
-        let ids = take_ids(&mut table, &layout.ids, &groups);
-        let times = times.sort(&mut groups);
+        let (groups, ids, times) = identify(layout, &mut table, lenient)?;
         let rows = Self::place(layout, table, groups, ids, &times, false);
         if !lenient {
             rows.check_strays(layout, 0, notes)?;
@@ -209,9 +218,7 @@ pub(super) fn series(layout: &Layout, mut rows: Rows, first: bool, notes: &mut V
     if first {
         let blank = series.extract_if(.., |series| series.values.is_empty());
         let blank: Vec<_> = blank.map(|series| series.key.to_string()).collect();
-        if series.is_empty() {
-            return Err(table.error(format!("there are no values to forecast in {}", list(layout.targets.columns()))));
-        } else if !blank.is_empty() {
+        if !blank.is_empty() {
             notes.push(format!("left out {} with no values: {}", count(blank.len(), "series"), list(&blank)));
         }
     }

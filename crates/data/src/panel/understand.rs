@@ -50,6 +50,37 @@ pub(super) fn panel(
 
     let times = times.sort(&mut groups);
     settle_calendar(&mut layout, &table, &groups, &times, frequency, notes)?;
+    let blank = table.error(format!("there are no values to forecast in {}", words::list(layout.targets.columns())));
+    let panel = first_reading(layout, table, groups, ids, times, future, notes)?;
+    if panel.series.is_empty() { Err(blank) } else { Ok(panel) }
+}
+
+impl Layout {
+    /// Reads other series of the table that it was learned from, as if they had been there from the start.
+    ///
+    /// # Errors
+    /// As [`Panel::from_table`], but a part may have no values at all.
+    pub fn part(&self, table: &Table, future: Option<&Table>, notes: &mut Vec<String>) -> Result<Panel> {
+        let (mut layout, mut table) = (self.clone(), table.clone());
+        if layout.placing == Placing::Exact {
+            layout.placing = Placing::Nearest;
+        }
+        let (groups, ids, times) = assemble::identify(&layout, &mut table, false)?;
+        first_reading(layout, table, groups, ids, times, future, notes)
+    }
+}
+
+/// Puts sorted rows on the calendar, with the repairs that only a first reading makes.
+fn first_reading(
+    mut layout: Layout,
+    table: Table,
+    groups: Groups,
+    ids: Vec<Arc<[String]>>,
+    times: Vec<i64>,
+    future: Option<&Table>,
+    notes: &mut Vec<String>,
+) -> Result<Panel> {
+    let row_count = times.len();
     if layout.placing == Placing::Nearest {
         layout.shifts = shifts(&layout.calendar, &groups, &ids, &times);
     }

@@ -49,11 +49,11 @@ impl<'a> Job<'a> {
 }
 
 /// A member with what is needed to train it further.
-#[derive(Clone)]
-struct Trained {
-    member: Member,
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+pub(super) struct Trained {
+    pub(super) member: Member,
     prior: f32,
-    search: Option<Search>,
+    pub(super) search: Option<Search>,
     schedule: Option<Schedule>,
     training: Training,
 }
@@ -61,7 +61,7 @@ struct Trained {
 /// Trained members, and what they forecast for the validation windows.
 #[derive(Clone)]
 pub(crate) struct Fitting {
-    trained: Vec<Trained>,
+    pub(super) trained: Vec<Trained>,
     /// In order of time.
     trials: Vec<(Window, Opinions)>,
     /// The work of all training, the candidates that lost included.
@@ -175,6 +175,11 @@ impl Fitting {
             trained.iter().fold((0, 0.0), |sum, one| (sum.0 + one.training.steps, sum.1 + one.training.seconds));
         let members: Vec<Member> = trained.iter().map(|trained| trained.member.clone()).collect();
         Ok(Self { trials: Self::try_out(job, &members), trained, steps, seconds })
+    }
+
+    /// Takes members that were trained elsewhere, and tries them here as they were before their refresh.
+    pub(super) fn adopt(job: Job<'_>, early: &[Member], trained: Vec<Trained>) -> Self {
+        Self { trials: Self::try_out(job, early), trained, steps: 0, seconds: 0.0 }
     }
 
     fn try_out(job: Job<'_>, members: &[Member]) -> Vec<(Window, Opinions)> {

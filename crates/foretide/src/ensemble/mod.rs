@@ -5,6 +5,7 @@ mod fit;
 mod member;
 mod mixture;
 mod plan;
+mod shared;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -14,6 +15,7 @@ pub(crate) use fit::{Fitting, Job};
 pub(crate) use member::{Fitted, Member};
 pub(crate) use mixture::{Errors, Mixture, Shares};
 pub(crate) use plan::held_back;
+pub(crate) use shared::Shared;
 
 use crate::history::{History, Track, Window};
 use crate::knob;

@@ -29,10 +29,11 @@ pub(super) struct Plan {
     pub(super) prior: f32,
 }
 
-/// Splits each series into training rows and its newest ones, which are held back for validation.
-pub(crate) fn held_back(history: &History, horizon: usize) -> [Part; 2] {
+/// Splits each series into training rows and its newest ones, which are held back for validation. The history may be
+/// a part of a panel of so many `series`.
+pub(crate) fn held_back(history: &History, horizon: usize, series: usize) -> [Part; 2] {
     // Enough horizons in all to weight the members, but few from each series when there are many.
-    let horizons = (knob("VALH", 120.0) as usize).div_ceil(history.tracks.len());
+    let horizons = (knob("VALH", 120.0) as usize).div_ceil(series);
     let wanted = (horizons * horizon.max(history.season().min(8))).max(horizon + horizon / 2).max(4);
     let border = |track: &crate::history::Track| {
         let most = (track.len() / 6).max(horizon.min(track.len() / 3));

@@ -63,7 +63,10 @@ impl Features {
         let events = self.rows.len();
         let empty = (0..events).filter(|&event| self.of(event).iter().all(|value| value.is_nan())).count();
         let added = format!("added {} to {}", count(self.names.len(), "column"), count(events, "event"));
-        observer.note(&if empty == 0 { added } else { format!("{added}; {empty} had no forecast at their time") });
+        match empty {
+            0 => observer.outcome(&added),
+            _ => observer.note(&format!("{added}; {empty} had no forecast at their time")),
+        }
         self
     }
 }

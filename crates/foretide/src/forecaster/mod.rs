@@ -76,7 +76,7 @@ impl Forecaster {
         rayon::scope(|_| {
             let seasons = panel.seasons();
             let history = History::new(panel, seasons, true);
-            let [train, validation] = &held_back(&history, horizon);
+            let [train, validation] = &held_back(&history, horizon, history.tracks.len());
             let job = Job { history: &history, settings, horizon, loss: Loss::Absolute, train, validation, observer };
             let mut fitting = Fitting::train(job)?;
             fitting.refresh(
@@ -86,6 +86,7 @@ impl Forecaster {
             let (ensemble, skill) = fitting.finish(job)?;
             let mut model = Self::assemble(settings, history, ensemble, skill);
             model.remarks().iter().for_each(|remark| observer.note(remark));
+            observer.outcome(&model.summary());
             let History { tracks, layout, .. } = &mut model.history;
             tracks.iter_mut().for_each(|track| track.trim(model.stream.keep, &layout.covariates));
             Ok(model)
@@ -128,7 +129,6 @@ impl Forecaster {
             };
             remarks.push(format!("the covariates are not used: {cause}"));
         }
-        remarks.push(self.summary());
         remarks
     }
 

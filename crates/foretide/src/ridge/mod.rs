@@ -1,5 +1,6 @@
 //! Ridge regression from the lookback straight to the horizon, solved in closed form from sums over windows.
 
+mod merged;
 mod running;
 mod search;
 mod solve;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use foretide_nn::{Dense, Matrix, View, ViewMut, Write, multiply};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use merged::Merged;
 pub(crate) use running::RunningRidge;
 pub(crate) use search::Search;
 

@@ -40,6 +40,8 @@ struct Candidate {
 /// The outcome of the search, which can be solved again on more rows.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Search {
+    pub(super) lookbacks: Vec<usize>,
+    /// The longest of those.
     lookback: usize,
     horizon: usize,
     weighting: Weighting,
@@ -54,15 +56,14 @@ pub(super) fn pooled(mut own: Sums, shared: &Sums) -> Sums {
 }
 
 impl Search {
-    pub(crate) fn run(task: Task<'_>, lookbacks: &[usize], horizon: usize, loss: Loss) -> Result<Self> {
-        let (history, lookback) = (task.history, lookbacks.iter().copied().max().unwrap_or(1));
+    /// Every candidate with a map that all series share.
+    pub(super) fn new(history: &History, lookbacks: &[usize], horizon: usize, loss: Loss) -> Result<Self> {
+        let lookback = lookbacks.iter().copied().max().unwrap_or(1);
         if lookback * (lookback + horizon) > MOST_SUMS {
             return Err(refusal(format!(
                 "ridge cannot hold a lookback of {lookback} with a horizon of {horizon}; shorten them"
             )));
         }
-        let long = history.typical_length() >= 6 * (lookback + horizon);
-        let has_own = long && (2..=MOST_OWN_MAPS).contains(&history.tracks.len());
         let mut candidates = Vec::new();
         for &lookback in lookbacks {
             let mut anchors = vec![0, 1, history.season().max(4).min(lookback), lookback];
@@ -73,14 +74,18 @@ impl Search {
         }
         let weighting =
             if loss == Loss::Squared && knob("CALM", 0.0) == 0.0 { Weighting::Equal } else { Weighting::Calm };
-        let mut search = Self { lookback, horizon, weighting, chosen: candidates };
+        Ok(Self { lookbacks: lookbacks.to_vec(), lookback, horizon, weighting, chosen: candidates })
+    }
 
+    pub(crate) fn run(task: Task<'_>, lookbacks: &[usize], horizon: usize, loss: Loss) -> Result<Self> {
+        let (history, mut search) = (task.history, Self::new(task.history, lookbacks, horizon, loss)?);
+        let long = history.typical_length() >= 6 * (search.lookback + horizon);
+        let has_own = long && (2..=MOST_OWN_MAPS).contains(&history.tracks.len());
         let all = 0..history.tracks.len();
         let shared = search.sums(history, task.train, all.clone());
         let held = task.validation.map(|part| search.sums(history, part, all.clone())).filter(|sums| sums.weight > 0.0);
         let (Some(held), Some(validation)) = (held, task.validation) else {
-            search.chosen.retain(|candidate| candidate.anchor > 0 && (5e-3..0.5).contains(&candidate.penalty));
-            return Ok(search);
+            return Ok(search.cautious());
         };
         let mut errors = search.errors(&shared, &held);
         if has_own {
@@ -97,16 +102,27 @@ impl Search {
                 .chosen
                 .extend(search.chosen.clone().into_iter().map(|candidate| Candidate { own: true, ..candidate }));
         }
+        Ok(search.best(errors))
+    }
+
+    /// Keeps the candidates that are safest when none can be tried.
+    pub(super) fn cautious(mut self) -> Self {
+        self.chosen.retain(|candidate| candidate.anchor > 0 && (5e-3..0.5).contains(&candidate.penalty));
+        self
+    }
+
+    /// Keeps the candidates with the least of these errors.
+    pub(super) fn best(mut self, errors: Vec<f64>) -> Self {
         let mut ranked = errors.clone();
         ranked.sort_by(f64::total_cmp);
         let bar = ranked[(knob("AVG", AVERAGED) * ranked.len() as f32) as usize];
         let mut errors = errors.into_iter();
-        search.chosen.retain(|_| errors.next().is_some_and(|error| error.total_cmp(&bar).is_le()));
-        Ok(search)
+        self.chosen.retain(|_| errors.next().is_some_and(|error| error.total_cmp(&bar).is_le()));
+        self
     }
 
     /// The sums over the windows of some series whose targets lie in `part`.
-    fn sums(&self, history: &History, part: &Part, tracks: Range<usize>) -> Sums {
+    pub(super) fn sums(&self, history: &History, part: &Part, tracks: Range<usize>) -> Sums {
         let (length, mut sums) = (self.lookback + self.horizon, Sums::new(self.lookback, self.horizon));
         // A run costs two outer products however short it is, so a very wide panel is sampled.
         let stride = (2 * tracks.len() * self.lookback * length).div_ceil(WORK);
@@ -125,7 +141,7 @@ impl Search {
     }
 
     /// Each candidate's total squared error on the `held` windows, less a constant.
-    fn errors(&self, train: &Sums, held: &Sums) -> Vec<f64> {
+    pub(super) fn errors(&self, train: &Sums, held: &Sums) -> Vec<f64> {
         let count = self.horizon.min(PROBES);
         let steps: Vec<usize> = (0..count).map(|probe| (2 * probe + 1) * self.horizon / (2 * count)).collect();
         let (train, weight, held) = (Moments::of(train), held.weight, Moments::of(held));
@@ -138,7 +154,7 @@ impl Search {
     }
 
     /// The sum of the maps of the chosen candidates that are `own` or shared, each over the number chosen.
-    fn partial_map(&self, sums: &Sums, own: bool) -> Dense {
+    pub(super) fn partial_map(&self, sums: &Sums, own: bool) -> Dense {
         let (moments, steps) = (Moments::of(sums), Vec::from_iter(0..self.horizon));
         let solve = |alike: &[Candidate]| {
             let system = moments.system(alike[0].lookback, alike[0].anchor, &steps);

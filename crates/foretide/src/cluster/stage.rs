@@ -1,0 +1,89 @@
+//! One fit of one model, which every part then takes up.
+
+use serde::{Deserialize, Serialize};
+
+use crate::ensemble::{Job, Shared, held_back};
+use crate::history::{History, Part};
+use crate::models::Architecture;
+use crate::network::Loss;
+use crate::ridge::Merged;
+use crate::settings::refusal;
+use crate::{Error, ErrorKind, Forecaster, Observer, Panel, Result, Settings};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Stage {
+    /// It has seen no row from this moment on.
+    pub(super) moment: i64,
+    terms: Terms,
+    pub(super) shared: Shared,
+}
+
+/// What all parts must agree on, for their windows to be those of one panel.
+#[derive(Clone, Serialize, Deserialize)]
+struct Terms {
+    settings: Settings,
+    seasons: Vec<usize>,
+    series: usize,
+}
+
+impl Terms {
+    /// Hands `work` the job of fitting these rows, and the part that covers them all. `None` if they have no value.
+    fn job<T>(
+        &self,
+        mut rows: Panel,
+        observer: &dyn Observer,
+        work: impl FnOnce(Job<'_>, &Part) -> T,
+    ) -> Option<(History, T)> {
+        rows.series.retain(|series| series.values.iter().any(|value| !value.is_nan()));
+        let (settings, horizon) = (&self.settings, self.settings.horizon?);
+        let history = (!rows.series.is_empty()).then(|| History::new(rows, self.seasons.clone(), true))?;
+        let [train, validation] = &held_back(&history, horizon, self.series);
+        let job = Job { history: &history, settings, horizon, loss: Loss::Absolute, train, validation, observer };
+        let done = work(job, &Part { steps: history.tracks.iter().map(|track| track.steps()).collect(), whole: false });
+        Some((history, done))
+    }
+}
+
+fn inseparable(settings: &Settings) -> Error {
+    refusal(format!("{} mixes series, which a cluster keeps apart; choose another model", settings.model))
+}
+
+/// The settings of a model that forecasts each series by itself.
+pub(super) fn separable(mut settings: Settings) -> Result<Settings> {
+    if settings.keys().contains("mix") && settings.set.get("mix").is_none_or(|mix| mix == "auto") {
+        settings = settings.with("mix", false);
+    }
+    let architecture = Architecture::of(settings.model).map(|usual| usual.adjusted(&settings)).transpose()?;
+    if architecture.is_some_and(|architecture| architecture.mixes()) {
+        Err(inseparable(&settings))
+    } else {
+        Ok(settings)
+    }
+}
+
+impl Stage {
+    pub(super) fn train(
+        sample: Panel,
+        moment: i64,
+        series: usize,
+        settings: &Settings,
+        observer: &dyn Observer,
+    ) -> Result<Self> {
+        let terms = Terms { settings: settings.clone(), seasons: sample.seasons(), series: series.max(1) };
+        let blank = || Error::new(ErrorKind::Data, "there is no value to forecast from");
+        let shared = terms.job(sample, observer, Shared::train).ok_or_else(blank)?.1?;
+        if shared.mixes() { Err(inseparable(settings)) } else { Ok(Self { moment, terms, shared }) }
+    }
+
+    pub(super) fn tally(&self, rows: Panel) -> Vec<Merged> {
+        self.terms.job(rows, &(), |job, all| self.shared.tally(job, all)).map_or_else(Vec::new, |(_, sums)| sums)
+    }
+
+    /// The model for these rows, if they have a value.
+    pub(super) fn forecaster(&self, rows: Panel, observer: &dyn Observer) -> Result<Option<Forecaster>> {
+        let Some((history, fitted)) = self.terms.job(rows, observer, |job, _| self.shared.finish(job)) else {
+            return Ok(None);
+        };
+        fitted.map(|(ensemble, skill)| Some(Forecaster::assemble(&self.terms.settings, history, ensemble, skill)))
+    }
+}

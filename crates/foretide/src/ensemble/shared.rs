@@ -1,0 +1,56 @@
+//! Members that are trained in one place, and weighted in others on series that they may never have seen.
+
+use serde::{Deserialize, Serialize};
+
+use super::fit::Trained;
+use super::member::Fitted;
+use super::{Ensemble, Fitting, Job, Member};
+use crate::Result;
+use crate::history::Part;
+use crate::ridge::{Merged, Search};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Shared {
+    /// The members before they saw the held-back rows, on which they can therefore be tried.
+    early: Vec<Member>,
+    trained: Vec<Trained>,
+    /// The place and the open search of each ridge that still waits for the sums of all series.
+    searches: Vec<(usize, Search)>,
+}
+
+impl Shared {
+    pub(crate) fn train(job: Job<'_>, all: &Part) -> Result<Self> {
+        let mut fitting = Fitting::train(job)?;
+        let early = fitting.trained.iter().map(|trained| trained.member.clone()).collect();
+        fitting.refresh(job, all)?;
+        let mut searches = Vec::new();
+        for (index, trained) in fitting.trained.iter().enumerate() {
+            if let Some(search) = &trained.search {
+                searches.push((index, search.reopened(job)?));
+            }
+        }
+        Ok(Self { early, trained: fitting.trained, searches })
+    }
+
+    /// Whether some member reads several series at once.
+    pub(crate) fn mixes(&self) -> bool {
+        self.early.iter().filter_map(Member::network).any(|network| network.group() > 1)
+    }
+
+    /// The sums of these series for each ridge.
+    pub(crate) fn tally(&self, job: Job<'_>, all: &Part) -> Vec<Merged> {
+        self.searches.iter().map(|(_, search)| search.tally(job, all)).collect()
+    }
+
+    /// Replaces each ridge by that of these sums.
+    pub(crate) fn settle(&mut self, sums: &[Merged]) {
+        for ((index, search), sums) in self.searches.drain(..).zip(sums) {
+            [self.early[index].model, self.trained[index].member.model] = search.settle(sums).map(Fitted::Ridge);
+        }
+    }
+
+    /// Weights the members and calibrates their intervals on these series, as [`Fitting::finish`] does.
+    pub(crate) fn finish(&self, job: Job<'_>) -> Result<(Ensemble, Option<f64>)> {
+        Fitting::adopt(job, &self.early, self.trained.clone()).finish(job)
+    }
+}
