@@ -23,7 +23,7 @@ function swatch(mark, opacity = 1) {
 function legend(marks) {
   const entries = new Map();
   let clear = 1;
-  for (const mark of marks.filter((mark) => mark.label)) {
+  for (const mark of marks.filter((mark) => mark.label && marks.length > 1)) {
     if (entries.has(mark.label)) continue;
     // Bands come widest first, so each lies on those before.
     const opacity = mark.style === "band" ? 1 - (clear *= 1 - mark.opacity) : mark.opacity;
@@ -32,7 +32,7 @@ function legend(marks) {
   return make("div", { className: "legend" }, ...entries.values());
 }
 
-/** uPlot's options for the horizontal axis, and a function that names the position with some index. */
+/** uPlot's options for the horizontal axis, the room that a tick needs, and the name of a position by its index. */
 function horizontal(axis, positions, spacing) {
   if (axis.kind === "time") {
     const timeZone = axis.zone ?? "UTC";
@@ -48,6 +48,7 @@ function horizontal(axis, positions, spacing) {
     return {
       tzDate: (seconds) => uPlot.tzDate(new Date(1000 * seconds), timeZone),
       axis: { values: TIME_LABELS, size: 42 },
+      room: 56,
       name: (index) => new Date(1000 * positions[index]).toLocaleString("en-US", format),
     };
   }
@@ -56,13 +57,15 @@ function horizontal(axis, positions, spacing) {
     const name = (value) => formatNumber(value, { maximumFractionDigits: 9 });
     return {
       axis: { ...labelled, values: (_, ticks) => ticks.map(name) },
-      name: (index) => `${axis.label} ${name(positions[index])}`,
+      room: Math.max(44, 16 + 7 * name(positions.at(-1)).length),
+      name: (index) => `${name(positions[index])} ${axis.label}`,
     };
   }
   const divisors = Array.from({ length: axis.period - 1 }, (_, n) => n + 1).filter((n) => axis.period % n === 0);
   const multiples = [1, 10, 100, 1e3, 1e4, 1e5].flatMap((power) => [1, 2, 5].map((n) => n * power * axis.period));
   const values = (_, ticks) => ticks.map((tick) => axis.names[tick] ?? "");
-  return { axis: { ...labelled, incrs: [...divisors, ...multiples], values }, name: (index) => axis.names[index] };
+  const incrs = [...divisors, ...multiples];
+  return { axis: { ...labelled, incrs, values }, room: 64, name: (index) => axis.names[index] };
 }
 
 function valueLabels(_plot, ticks, _axis, _space, step) {
@@ -81,7 +84,7 @@ function layers(marks, positions) {
     const isAlone = (index) => column[index] !== null && column[index - 1] == null && column[index + 1] == null;
     const alone = mark.style === "bars" ? [] : [...column.keys()].filter(isAlone);
     const colour = () => colourOf(mark.colour, isFilled(mark) ? 0.4 : 1);
-    const points = { show: false, filter: alone.length ? alone : null, size: 5, width: 0, stroke: colour, fill: colour };
+    const points = { show: false, filter: alone.length ? alone : null, size: 5, stroke: colour, fill: colour };
     series.push({ stroke: colour, points, ...options });
     return data.push(column) - 1;
   };
@@ -103,7 +106,7 @@ function layers(marks, positions) {
 function readings(marks, index) {
   return marks.flatMap((mark) => {
     const [value, low] = [mark.values, mark.lows].map((values) => values[index - mark.first]);
-    if (value == null) return [];
+    if (value == null || !mark.label) return [];
     const shown = (number) => withPlaces(number, mark.places);
     const text = mark.style === "band" ? `${shown(low)} to ${shown(value)}` : shown(value - (low ?? 0));
     const key = swatch(mark, mark.style === "band" ? 0.35 : 1);
@@ -124,6 +127,25 @@ function drawRules({ ctx, bbox, valToPos }, rules) {
   ctx.restore();
 }
 
+/** uPlot zooms by mouse alone. This does the same for a finger that is drawn sideways. */
+function zoomByTouch(plot) {
+  let start = null;
+  const place = (event) => Math.max(0, Math.min(plot.over.clientWidth, event.offsetX));
+  const select = (left, width) => plot.setSelect({ left, width, top: 0, height: plot.over.clientHeight }, false);
+  plot.over.onpointerdown = (event) => (start = event.pointerType === "touch" ? place(event) : null);
+  plot.over.onpointermove = (event) => {
+    if (start !== null) select(Math.min(start, place(event)), Math.abs(place(event) - start));
+  };
+  plot.over.onpointerup = plot.over.onpointercancel = (event) => {
+    if (start === null) return;
+    const { left, width } = plot.select;
+    const [min, max] = [left, left + width].map((x) => plot.posToVal(x, "x"));
+    if (event.type === "pointerup" && width > 20) plot.setScale("x", { min, max });
+    select(0, 0);
+    start = null;
+  };
+}
+
 function chart({ title, note, axis, rules, from_zero: fromZero, ...packed }) {
   const positions = unpack(packed.positions);
   const marks = packed.marks.map(({ values, lows, ...mark }) => {
@@ -141,11 +163,16 @@ function chart({ title, note, axis, rules, from_zero: fromZero, ...packed }) {
     const pad = high > low ? 0.05 * (high - low) : Math.abs(high) / 10 || 1;
     return [low >= 0 ? Math.max(0, low - pad) : low - pad, high + pad];
   };
-  // Ticks are no closer than the positions, so that monthly data is never marked in days.
-  const space = (_plot, _axis, min, max, width) => Math.max(64, (0.9 * spacing * width) / (max - min));
+  // Ticks are no closer than the positions, so that months are never marked in days. Over several days, dates alone
+  // are easier to read.
+  const space = (_plot, _axis, min, max, width) => {
+    const least = axis.kind === "time" && max - min > 3.5 * DAY ? Math.max(DAY, spacing) : spacing;
+    return Math.max(across.room, (0.9 * least * width) / (max - min));
+  };
   const indent = (_, labels) => Math.max(40, 14 + 6.6 * Math.max(0, ...(labels ?? []).map((label) => label.length)));
   const look = { font: AXIS_FONT, stroke: () => colourOf("grey") };
   const faint = { stroke: () => colourOf("faint"), width: 1 };
+  const border = { ...faint, show: true };
 
   let plot, showTip;
   const reset = make("button", { className: "reset", hidden: true }, "Reset zoom");
@@ -154,7 +181,7 @@ function chart({ title, note, axis, rules, from_zero: fromZero, ...packed }) {
     series,
     bands,
     tzDate: across.tzDate,
-    padding: [8, 18, 0, 0],
+    padding: [12, 18, 0, 0],
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { dist: 6 } },
     scales: {
@@ -165,7 +192,7 @@ function chart({ title, note, axis, rules, from_zero: fromZero, ...packed }) {
       y: { range: extent },
     },
     axes: [
-      { ...look, space, gap: 3, grid: { show: false }, ticks: { ...faint, size: 5 }, border: { ...faint, show: true }, ...across.axis },
+      { ...look, space, gap: 3, grid: { show: false }, ticks: { ...faint, size: 5 }, border, ...across.axis },
       { ...look, space: 28, gap: 8, size: indent, values: valueLabels, grid: faint, ticks: { show: false } },
     ],
     hooks: {
@@ -173,8 +200,8 @@ function chart({ title, note, axis, rules, from_zero: fromZero, ...packed }) {
       setScale: [({ scales: { x } }) => (reset.hidden = x.min <= positions[0] && x.max >= positions.at(-1))],
       setCursor: [
         ({ cursor: { idx, left, top } }) => {
-          const lines = idx == null ? null : [make("div", { className: "note" }, across.name(idx)), ...readings(marks, idx)];
-          showTip?.(left, top, lines);
+          if (idx == null) return showTip?.();
+          showTip?.(left, top, [make("div", { className: "note" }, across.name(idx)), ...readings(marks, idx)]);
         },
       ],
     },
@@ -185,6 +212,7 @@ function chart({ title, note, axis, rules, from_zero: fromZero, ...packed }) {
     if (plot) return plot.setSize(size);
     plot = new uPlot({ ...options, ...size }, data, canvas);
     showTip = tooltip(plot.over);
+    zoomByTouch(plot);
   };
   canvas.dispose = () => (plot = plot?.destroy());
   return make("figure", { className: "chart" }, caption(title, note), legend(marks), canvas, reset);

@@ -12,7 +12,7 @@ function blend(stops, share) {
   });
 }
 
-/** The colour stops, the values at their ends, and where a value lies between them. A few outliers are clipped. */
+/** The colour stops, the values at their ends, and where a value lies between them. The extremes are clipped. */
 function colourScale(values, scale) {
   const sizes = Float64Array.from(values, Math.abs).filter(Boolean).sort();
   const quantile = (share) => sizes[Math.round(share * (sizes.length - 1))] ?? 1;
@@ -21,20 +21,23 @@ function colourScale(values, scale) {
     const stops = () => ["blue", "ground", "red"].map((name) => colourOf(name));
     return { stops, ends: [-high, high], share: (value) => 0.5 + value / high / 2 };
   }
-  const low = Math.min(quantile(0.15), high / 2);
+  const low = Math.min(quantile(0.4), high / 2);
   return { stops: () => SIZES, ends: [low, high], share: (value) => Math.log(value / low) / Math.log(high / low) };
 }
 
 /** Some evenly spread names, each placed at the middle of its cell. */
-function spread(names, most, side) {
-  const stride = Math.ceil(names.length / most);
+function spread(names, landmarks, most, side) {
+  const [anchor = 0, other = anchor + 1] = landmarks.map((name) => names.indexOf(name)).filter((index) => index >= 0);
+  const period = Math.abs(other - anchor);
+  let stride = Math.ceil(names.length / most);
+  while (stride % period && period % stride) stride++;
   return names.flatMap((name, index) => {
     const place = { [side]: `${(100 * (index + 0.5)) / names.length}%` };
-    return index % stride ? [] : styled(make("span", { title: name }, name), place);
+    return (index - anchor) % stride ? [] : styled(make("span", { title: name }, name), place);
   });
 }
 
-function heatMap({ title, labels, rows, columns, scale, ...packed }) {
+function heatMap({ title, labels, rows, columns, landmarks, scale, ...packed }) {
   const values = unpack(packed.values);
   const { stops, ends, share } = colourScale(values, scale);
   const picture = make("canvas", { width: columns.length, height: rows.length, role: "img", ariaLabel: title });
@@ -46,7 +49,8 @@ function heatMap({ title, labels, rows, columns, scale, ...packed }) {
     picture.getContext("2d").putImageData(image, 0, 0);
     ramp.style.background = `linear-gradient(to right, ${colours})`;
     const longest = Math.min(12, Math.max(...columns.map((name) => name.length)));
-    across.replaceChildren(...spread(columns, Math.max(1, Math.floor(width / (6.5 * longest + 10))), "left"));
+    const most = Math.max(1, Math.floor(width / (6.5 * longest + 10)));
+    across.replaceChildren(...spread(columns, landmarks, most, "left"));
   };
   const showTip = tooltip(area);
   picture.onpointermove = picture.onpointerdown = ({ offsetX: x, offsetY: y }) => {
@@ -62,7 +66,7 @@ function heatMap({ title, labels, rows, columns, scale, ...packed }) {
   picture.onpointerleave = () => showTip();
   const [low, high] = ends.map((end) => withDigits(end, 2));
   const key = make("div", { className: "key" }, low, ramp, high, scale === "logarithmic" && " (log scale)");
-  const down = make("div", { className: "down" }, ...spread(rows, 12, "top"));
+  const down = make("div", { className: "down" }, ...spread(rows, landmarks, 16, "top"));
   const [side, foot] = ["side", "foot"].map((className, at) => make("div", { className }, labels[at]));
   return make("figure", {}, caption(title), make("div", { className: "heat" }, side, down, area, across, foot, key));
 }

@@ -1,11 +1,16 @@
 // Tables and galleries, which show one page of their matches at a time.
 
+// Up to this many items that are shown one at a time get a button each.
+const MOST_CHOICES = 30;
+
 /** A search box and page buttons. `show` gets the indices to display; `arrange(order)` sets their order. */
 function browser(names, perPage, show) {
   const folded = names.map((name) => name.toLowerCase());
   const search = make("input", { type: "search", placeholder: "Search by name", ariaLabel: "Search by name" });
   const status = make("span", { className: "note", role: "status" });
   const [back, next] = ["Previous", "Next"].map((label) => make("button", {}, label));
+  const choice = (name) => make("button", { className: "choice", title: name }, name);
+  const choices = perPage === 1 && names.length <= MOST_CHOICES ? names.map(choice) : [];
   let order = [...names.keys()];
   let page = 0;
   const turnTo = (wanted) => {
@@ -16,17 +21,23 @@ function browser(names, perPage, show) {
     const [first, last, total] = [from + 1, to, matches.length].map((count) => withPlaces(count, 0));
     status.textContent = matches.length ? `${from + 1 < to ? `${first}–` : ""}${last} of ${total}` : "No match";
     [back.disabled, next.disabled] = [page === 0, to === matches.length];
+    choices.forEach((choice, index) => {
+      choice.hidden = !matches.includes(index);
+      choice.ariaPressed = index === matches[from];
+      choice.onclick = () => turnTo(matches.indexOf(index));
+    });
     show(matches.slice(from, to));
   };
   search.oninput = () => turnTo(0);
   back.onclick = () => turnTo(page - 1);
   next.onclick = () => turnTo(page + 1);
-  back.hidden = next.hidden = names.length <= perPage;
+  back.hidden = next.hidden = names.length <= perPage || choices.length > 0;
+  status.hidden = choices.length > 0;
   const arrange = (wanted = order) => {
     order = wanted;
     turnTo(0);
   };
-  return { controls: make("div", { className: "controls" }, search, status, back, next), arrange };
+  return { controls: make("div", { className: "controls" }, search, ...choices, status, back, next), arrange };
 }
 
 const ROWS_PER_PAGE = 12;

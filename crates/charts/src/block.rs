@@ -83,6 +83,8 @@ pub struct HeatMap {
     pub rows: Vec<String>,
     /// The name of each column.
     pub columns: Vec<String>,
+    /// Names that deserve a tick. The first two that an axis has set where its ticks fall.
+    pub landmarks: Vec<String>,
     /// Row after row.
     #[serde(serialize_with = "packing::rounded")]
     pub values: Vec<f64>,

@@ -59,7 +59,8 @@ pub(crate) enum Style {
     Bars,
 }
 
-/// A line, a band or bars. NaN leaves a gap. Marks with the same label share an entry in the legend.
+/// A line, a band or bars. NaN leaves a gap. Marks with the same label share an entry in the legend. One with no
+/// label has none, and nor has a chart's only mark.
 #[derive(Clone, Debug, Serialize)]
 pub struct Mark {
     pub(crate) label: String,
@@ -93,7 +94,7 @@ impl Mark {
 
     /// A translucent band. Nested ones darken toward the middle.
     pub fn band(label: impl Into<String>, colour: Colour, lows: Vec<f64>, highs: Vec<f64>) -> Self {
-        Self { style: Style::Band, opacity: 0.16, lows, ..Self::line(label, colour, highs) }
+        Self { style: Style::Band, opacity: 0.18, lows, ..Self::line(label, colour, highs) }
     }
 
     /// Layers that are stacked from zero up, each as thick as its values.
@@ -199,7 +200,7 @@ impl Chart {
     /// The first mark with each label, and how opaque it looks. Bands come widest first, so each lies on those before.
     pub(crate) fn legend(&self) -> Vec<(&Mark, f32)> {
         let mut entries: Vec<(&Mark, f32)> = Vec::new();
-        for mark in self.marks.iter().filter(|mark| !mark.label.is_empty()) {
+        for mark in self.marks.iter().filter(|mark| !mark.label.is_empty() && self.marks.len() > 1) {
             if entries.iter().all(|(other, _)| other.label != mark.label) {
                 let beneath =
                     entries.iter().rfind(|(other, _)| other.style == Style::Band && mark.style == Style::Band);

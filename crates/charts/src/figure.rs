@@ -55,14 +55,14 @@ impl Figure {
     fn draw(&self) -> Canvas {
         let (columns, height) = match self.charts.len() {
             0 | 1 => (1, 380.0),
-            2 | 3 => (1, 200.0),
+            2 | 3 => (1, 206.0),
             4..=8 => (2, 210.0),
             _ => (3, 190.0),
         };
         let (mut canvas, room) = (Canvas::new([WIDTH, 0.0]), WIDTH - 2.0 * MARGIN);
         canvas.text(&TITLE.fit(&self.title, room), [MARGIN, MARGIN + 14.0], Anchor::Start, TITLE);
         canvas.text(&NOTE.fit(&self.subtitle, room), [MARGIN, MARGIN + 35.0], Anchor::Start, NOTE);
-        let mut top = MARGIN + 48.0;
+        let mut top = MARGIN + 50.0;
         let labels = |chart: &Chart| Vec::from_iter(chart.legend().iter().map(|(mark, _)| mark.label.clone()));
         let shares_legend = self.charts.windows(2).all(|pair| labels(&pair[0]) == labels(&pair[1]));
         if let Some(chart) = self.charts.first().filter(|_| shares_legend) {
@@ -80,7 +80,7 @@ impl Figure {
                     used += legend(&mut canvas, chart, [left, top + used], width);
                 }
                 let below = 2.0 * LINE + 12.0;
-                let (near, far) = ([left + indent, top + used + 6.0], [left + width, top + height - below]);
+                let (near, far) = ([left + indent, top + used + 9.0], [left + width, top + height - below]);
                 Plot::new(chart, near, far).draw(&mut canvas, height);
             }
             top += height;
@@ -114,7 +114,7 @@ fn heading(canvas: &mut Canvas, chart: &Chart, [left, top]: Point, room: f32) ->
 
 /// Returns the height that it took.
 fn legend(canvas: &mut Canvas, chart: &Chart, [left, top]: Point, room: f32) -> f32 {
-    let (mut x, mut y) = (left, top + 10.0);
+    let (mut x, mut y) = (left, top + 9.0);
     for (mark, opacity) in chart.legend() {
         let label = KEY.fit(&mark.label, room - 24.0);
         let width = 24.0 + KEY.width(&label);
@@ -177,7 +177,8 @@ impl<'a> Plot<'a> {
             let x = self.x(tick.at);
             canvas.line(vec![[x, bottom], [x, bottom + 4.0]], axis);
             for (text, y) in [(&tick.label, bottom + LINE + 2.0), (&tick.context, bottom + 2.0 * LINE)] {
-                let x = x.min(right + MARGIN - 4.0 - LABEL.width(text) / 2.0);
+                let half = LABEL.width(text) / 2.0;
+                let x = x.min(right + MARGIN - 4.0 - half).max(MARGIN + half);
                 canvas.text(text, [x, y], Anchor::Middle, LABEL);
             }
         }

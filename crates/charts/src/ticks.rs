@@ -72,6 +72,8 @@ fn times(span: [f64; 2], least: f64, zone: Option<&Zone>) -> Vec<Tick> {
     let walls = span.map(|instant| instant + offset(instant));
     let sixtieths = [1.0, 60.0].into_iter().flat_map(|unit| [1.0, 2.0, 5.0, 10.0, 15.0, 30.0].map(|n| n * unit));
     let hours = [1.0, 2.0, 3.0, 6.0, 12.0, 24.0, 48.0, 72.0, 168.0, 336.0].map(|n| n * HOUR);
+    // Over more than a few days, dates alone are easier to read.
+    let least = if span[1] - span[0] > 3.5 * DAY { least.max(DAY) } else { least };
     let mut steps = sixtieths.chain(hours).chain([1.0, 2.0, 3.0, 6.0, 12.0].map(|n| n * MONTH));
     let step = match least {
         ..1.0 => round_step(least),
@@ -89,9 +91,13 @@ fn times(span: [f64; 2], least: f64, zone: Option<&Zone>) -> Vec<Tick> {
     let mut last = String::new();
     let tick = |wall: f64| {
         let (label, context) = labels(civil(wall), step);
-        let is_new = std::mem::replace(&mut last, context.clone()) != context;
-        let at = wall - offset(wall - offset(wall));
-        Tick { at, label, context: if is_new { context } else { String::new() } }
+        let before = std::mem::replace(&mut last, context.clone());
+        let context = match (before.split_once(", "), context.split_once(", ")) {
+            _ if before == context => "",
+            (Some((_, old)), Some((day, new))) if old == new => day,
+            _ => &context,
+        };
+        Tick { at: wall - offset(wall - offset(wall)), label, context: context.into() }
     };
     round.into_iter().map(tick).collect()
 }
@@ -137,6 +143,12 @@ mod tests {
         let ticks = times([start, start + 50.0 * HOUR], 20.0 * HOUR, Some(&zone));
         assert_eq!(shown(&ticks), ["Mar 30 2024", "Mar 31", "Apr 1"]);
         assert_eq!(ticks.iter().map(|tick| (tick.at - start) / HOUR).collect::<Vec<_>>(), [0.0, 24.0, 47.0]);
+    }
+
+    #[test]
+    fn hours_name_each_day_and_their_year_once() {
+        let ticks = times([0.0, 30.0 * HOUR], 10.0 * HOUR, None);
+        assert_eq!(shown(&ticks), ["00:00 Jan 1, 1970", "12:00", "00:00 Jan 2"]);
     }
 
     #[test]

@@ -225,7 +225,7 @@ fn columns(names: Column, scores: &[&Score]) -> Vec<Column> {
     ];
     let levels = scores[0].coverage.iter().enumerate();
     columns.extend(
-        levels.map(|(at, (level, _))| column(&format!("% in {level}"), Some(1), &|score| score.coverage[at].1)),
+        levels.map(|(at, (level, _))| column(&format!("Inside {level}%"), Some(1), &|score| score.coverage[at].1)),
     );
     columns
 }
@@ -250,8 +250,8 @@ impl Plot for BacktestPlot<'_> {
             self.stats(),
             Block::Table(columns(models, &Vec::from_iter(&self.overall))),
             Block::Note(
-                "MASE is the absolute error over the series' mean change in one season, before the first cutoff. It \
-                 lets large and small series count alike."
+                "MASE is the absolute error over the series' mean change in one season, so large and small series \
+                 count alike."
                     .into(),
             ),
             Block::Heading("By step".into()),

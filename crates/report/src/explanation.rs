@@ -1,11 +1,12 @@
 //! The page of `explain`.
 
-use foretide::Explanation;
 use foretide::explain::{Driver, MapKind, SeriesExplanation, Source, WeightMap};
+use foretide::{Explanation, Model};
 use foretide_charts::{Bar, Block, Chart, Colour, Gallery, HeatMap, Mark, Page, Scale};
 use foretide_data::words::{decimal, number};
 
 use crate::forecast::{observed, over};
+use crate::learning::coloured;
 use crate::plot::{capitalised, some_series};
 use crate::{ForecastPlot, learning_blocks};
 
@@ -41,13 +42,15 @@ pub fn explanation_page(facts: &Explanation) -> Page {
         ),
     ];
     for (kinds, heading, note) in sections {
-        let row = |kind: &MapKind| Vec::from_iter(facts.maps.iter().filter(|map| map.kind == *kind).map(heat_map));
+        let row = |kind: &MapKind| {
+            Vec::from_iter(facts.maps.iter().filter(|map| map.kind == *kind).map(|map| heat_map(map, facts)))
+        };
         let rows: Vec<Block> = kinds.iter().map(row).filter(|maps| !maps.is_empty()).map(Block::Row).collect();
         if !rows.is_empty() {
             blocks.extend([Block::Heading(heading.into()), Block::Note(note.into())].into_iter().chain(rows));
         }
     }
-    if facts.learning.members.len() > 1 || facts.learning.total.is_some() {
+    if facts.model == Model::Auto.name() || facts.learning.total.is_some() {
         blocks.push(Block::Heading("Learning since the fit".into()));
         blocks.extend(learning_blocks(&facts.learning));
     }
@@ -55,7 +58,8 @@ pub fn explanation_page(facts: &Explanation) -> Page {
     Page::new("What drives this forecast", format!("Model {} · {series}", facts.model), blocks)
 }
 
-fn heat_map(map: &WeightMap) -> Block {
+fn heat_map(map: &WeightMap, facts: &Explanation) -> Block {
+    let season = facts.periods.first().map_or("", |period| &period.label);
     let (labels, scale) = match map.kind {
         MapKind::Temporal => (["output time", "input time"], Scale::Logarithmic),
         MapKind::Frequency => (["output period", "input period"], Scale::Logarithmic),
@@ -67,6 +71,7 @@ fn heat_map(map: &WeightMap) -> Block {
         labels: labels.map(String::from),
         rows: map.outputs.clone(),
         columns: map.inputs.clone(),
+        landmarks: vec!["0".into(), "level".into(), format!("−{season}"), format!("+{season}"), season.into()],
         values: map.values.iter().copied().map(f64::from).collect(),
         scale,
     })
@@ -97,8 +102,8 @@ impl View<'_> {
         let sections = [
             (
                 "What moves it",
-                "Each effect is measured from the forecast for a flat past and usual covariates. Together they make up \
-                 the whole difference.",
+                "The effects start from what would be forecast if the past were flat at its recent mean and every \
+                 covariate had its usual value. Together they make up the whole difference.",
                 self.drivers(),
             ),
             (
@@ -133,23 +138,22 @@ impl View<'_> {
         };
         // The largest of each kind keep their place, however many stretches of the past outweigh them.
         let rank = |at: usize| drivers[..at].iter().filter(|other| other.source == drivers[at].source).count();
-        let shown: Vec<&Driver> =
-            (0..drivers.len()).filter(|&at| at < BARS || rank(at) < 3).map(|at| &drivers[at]).collect();
-        let colour = |at: usize| if at < LINES { Colour::nth(at) } else { Colour::Grey };
+        let mut lined = Vec::from_iter(0..drivers.len());
+        lined.sort_by_key(|&at| rank(at) > 0 || drivers[at].size < drivers[0].size / 50.0);
+        let rest = lined.split_off(LINES.min(lined.len()));
+        lined.sort_unstable();
+        let colour = |at: usize| lined.binary_search(&at).map_or(Colour::Grey, Colour::nth);
         let places = 2 - drivers[0].size.log10().floor() as i32;
-        let bar = |(at, driver): (usize, &&Driver)| {
+        let bar = |(at, driver): (usize, &Driver)| {
             let text = if places > 6 { number(driver.size) } else { decimal(driver.size, places) };
             Bar { label: label(driver), size: driver.size, text, colour: colour(at) }
         };
-        let ranking =
-            Block::Ranking { title: "Mean size of effect".into(), bars: shown.iter().enumerate().map(bar).collect() };
-        let line = |(at, driver): (usize, &Driver)| Mark::line(label(driver), colour(at), driver.effect.clone());
-        let rest = drivers.get(LINES..).filter(|rest| !rest.is_empty()).map(|rest| {
-            let sums = (0..self.own().forecast.len()).map(|step| rest.iter().map(|driver| driver.effect[step]).sum());
-            Mark::dashed("All others", Colour::Grey, sums.collect())
-        });
-        let lines = drivers.iter().enumerate().take(LINES).map(line).chain(rest);
-        vec![ranking, Block::Chart(self.chart("Effect at each step", 0).with_all(lines).reaching_zero())]
+        let bars = drivers.iter().enumerate().filter(|(at, _)| *at < BARS || rank(*at) < 3).map(bar).collect();
+        let lines = lined.iter().map(|&at| Mark::line(label(&drivers[at]), colour(at), drivers[at].effect.clone()));
+        let sums = (0..self.own().forecast.len()).map(|step| rest.iter().map(|&at| drivers[at].effect[step]).sum());
+        let others = (!rest.is_empty()).then(|| Mark::dashed("All others", Colour::Grey, sums.collect()));
+        let effects = self.chart("Effect at each step", 0).with_all(lines.chain(others)).reaching_zero();
+        vec![Block::Ranking { title: "Mean size of effect".into(), bars }, Block::Chart(effects)]
     }
 
     fn weights(&self) -> Vec<Block> {
@@ -199,8 +203,12 @@ impl View<'_> {
     fn members(&self) -> Vec<Block> {
         let SeriesExplanation { members, forecast, .. } = self.own();
         let (mut bars, mut chart) = (Vec::new(), self.chart("Their forecasts", 0));
+        let (record, coloured) = (&self.facts.learning, coloured(&self.facts.learning));
         for (at, member) in members.iter().enumerate().filter(|(_, member)| member.weight >= 0.005) {
-            let (size, colour) = (f64::from(member.weight), Colour::HUES.get(at).copied());
+            // A member keeps the colour that it has in the chart of weights over time, if there is one.
+            let rank = coloured.iter().position(|&other| record.members[other] == member.name);
+            let rank = if record.total.is_some() { rank } else { Some(at) };
+            let (size, colour) = (f64::from(member.weight), rank.and_then(|rank| Colour::HUES.get(rank).copied()));
             let text = format!("{}%", decimal(100.0 * size, 0));
             bars.push(Bar { label: member.name.clone(), size, text, colour: colour.unwrap_or(Colour::Grey) });
             chart = chart.with_all(colour.map(|colour| Mark::line(&member.name, colour, member.forecast.clone())));

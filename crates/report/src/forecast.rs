@@ -91,7 +91,11 @@ impl<'a> ForecastPlot<'a> {
         // Each character is two dots wide, and a dot for each step is all that can be told apart.
         let charts =
             (0..self.chosen.len().min(TERMINAL_CHARTS)).map(|index| self.draw(index, usize::MAX, Some(2 * columns)));
-        Figure::new("", "", charts.collect()).text(columns)
+        let text = Figure::new("", "", charts.collect()).text(columns);
+        match self.chosen.len() {
+            ..=TERMINAL_CHARTS => text,
+            all => format!("{text}These are {}.\n\n", some_series("first", TERMINAL_CHARTS, all)),
+        }
     }
 
     /// A chart that is one of so many `series`, or that has room for so many steps.

@@ -7,6 +7,7 @@ use foretide_events::{CycleShape, Learner, Progress, Scores, Task};
 use serde::Serialize;
 
 use crate::Plot;
+use crate::plot::capitalised;
 
 const MINUTE: i64 = 60_000_000;
 const DAY: i64 = 24 * 60 * MINUTE;
@@ -85,7 +86,7 @@ impl LearnerPlot {
         };
         let (label, loss, constant) = (&self.facts.label, number(loss), number(constant_loss));
         let mut sentences = vec![format!(
-            "It predicted {label} for each event before learning from it, with {} {metric} of {loss}; the best constant \
+            "It predicted “{label}” for each event before learning from it, with {} {metric} of {loss}; the best constant \
              has {constant}.",
             if self.is_chance { "a" } else { "an" }
         )];
@@ -142,7 +143,7 @@ impl LearnerPlot {
         let points = self.facts.history.chunk_by(|a, b| a.instant == b.instant).filter_map(<[_]>::last);
         let column = |value: fn(&Progress) -> f64| points.clone().map(value).collect();
         charts.extend(self.facts.scores.as_ref().map(|scores| {
-            let title = crate::plot::capitalised(scores.metric);
+            let title = capitalised(scores.metric);
             Chart::new(title, Axis::Time { zone: None }, column(|point| point.instant as f64 / 1e6))
                 .noted("over all events so far; lower is better")
                 .with(Mark::line("Learner", Colour::Blue, column(|point| point.loss)))
@@ -152,7 +153,7 @@ impl LearnerPlot {
     }
 
     fn title(&self) -> String {
-        format!("What was learned of {}", self.facts.label)
+        format!("Learned cycles of “{}”", self.facts.label)
     }
 }
 
@@ -165,7 +166,7 @@ impl Plot for LearnerPlot {
         let mut blocks = vec![Block::Text(self.facts.summary.join(" "))];
         blocks.extend(self.facts.scores.as_ref().map(|scores| {
             let stats = [
-                (crate::plot::capitalised(scores.metric), Some((scores.loss, scores.constant_loss))),
+                (capitalised(scores.metric), Some((scores.loss, scores.constant_loss))),
                 ("AUC".into(), scores.auc.zip(Some(0.5))),
                 ("Accuracy".into(), scores.accuracy.zip(scores.constant_accuracy)),
             ];

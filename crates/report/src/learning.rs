@@ -48,18 +48,33 @@ fn running_mean(snapshots: &[&Snapshot], error: fn(&Snapshot) -> f64) -> Vec<f64
     (0..snapshots.len()).map(mean).collect()
 }
 
+/// The members that have had the most weight, one for each hue.
+pub(crate) fn coloured(record: &LearningRecord) -> Vec<usize> {
+    let total = |member: usize| {
+        let past = record.stretches.iter().filter_map(|stretch| stretch.snapshot.weights.get(member));
+        past.sum::<f32>() / record.stretches.len().max(1) as f32 + record.weights[member]
+    };
+    let mut members: Vec<usize> = (0..record.members.len()).filter(|&member| total(member) > 0.0).collect();
+    members.sort_by(|&a, &b| total(b).total_cmp(&total(a)));
+    members.truncate(Colour::HUES.len());
+    members
+}
+
 /// A layer for each of the heaviest members, and one for the rest.
 fn layers(record: &LearningRecord, snapshots: &[&Snapshot]) -> Vec<Mark> {
-    let percents = |member: usize| {
-        let weights = snapshots.iter().map(|snapshot| snapshot.weights.get(member).copied().unwrap_or(0.0));
-        weights.map(|weight| 100.0 * f64::from(weight)).collect::<Vec<f64>>()
+    let percents = |counts: &dyn Fn(usize) -> bool| {
+        let share = |snapshot: &&Snapshot| {
+            let weights = snapshot.weights.iter().enumerate().filter(|(member, _)| counts(*member));
+            weights.map(|(_, &weight)| 100.0 * f64::from(weight)).sum()
+        };
+        snapshots.iter().map(share).collect::<Vec<f64>>()
     };
-    let mut members: Vec<(&String, Vec<f64>)> = record.members.iter().zip((0..).map(percents)).collect();
-    members.retain(|(_, percents)| percents.iter().any(|&percent| percent > 0.0));
-    members.sort_by(|a, b| b.1.iter().sum::<f64>().total_cmp(&a.1.iter().sum()));
-    let rest = members.split_off(members.len().min(Colour::HUES.len()));
-    let others = (0..snapshots.len()).map(|at| rest.iter().map(|(_, percents)| percents[at]).sum()).collect();
-    let named =
-        members.into_iter().zip(Colour::HUES).map(|((name, percents), colour)| (name.clone(), colour, percents));
-    Mark::stack(named.chain((!rest.is_empty()).then(|| ("others".into(), Colour::Grey, others))))
+    let coloured = coloured(record);
+    let layer =
+        |(&member, hue): (&usize, Colour)| (record.members[member].clone(), hue, percents(&|other| other == member));
+    let rest =
+        Some(percents(&|member| !coloured.contains(&member))).filter(|rest| rest.iter().any(|&share| share > 0.0));
+    Mark::stack(
+        coloured.iter().zip(Colour::HUES).map(layer).chain(rest.map(|rest| ("others".into(), Colour::Grey, rest))),
+    )
 }

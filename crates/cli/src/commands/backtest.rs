@@ -10,7 +10,7 @@ use crate::Global;
 use crate::input::Input;
 use crate::modelling::{Horizon, Levels, Modelling};
 use crate::output::Output;
-use crate::plotting::{self, Plotting};
+use crate::plotting::{self, Plotting, series_names};
 
 #[derive(Args)]
 pub(crate) struct Backtest {
@@ -42,18 +42,20 @@ pub(crate) struct Backtest {
 impl Backtest {
     pub(crate) fn run(self, global: &Global) -> Result<()> {
         let settings = self.modelling.first(&self.horizon, global);
-        let (file, names) = (self.plotting.file.plot.as_deref(), &self.plotting.plot_series);
+        let file = self.plotting.file.plot.as_deref();
         let levels = plotting::levels(&self.levels.level, file.is_some()).to_vec();
         let folds = Folds { windows: self.windows, step: self.step, levels, models: self.modelling.model };
         folds.check(&settings)?;
         let panel = self.input.panel(self.data.as_deref(), global)?;
+        let names = series_names(&self.plotting.plot_series, &panel.series)?;
         let backtest = foretide::backtest(&panel, &settings, &folds, &global.progress())?;
-        file.map(|path| BacktestPlot::new(&backtest, &panel).only(names)?.save(path)).transpose()?;
+        // If either the picture or the table cannot be written, the other still is.
+        let drawn = file.map_or(Ok(()), |path| BacktestPlot::new(&backtest, &panel).only(&names)?.save(path));
         let backtest = if self.levels.level.is_empty() { backtest.without_bands() } else { backtest };
         if let Some(grouping) = self.scores {
-            return self.output.table(&Score::table(&backtest.scores(grouping)), global);
+            return drawn.and(self.output.table(&Score::table(&backtest.scores(grouping)), global));
         }
-        self.output.table(&backtest.table()?, global)?;
+        drawn.and(self.output.table(&backtest.table()?, global))?;
         global
             .note(format_args!("scores\n{}", Score::table(&backtest.scores(Grouping::Overall)).to_string().trim_end()));
         Ok(())

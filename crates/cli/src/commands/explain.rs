@@ -13,6 +13,7 @@ use foretide_report::charts::Page;
 use foretide_report::{LearnerPlot, Plot, explanation_page};
 use serde::Serialize;
 
+use crate::plotting::series_names;
 use crate::{Global, output};
 
 #[derive(Args)]
@@ -23,7 +24,7 @@ pub(crate) struct Explain {
     #[arg(short, long, value_name = "FILE", value_parser = report_path)]
     output: Option<PathBuf>,
     /// The series to explain [default: the first 24]
-    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    #[arg(long, value_name = "NAMES")]
     series: Vec<String>,
     /// Values of the known covariates over the horizon, if the model does not hold them
     #[arg(long, value_name = "FILE")]
@@ -55,7 +56,10 @@ impl Explain {
         }
         let model = Forecaster::from_bytes(&bytes).map_err(in_file)?;
         let read = |path: &Path| model.read(None, Some(&Table::read(path)?), &global.progress());
-        let options = Explaining { series: self.series.clone(), future: self.future.as_deref().map(read).transpose()? };
+        let options = Explaining {
+            series: series_names(&self.series, model.series())?,
+            future: self.future.as_deref().map(read).transpose()?,
+        };
         let facts = model.explain(&options, &global.progress())?;
         if self.series.is_empty() && facts.series.len() < facts.series_count {
             let (shown, all) = (facts.series.len(), facts.series_count);

@@ -10,7 +10,7 @@ use crate::Global;
 use crate::input::Input;
 use crate::modelling::{Horizon, Levels, Modelling};
 use crate::output::{self, Output};
-use crate::plotting::{self, Plotting};
+use crate::plotting::{self, Plotting, series_names};
 
 #[derive(Args)]
 pub(crate) struct Forecast {
@@ -46,6 +46,8 @@ impl Forecast {
             None => {
                 let settings = self.modelling.settings(&self.horizon, global)?;
                 let panel = self.input.panel(self.data.as_deref(), global)?;
+                // A mistyped name should not cost a fit.
+                series_names(&self.plotting.plot_series, &panel.series)?;
                 (Forecaster::fit(panel, &settings, &global.progress())?, None)
             }
         };
@@ -57,15 +59,18 @@ impl Forecast {
             None => model.forecast(levels)?,
         };
         let forecast = forecast.shortened(self.horizon.horizon.unwrap_or(model.horizon()))?;
+        let mut drawn = Ok(());
         if draws {
-            let plot = ForecastPlot::new(&forecast, model.series().chain(&newest)).only(&self.plotting.plot_series)?;
-            file.map(|path| plot.save(path)).transpose()?;
+            let names = series_names(&self.plotting.plot_series, model.series().chain(&newest))?;
+            let plot = ForecastPlot::new(&forecast, model.series().chain(&newest)).only(&names)?;
+            drawn = file.map_or(Ok(()), |path| plot.save(path));
             if is_shown {
                 output::text(plot.text(WIDEST.min(console::Term::stdout().size().1.into())))?;
             }
         }
         let forecast = if self.levels.level.is_empty() { forecast.without_bands() } else { forecast };
-        self.output.table(&forecast.table()?, global)
+        // If either the picture or the table cannot be written, the other still is.
+        drawn.and(self.output.table(&forecast.table()?, global))
     }
 
     /// The model, and any rows to forecast after.

@@ -2,4 +2,5 @@
 
 mod events;
 mod inspect;
+mod plots;
 mod support;

@@ -50,7 +50,7 @@ pub struct SeriesExplanation {
     pub times: Vec<String>,
     /// The forecast.
     pub forecast: Vec<f64>,
-    /// What the forecast would be if the past were flat at its mean, and every covariate at its usual value.
+    /// What the forecast would be if the past were flat at its recent mean, and every covariate at its usual value.
     pub baseline: Vec<f64>,
     /// What moves it from there, largest first. The baseline and their effects sum to the forecast.
     pub drivers: Vec<Driver>,

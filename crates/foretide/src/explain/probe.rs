@@ -55,8 +55,7 @@ impl<'a> Probe<'a> {
             _ => smoothing::lookback(&history.seasons),
         };
         let counted = ensemble.members.iter().enumerate().filter(|(index, _)| shares.counts(*index));
-        // A model that reads few rows is still compared with the mean of some more.
-        let reach = counted.map(|(_, member)| reads(member)).fold(12, usize::max).min(own.len());
+        let reach = counted.map(|(_, member)| reads(member)).fold(1, usize::max).min(own.len());
         let (real, track) = match ensemble.group() {
             1 => (std::slice::from_ref(own), 0),
             group => (&history.tracks[..group.max(number + 1)], number),
@@ -108,11 +107,12 @@ impl<'a> Probe<'a> {
         if opinions.len() > 1 { opinions } else { Vec::new() }
     }
 
-    /// Makes some of a series' last values real, or flat at their mean.
+    /// Makes some of a series' last values real, or flat at its recent mean.
     fn set_past(&mut self, track: usize, ages: Range<usize>, is_real: bool) {
         let (real, _) = self.real[track].before(self.window.origin, usize::MAX);
         let place = |age: usize| real.len().saturating_sub(age);
-        let level = mean(real[place(self.reach)..].iter().map(|&value| f64::from(value))) as f32;
+        let recent = self.history.season().max(self.ensemble.horizon).max(12);
+        let level = mean(real[place(recent)..].iter().map(|&value| f64::from(value))) as f32;
         let rows = place(ages.end)..place(ages.start);
         let inputs = &mut self.history.tracks[track].inputs_mut()[rows.clone()];
         if is_real { inputs.copy_from_slice(&real[rows]) } else { inputs.fill(level) }

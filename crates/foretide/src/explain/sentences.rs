@@ -15,7 +15,7 @@ pub(super) fn of_model(facts: &Explanation, fit: &str, lacks_future: bool) -> Ve
     };
     let mut sentences = vec![
         format!("The model forecasts {} {ahead} ahead, and {cycles}.", count(facts.series_count, "series")),
-        format!("As fitted: {fit}."),
+        format!("In brief: {fit}."),
     ];
     if let Some(total) = facts.learning.total.as_ref().filter(|total| total.frozen > 0.0 && total.seasonal_naive > 0.0)
     {
@@ -58,12 +58,17 @@ pub(super) fn of_series(facts: &SeriesExplanation, series: &Series, calendar: &C
         return sentences;
     }
     if let Some(((age, by_age), (lag, by_lag))) = peak(&facts.time_weights).zip(peak(&facts.lag_weights)) {
-        let (which, weight) = match age {
-            _ if by_lag.abs() > by_age.abs() => (format!("the value {} before each step", duration(lag + 1)), by_lag),
-            0 => ("its last value".into(), by_age),
-            _ => (format!("the value {} before the last", duration(age)), by_age),
-        };
-        sentences.push(format!("It leans most on {which}, with a weight of {}.", decimal(weight, 2)));
+        let lagged = format!("the value {} before each step (weight {})", duration(lag + 1), decimal(by_lag, 2));
+        let fixed =
+            if age == 0 { "its last value".into() } else { format!("the value {} before the last", duration(age)) };
+        let fixed = format!("{fixed} (weight {})", decimal(by_age, 2));
+        // One heavy value spreads its weight over a horizon of lags. A lag that stands out from those is news.
+        let stands_out = horizon > 1 && by_lag.abs() > (3.0 * by_age.abs() / horizon as f64).max(0.1);
+        sentences.push(match by_lag.abs() > by_age.abs() {
+            true => format!("It leans most on {lagged}."),
+            false if stands_out => format!("It leans most on {fixed}, and also on {lagged}."),
+            false => format!("It leans most on {fixed}."),
+        });
     }
     for (source, kind) in [(Source::Channel, "other series"), (Source::Covariate, "covariates")] {
         if let Some(driver) = facts.drivers.iter().find(|driver| driver.source == source && driver.size > 0.0) {
