@@ -86,6 +86,12 @@ impl Forecast {
         Ok(table)
     }
 
+    /// The same forecast, with its columns named after `model`.
+    #[must_use]
+    pub fn named(self, model: impl Into<String>) -> Self {
+        Self { model: model.into(), ..self }
+    }
+
     /// Its first `steps` from each origin.
     ///
     /// # Errors

@@ -9,6 +9,7 @@ mod forecast;
 mod inspect;
 mod learn;
 mod predict;
+mod serve;
 mod update;
 
 use clap::Subcommand;
@@ -38,6 +39,8 @@ pub(crate) enum Command {
     Predict(predict::Predict),
     /// Add to each event the forecasts that existed at its time
     Features(features::Features),
+    /// Run the HTTP service, which stores live rows, learns from them and answers with fresh forecasts
+    Serve(serve::Serve),
 }
 
 impl Command {
@@ -53,6 +56,7 @@ impl Command {
             Self::Learn(command) => command.run(global),
             Self::Predict(command) => command.run(global),
             Self::Features(command) => command.run(global),
+            Self::Serve(command) => command.run(global),
         }
     }
 }

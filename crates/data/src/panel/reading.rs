@@ -4,7 +4,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{DateOrder, Decimal, Error, Result, words};
+use crate::calendar::Frequency;
+use crate::{DateOrder, Decimal, Error, Result, Zone, words};
 
 /// Overrides for what is otherwise inferred. The default infers everything. Column names match in any letter case.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -32,6 +33,17 @@ pub struct Reading {
     pub date_order: Option<DateOrder>,
     /// The decimal mark in numbers such as `1.234`.
     pub decimal: Option<Decimal>,
+}
+
+impl Reading {
+    /// Checks all that can be checked without a table.
+    ///
+    /// # Errors
+    /// If the step or the zone is unknown.
+    pub fn check(&self) -> Result<()> {
+        self.freq.as_deref().map(Frequency::parse).transpose()?;
+        self.tz.as_deref().map(Zone::new).transpose().map(drop)
+    }
 }
 
 /// How to combine the values of rows that share a step.

@@ -116,7 +116,14 @@ impl Table {
 
     /// A copy of some rows, which remember their lines. Rows past the end are left out.
     pub fn slice(&self, rows: Range<usize>) -> Self {
-        let rows = rows.start..rows.end.min(self.rows());
+        self.select(rows.start..rows.end.min(self.rows()))
+    }
+
+    /// A copy of these rows, in this order.
+    ///
+    /// # Panics
+    /// If the table has no such row.
+    pub fn select(&self, rows: impl Iterator<Item = usize> + Clone) -> Self {
         let mut lines = Lines::default();
         rows.clone().enumerate().for_each(|(new, old)| lines.set(new, self.source.lines.of(old)));
         let columns = self.columns.iter().map(|column| column.select(rows.clone())).collect();

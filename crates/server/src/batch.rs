@@ -1,0 +1,93 @@
+//! A batch of rows, as it is queued and logged, and what its sender is told.
+
+use axum::body::Bytes;
+use foretide_data::{Format, Table};
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::limits;
+use crate::problem::{Problem, Result};
+use crate::streams::Changes;
+
+/// Columns of forecasts, by name.
+pub(crate) type Joined = Vec<(String, Vec<f64>)>;
+
+/// The rows exactly as they were sent.
+#[derive(Clone)]
+pub(crate) struct Batch {
+    pub envelope: Envelope,
+    pub body: Bytes,
+}
+
+/// All else that a replay needs to take the rows in the same way.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Envelope {
+    pub is_json: bool,
+    /// Whether the rows are future values of known covariates.
+    pub is_future: bool,
+    /// The hash of the sender's `Idempotency-Key`.
+    pub key: Option<u64>,
+    /// The forecasts that were joined to events. Their stream will have moved on by the time of a replay.
+    pub joined: Joined,
+}
+
+impl Batch {
+    pub(crate) fn table(&self) -> Result<Table> {
+        let mut table = Table::from_bytes(&self.body, if self.envelope.is_json { Format::Json } else { Format::Csv })?;
+        // In a file, lines that look like titles or units are skipped. Here they would be acknowledged and lost.
+        if let Some(note) = table.notes().first() {
+            return Err(Problem::invalid(format!("send one header line and then only rows; the reader {note}")));
+        } else if table.rows() == 0 && !self.envelope.is_json {
+            return Err(Problem::invalid("there are no rows, only a header; for JSON, set Content-Type to say so"));
+        }
+        self.envelope.joined.iter().for_each(|(name, values)| table.push_numbers(name, values.clone()));
+        Ok(table)
+    }
+}
+
+/// What became of a batch. It is on disk.
+#[derive(Debug, Default, Serialize, ToSchema)]
+pub(crate) struct Receipt {
+    /// The rows in the batch.
+    pub rows: usize,
+    /// Whether it was recognised as one that had been taken before, and so changed nothing.
+    pub retry: bool,
+    /// For a stream, what its values did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub values: Option<Changes>,
+    /// Each guess and repair that reading it took.
+    pub notes: Vec<String>,
+}
+
+/// The key and the hash of the body of the latest batches taken.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Taken(IndexMap<u64, u64>);
+
+impl Taken {
+    /// Runs `take` unless the batch is a retry. If `by_content`, a batch without a key has its body as one.
+    pub(crate) fn once(
+        &mut self,
+        batch: &Batch,
+        by_content: bool,
+        take: impl FnOnce() -> Result<Receipt>,
+    ) -> Result<Receipt> {
+        let content = xxh3_64(&batch.body);
+        let Some(key) = batch.envelope.key.or(by_content.then_some(content)) else { return take() };
+        match self.0.get(&key) {
+            Some(&earlier) if earlier == content => return Ok(Receipt { retry: true, ..Receipt::default() }),
+            Some(_) => {
+                let message = "this Idempotency-Key came earlier with other rows; give each batch its own";
+                return Err(Problem::conflict(message).in_field("Idempotency-Key"));
+            }
+            None => {}
+        }
+        let receipt = take()?;
+        if self.0.len() >= limits::RETRIES + limits::RETRIES / 4 {
+            self.0.drain(..limits::RETRIES / 4);
+        }
+        self.0.insert(key, content);
+        Ok(receipt)
+    }
+}

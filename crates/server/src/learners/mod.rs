@@ -1,0 +1,125 @@
+//! A learner of events, and the stream whose forecasts it may read.
+
+mod settings;
+
+use foretide::{Observer, Table};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+pub(crate) use settings::{Feed, LearnerSettings};
+
+use crate::batch::{Envelope, Receipt};
+use crate::problem::{Problem, Result};
+use crate::subject::Subject;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Learner {
+    model: foretide_events::Learner,
+    feed: Option<Feed>,
+}
+
+/// A learner, as of its last acknowledged batch.
+#[derive(Clone, Default, Serialize, ToSchema)]
+pub(crate) struct LearnerStatus {
+    pub name: String,
+    /// The column that it predicts.
+    pub label: Option<String>,
+    /// `binary`, `classes` or `real`, once that is known.
+    pub task: Option<String>,
+    /// The columns that it learns from.
+    pub features: Vec<String>,
+    /// The cycles that it follows.
+    pub periods: Vec<String>,
+    /// The stream whose forecasts it reads.
+    pub stream: Option<String>,
+    /// The events learned.
+    pub events: u64,
+    pub scores: Option<LearnerScores>,
+    /// Why it is out of service.
+    pub error: Option<String>,
+    #[serde(skip)]
+    pub feed: Option<Feed>,
+}
+
+/// How well each event was predicted before it was learned.
+#[derive(Clone, Serialize, ToSchema)]
+pub(crate) struct LearnerScores {
+    /// `log loss`, or `RMSE` for real labels.
+    pub metric: String,
+    pub loss: f64,
+    /// The loss of the best constant prediction in hindsight.
+    pub constant_loss: f64,
+    /// For binary labels, the area under the ROC curve.
+    pub auc: Option<f64>,
+    /// For classes, how often the likeliest was right.
+    pub accuracy: Option<f64>,
+}
+
+impl Learner {
+    pub(crate) fn new(settings: LearnerSettings) -> Result<Self> {
+        let (settings, feed) = settings.split();
+        feed.iter().try_for_each(|feed| feed.join.check(None))?;
+        Ok(Self { model: foretide_events::Learner::new(settings)?, feed })
+    }
+
+    pub(crate) fn from_model(bytes: &[u8]) -> Result<Self> {
+        Ok(Self { model: foretide_events::Learner::from_bytes(bytes)?, feed: None })
+    }
+
+    /// The candidates with their predictions beside them.
+    pub(crate) fn predict(&self, candidates: &Table) -> Result<Table> {
+        Ok(self.model.predict(candidates)?.beside(candidates))
+    }
+
+    /// The same for the `top` candidates with the highest predictions, highest first. Equals keep their order.
+    pub(crate) fn rank(&self, candidates: &Table, top: usize) -> Result<Table> {
+        let predictions = self.model.predict(candidates)?;
+        if !predictions.classes().is_empty() {
+            return Err(Problem::conflict("a label with classes gives no order; POST the candidates to /predict"));
+        }
+        let (mut order, values) = (Vec::from_iter(0..candidates.rows()), predictions.values());
+        order.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
+        Ok(predictions.beside(candidates).select(order.into_iter().take(top)))
+    }
+}
+
+impl Subject for Learner {
+    const KIND: &str = "learner";
+    type Status = LearnerStatus;
+    type Chores = ();
+
+    fn take(&mut self, events: &Table, _: &Envelope, _: &dyn Observer) -> Result<Receipt> {
+        self.model.learn(events)?;
+        Ok(Receipt::default())
+    }
+
+    fn counts_repeats(&self) -> bool {
+        true
+    }
+
+    fn status(name: &str, learner: std::result::Result<&Self, &Problem>) -> LearnerStatus {
+        let blank = LearnerStatus { name: name.to_owned(), ..LearnerStatus::default() };
+        let Self { model, feed } = match learner {
+            Ok(learner) => learner,
+            Err(problem) => return LearnerStatus { error: Some(problem.error.clone()), ..blank },
+        };
+        let scores = model.scores();
+        LearnerStatus {
+            label: Some(model.settings().label.clone()),
+            task: model.task().map(|task| task.to_string()),
+            features: model.features().into_iter().map(String::from).collect(),
+            periods: model.periods().iter().map(ToString::to_string).collect(),
+            stream: feed.as_ref().map(|feed| feed.stream.clone()),
+            events: scores.as_ref().map_or(0, |scores| scores.events),
+            scores: scores.map(|foretide_events::Scores { metric, loss, constant_loss, auc, accuracy, .. }| {
+                LearnerScores { metric: metric.to_owned(), loss, constant_loss, auc, accuracy }
+            }),
+            feed: feed.clone(),
+            ..blank
+        }
+    }
+
+    fn export(&self) -> Result<Vec<u8>> {
+        Ok(self.model.to_bytes()?)
+    }
+}

@@ -1,0 +1,138 @@
+//! A stream's settings, as clients write them and as it keeps them.
+
+use std::collections::BTreeMap;
+
+use foretide::{Learner, Model, Settings};
+use foretide_data::{DateOrder, Decimal, Duplicates, Reading};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use crate::limits;
+use crate::problem::{Problem, Result};
+
+const RETAIN: usize = 100_000;
+const FEWEST_RETAINED: usize = 64;
+
+/// What a stream forecasts, and how its rows are read. All are optional, and mean what the command's options do.
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(examples(json!({"horizon": 24})))]
+pub(crate) struct StreamSettings {
+    /// Steps to forecast. By default it follows the calendar.
+    #[schema(minimum = 1, maximum = 10_000)]
+    horizon: Option<usize>,
+    /// The model, such as `auto` (the default), `lamee` or `ridge`.
+    #[schema(value_type = Option<String>)]
+    model: Option<Model>,
+    /// How it learns from new rows, such as `auto` (the default), `frozen` or `dsof`.
+    #[schema(value_type = Option<String>)]
+    learner: Option<Learner>,
+    /// Past steps that the model reads.
+    lookback: Option<usize>,
+    /// Scales the work of fitting, from 0.01 to 100.
+    effort: Option<f32>,
+    /// The seed of all random choices.
+    seed: Option<u64>,
+    /// The model's own settings, such as `{"layers": 3}`.
+    set: Option<BTreeMap<String, Value>>,
+    /// The newest steps of each series that are stored, and that refits learn from. The default is 100,000.
+    #[schema(minimum = 64)]
+    retain: Option<usize>,
+    /// Whether to fit anew each time that half as many values have come as the last fit had. The default is true.
+    refit: Option<bool>,
+    /// The time column, or its parts.
+    time: Option<Names>,
+    /// The columns that tell series apart.
+    id: Option<Names>,
+    /// The columns to forecast.
+    target: Option<Names>,
+    /// Covariates whose future is known.
+    known: Option<Names>,
+    /// Covariates known only up to the present.
+    past: Option<Names>,
+    /// The step, such as `15min`, `1d` or `1mo`.
+    freq: Option<String>,
+    /// The zone whose clock the data follows, such as `Europe/Berlin`.
+    tz: Option<String>,
+    /// Further spellings of a missing value, such as `-999`.
+    missing: Option<Names>,
+    /// How to combine rows that share a step: `sum`, `mean` or `last`.
+    #[schema(value_type = Option<String>)]
+    duplicates: Option<Duplicates>,
+    /// The order in dates such as 01/02/2024: `dmy`, `mdy` or `ymd`.
+    #[schema(value_type = Option<String>)]
+    date_order: Option<DateOrder>,
+    /// The decimal mark: `point` or `comma`.
+    #[schema(value_type = Option<String>)]
+    decimal: Option<Decimal>,
+}
+
+/// One name, or a list of them.
+#[derive(Deserialize, ToSchema)]
+#[serde(untagged, expecting = "expected a name or a list of names")]
+pub(crate) enum Names {
+    One(String),
+    Many(Vec<String>),
+}
+
+pub(crate) fn names(names: Option<Names>) -> Vec<String> {
+    match names {
+        Some(Names::One(name)) => vec![name],
+        Some(Names::Many(names)) => names,
+        None => Vec::new(),
+    }
+}
+
+/// The settings, checked.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Plan {
+    pub model: Settings,
+    pub reading: Reading,
+    pub retain: usize,
+    pub refits: bool,
+}
+
+impl Plan {
+    pub(crate) fn keeps_last(&self) -> bool {
+        self.reading.duplicates == Some(Duplicates::Last)
+    }
+}
+
+impl StreamSettings {
+    pub(crate) fn checked(self) -> Result<Plan> {
+        let usual = Settings::default();
+        let model = Settings {
+            horizon: self.horizon,
+            model: self.model.unwrap_or(usual.model),
+            learner: self.learner.unwrap_or(usual.learner),
+            lookback: self.lookback,
+            effort: self.effort.unwrap_or(usual.effort),
+            seed: self.seed.unwrap_or(usual.seed),
+            set: self.set.unwrap_or_default(),
+        };
+        let reading = Reading {
+            time: names(self.time),
+            id: names(self.id),
+            target: names(self.target),
+            known: names(self.known),
+            past: names(self.past),
+            freq: self.freq,
+            tz: self.tz,
+            missing: names(self.missing),
+            duplicates: self.duplicates,
+            date_order: self.date_order,
+            decimal: self.decimal,
+        };
+        let retain = self.retain.unwrap_or(RETAIN).min(limits::CELLS);
+        let range = |field: &str, rule: String| Problem::invalid(format!("{field} must be {rule}")).in_field(field);
+        if !(1..=limits::HORIZON).contains(&model.horizon.unwrap_or(1)) {
+            return Err(range("horizon", format!("from 1 to {}", limits::HORIZON)));
+        } else if retain < FEWEST_RETAINED {
+            return Err(range("retain", format!("at least {FEWEST_RETAINED}")));
+        }
+        model.check()?;
+        reading.check()?;
+        Ok(Plan { model, reading, retain, refits: self.refit.unwrap_or(true) })
+    }
+}
