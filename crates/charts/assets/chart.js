@@ -14,6 +14,9 @@ const TIME_LABELS = [
   [0.001, ":{ss}.{fff}", "\n{MMM} {D} {HH}:{mm}", null, "\n{MMM} {D} {HH}:{mm}", null, "\n{HH}:{mm}", null, 1],
 ];
 
+// The distances between ticks on an axis of numbers.
+const ROUND_STEPS = Array.from({ length: 60 }, (_, n) => [1, 2, 5].map((first) => Number(`${first}e${n - 30}`))).flat();
+
 const isFilled = (mark) => mark.style === "band" || mark.style === "layer";
 
 function swatch(mark, opacity = 1) {
@@ -56,7 +59,7 @@ function horizontal(axis, positions, spacing) {
   if (axis.kind === "numbers") {
     const name = (value) => formatNumber(value, { maximumFractionDigits: 9 });
     return {
-      axis: { ...labelled, values: (_, ticks) => ticks.map(name) },
+      axis: { ...labelled, incrs: ROUND_STEPS, values: (_, ticks) => ticks.map(name) },
       room: Math.max(44, 16 + 7 * name(positions.at(-1)).length),
       name: (index) => `${name(positions[index])} ${axis.label}`,
     };
@@ -72,7 +75,7 @@ function valueLabels(_plot, ticks, _axis, _space, step) {
   const size = Math.max(...ticks.map(Math.abs));
   const units = [[1e12, "T"], [1e9, "B"], [1e6, "M"]];
   const [unit, suffix] = units.find(([unit]) => size >= unit && size < 1e15 && step >= unit / 100) ?? [1, ""];
-  const places = -Math.floor(Math.log10(step / unit) + 1e-9) + (/^2\.5/.test(step.toExponential(1)) ? 1 : 0);
+  const places = -Math.floor(Math.log10(step / unit) + 1e-9);
   return ticks.map((tick) => (tick === 0 ? "0" : withPlaces(tick / unit, places) + suffix));
 }
 
@@ -96,7 +99,8 @@ function layers(marks, positions) {
     } else if (mark.style === "bars") {
       add(mark, mark.values, { width: 0, fill, paths: uPlot.paths.bars({ size: [0.8, 24, 1] }) });
     } else {
-      add(mark, mark.values, { width: 1.6, pxAlign: 0, dash: mark.style === "dashed" ? [5 * devicePixelRatio] : [] });
+      const dash = mark.style === "dashed" ? [5 * devicePixelRatio] : [];
+      add(mark, mark.values, { width: positions.length > 150 ? 1.25 : 1.6, pxAlign: 0, dash });
     }
   }
   return { data, series, bands };
@@ -172,6 +176,7 @@ function chart({ title, note, axis, rules, from_zero: fromZero, ...packed }) {
   const indent = (_, labels) => Math.max(40, 14 + 6.6 * Math.max(0, ...(labels ?? []).map((label) => label.length)));
   const look = { font: AXIS_FONT, stroke: () => colourOf("grey") };
   const faint = { stroke: () => colourOf("faint"), width: 1 };
+  const scaled = { incrs: ROUND_STEPS, size: indent, values: valueLabels };
   const border = { ...faint, show: true };
 
   let plot, showTip;
@@ -193,7 +198,7 @@ function chart({ title, note, axis, rules, from_zero: fromZero, ...packed }) {
     },
     axes: [
       { ...look, space, gap: 3, grid: { show: false }, ticks: { ...faint, size: 5 }, border, ...across.axis },
-      { ...look, space: 28, gap: 8, size: indent, values: valueLabels, grid: faint, ticks: { show: false } },
+      { ...look, ...scaled, space: 26, gap: 8, grid: faint, ticks: { show: false } },
     ],
     hooks: {
       drawAxes: [(plot) => drawRules(plot, rules)],

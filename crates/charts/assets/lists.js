@@ -42,7 +42,14 @@ function browser(names, perPage, show) {
 
 const ROWS_PER_PAGE = 12;
 
-function table(columns) {
+/** The decimal places that give numbers of like size four digits, or null if they differ too much to share any. */
+function sharedPlaces(numbers) {
+  const sizes = Float64Array.from(numbers, Math.abs).filter(Boolean).sort();
+  return sizes.at(-1) < 100 * sizes[0] ? 3 - Math.floor(Math.log10(sizes.at(-1))) : null;
+}
+
+function table(given) {
+  const columns = given.map((column) => ({ ...column, places: column.places ?? sharedPlaces(column.numbers ?? []) }));
   const cells = columns.map((column) => column.texts ?? column.numbers);
   const names = columns.find((column) => column.texts)?.texts ?? cells[0].map(String);
   const className = (column) => (column.texts ? "" : "number");
@@ -90,7 +97,9 @@ function gallery({ names, parcels, per_page: perPage, per_parcel: perParcel }) {
     const blocks = (await Promise.all(indices.map(item))).flat();
     // A later search may have overtaken this one.
     if (latest !== indices) return;
-    content.className = perPage > 1 && blocks.length <= 3 ? "few" : "";
+    // Long charts get more width.
+    const longest = Math.max(0, ...blocks.map((block) => block.content.positions?.steps.length ?? 0));
+    content.className = perPage === 1 ? "" : blocks.length <= 3 || longest > 600 ? "few" : longest > 140 ? "wide" : "";
     render(content, perPage > 1 ? [{ kind: "row", content: blocks }] : blocks);
   });
   arrange();

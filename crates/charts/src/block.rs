@@ -109,7 +109,7 @@ pub enum Column {
         name: String,
         /// Its cells.
         numbers: Vec<f32>,
-        /// Decimal places. Without them, each cell has four digits.
+        /// Decimal places. Without them, cells have about four digits.
         places: Option<u8>,
     },
 }

@@ -91,14 +91,17 @@ impl Figure {
 }
 
 fn value_ticks(chart: &Chart, height: f32) -> Vec<ticks::Tick> {
-    ticks::values(padded(chart), if height > 300.0 { 8 } else { 6 }, 0.0)
+    ticks::values(padded(chart), if height > 300.0 { 9 } else { 7 }, 0.0)
 }
 
-/// The values at the bottom and the top of the plot. A margin never takes it past zero.
+/// The values at the bottom and the top of the plot. Values that come near zero stand on it.
 fn padded(chart: &Chart) -> [f64; 2] {
     let [low, high] = chart.extent();
     let margin = 0.04 * high - 0.04 * low;
-    [if low >= 0.0 { (low - margin).max(0.0) } else { (low - margin).max(f64::MIN) }, (high + margin).min(f64::MAX)]
+    [
+        if (0.0..=3.0 * margin).contains(&low) { 0.0 } else { (low - margin).max(f64::MIN) },
+        (high + margin).min(f64::MAX),
+    ]
 }
 
 /// Returns the height that it took.

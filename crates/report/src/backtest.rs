@@ -110,7 +110,8 @@ impl<'a> BacktestPlot<'a> {
             let line =
                 |(n, model): (usize, &Forecast)| Mark::line(model.model(), Colour::nth(n), lane(at, model.values()));
             let bands = bands.iter().map(|band| band_mark(band, |values| lane(at, values)));
-            let marks = forecasts.iter().enumerate().map(line).chain(bands);
+            // The first model is drawn over the others.
+            let marks = forecasts.iter().enumerate().rev().map(line).chain(bands);
             chart = chart.with_all(marks.map(|mark| mark.starting_at((origin(shown[at]) - from) as usize)));
         }
         let mut notes =
@@ -188,7 +189,11 @@ impl<'a> BacktestPlot<'a> {
         });
         let mut charts = vec![chart("Scaled error").noted("MASE; lower is better").with_all(errors).reaching_zero()];
         if !levels.is_empty() {
-            charts.push(chart("Coverage").noted("% of values inside; dashes mark the aim").with_all(coverage));
+            charts.push(
+                chart(&format!("Coverage of {}", self.first().model()))
+                    .noted("% of values inside; dashes mark the aim")
+                    .with_all(coverage),
+            );
         }
         Block::Row(charts.into_iter().map(Block::Chart).collect())
     }

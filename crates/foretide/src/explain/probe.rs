@@ -12,7 +12,7 @@ use foretide_nn::Rng;
 
 use super::{Driver, Opinion, Source, mean};
 use crate::ensemble::{Ensemble, Fitted, Member, Shares, consult};
-use crate::history::{History, Track, Window, issued};
+use crate::history::{History, Track, Window, blank, issued};
 use crate::models::smoothing;
 
 /// Other series that are drivers by name. The rest are one driver together.
@@ -22,7 +22,7 @@ const NUDGE: f32 = 0.25;
 
 /// Whether one forecast takes milliseconds, so that questions must be few.
 pub(super) fn is_slow(ensemble: &Ensemble) -> bool {
-    let work = |member: &Member| member.parameters() * member.network().map_or(1, |network| network.group());
+    let work = |member: &Member| member.network().map_or(0, |network| member.parameters() * network.group());
     ensemble.members.iter().any(|member| matches!(member.model, Fitted::Ets) || work(member) > 5_000_000)
 }
 
@@ -56,13 +56,16 @@ impl<'a> Probe<'a> {
         };
         let counted = ensemble.members.iter().enumerate().filter(|(index, _)| shares.counts(*index));
         let reach = counted.map(|(_, member)| reads(member)).fold(1, usize::max).min(own.len());
-        let (real, track) = match ensemble.group() {
-            1 => (std::slice::from_ref(own), 0),
-            group => (&history.tracks[..group.max(number + 1)], number),
+        // A model may hold weights for each series, so those that are not read still keep their places.
+        let (real, group) = (&history.tracks[..], ensemble.group());
+        let copy = |(at, track): (usize, &Track)| match at == number || at < group {
+            true => track.clone(),
+            false => Track::new(blank(&track.series, track.start()), history.cleaning),
         };
+        let tracks = real.iter().enumerate().take(group.max(number + 1)).map(copy).collect();
         let (layout, seasons) = (history.layout.clone(), history.seasons.clone());
-        let mut history = History { layout, seasons, cleaning: history.cleaning, tracks: real.to_vec() };
-        let series = &mut history.tracks[track].series;
+        let mut history = History { layout, seasons, cleaning: history.cleaning, tracks };
+        let series = &mut history.tracks[number].series;
         if !series.vintages.is_empty() {
             for (column, values) in series.covariates.iter_mut().enumerate() {
                 let steps = own.start()..own.start() + values.len() as i64;
@@ -70,7 +73,7 @@ impl<'a> Probe<'a> {
             }
             series.vintages.clear();
         }
-        Self { ensemble, shares, real, history, window: Window { track, origin: own.end() }, reach }
+        Self { ensemble, shares, real, history, window: Window { track: number, origin: own.end() }, reach }
     }
 
     fn own(&self) -> &'a Track {

@@ -70,6 +70,21 @@ fn it_finds_a_lag_and_its_weight() {
 }
 
 #[test]
+fn series_that_have_weights_of_their_own_show_their_own_lags() {
+    let [short, long] = [3, 7].map(|lag| {
+        let mut values = noise(lag as u64, 2000);
+        (lag..values.len()).for_each(|at| values[at] += 0.8 * values[at - lag]);
+        values
+    });
+    let data = panel(&hourly(&[("short", &short), ("long", &long)]), &Reading::default());
+    let (_, facts) = explained(data, &Settings { lookback: Some(16), ..settings(Model::Ridge, 2) });
+    assert_eq!(Vec::from_iter(facts.series.iter().map(|series| strongest_lag(series).0)), [3, 7]);
+    for series in &facts.series {
+        assert_sum(series.drivers.iter().map(|driver| &driver.effect).chain([&series.baseline]), &series.forecast);
+    }
+}
+
+#[test]
 fn it_finds_the_effect_of_a_covariate_and_none_of_an_idle_one() {
     let (rows, horizon) = (1500, 12);
     let flags = |seed| Vec::from_iter(noise(seed, rows + horizon).iter().map(|&x| f64::from(x > 0.7)));
