@@ -106,13 +106,13 @@ impl<'a> BacktestPlot<'a> {
         };
         let forecasts = self.backtest.forecasts();
         let bands = if forecasts.len() == 1 { drawn_bands(first, among) } else { Vec::new() };
-        for at in 0..lanes {
+        for (at, &opening) in shown.iter().enumerate().take(lanes) {
             let line =
                 |(n, model): (usize, &Forecast)| Mark::line(model.model(), Colour::nth(n), lane(at, model.values()));
             let bands = bands.iter().map(|band| band_mark(band, |values| lane(at, values)));
             // The first model is drawn over the others.
             let marks = forecasts.iter().enumerate().rev().map(line).chain(bands);
-            chart = chart.with_all(marks.map(|mark| mark.starting_at((origin(shown[at]) - from) as usize)));
+            chart = chart.with_all(marks.map(|mark| mark.starting_at((origin(opening) - from) as usize)));
         }
         let mut notes =
             Vec::from_iter(scores[0].mase.is_finite().then(|| format!("MASE {}", decimal(scores[0].mase, 2))));
