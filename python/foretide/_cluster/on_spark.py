@@ -1,0 +1,53 @@
+"""Spark as an engine."""
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, functions
+from pyspark.sql.pandas.types import from_arrow_schema
+
+from .engine import PART, RESULTS, Engine, Work
+
+
+def _in_zone(rows: pa.Table, zone: str | None) -> pa.Table:
+    """The same instants on another clock."""
+    is_instant = [pa.types.is_timestamp(field.type) and field.type.tz is not None for field in rows.schema]
+    fields = [
+        field.with_type(pa.timestamp("us", zone)) if moves else field
+        for field, moves in zip(rows.schema, is_instant, strict=True)
+    ]
+    return rows.cast(pa.schema(fields))
+
+
+class Spark(Engine):
+    def __init__(self, data: DataFrame) -> None:
+        self._data = data
+
+    def columns(self) -> list[str]:
+        return self._data.columns
+
+    def count(self) -> int:
+        return self._data.count()
+
+    def deal(self, ids: list[str], parts: int) -> None:
+        labels = [functions.trim(self._data[f"`{name}`"].cast("string")) for name in ids]
+        part = functions.pmod(functions.xxhash64(*labels), functions.lit(parts))
+        # Hashing the parts' numbers again would put several in one task, and leave other tasks idle.
+        self._data = self._data.withColumn(PART, part).repartitionByRange(parts, PART).persist()
+        self.parts = parts
+
+    def map_parts(self, work: Work, schema: pa.Schema) -> DataFrame:
+        # Spark's timestamps are shown on the session's clock, but travel in UTC.
+        zone = self._data.sparkSession.conf.get("spark.sql.session.timeZone")
+        return self._apply(self._data, lambda rows: _in_zone(work(_in_zone(rows, zone)), "UTC"), schema)
+
+    def map_groups(self, results: DataFrame, work: Work) -> DataFrame:
+        return self._apply(results, work, RESULTS)
+
+    @staticmethod
+    def _apply(data: DataFrame, work: Work, schema: pa.Schema) -> DataFrame:
+        return data.groupBy(PART).applyInArrow(work, from_arrow_schema(schema, prefer_timestamp_ntz=True))
+
+    def collect(self, results: DataFrame) -> pa.Table:
+        return results.toArrow()
+
+    def release(self) -> None:
+        self._data.unpersist()

@@ -1,0 +1,114 @@
+//! The calls that keep no state.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use foretide::data::model_file::{self, Kind};
+use foretide::{Error, Folds, Grouping, Inspection, Join, Panel, Protocol, Score, Settings, Table};
+use pyo3::prelude::*;
+
+use crate::events::EventLearner;
+use crate::forecaster::Forecaster;
+use crate::job::Job;
+use crate::options::{Json, json};
+use crate::tables::{Arrow, Data, Source, arrow};
+
+/// Runs the `foretide` command, and returns its exit status.
+#[pyfunction]
+pub(crate) fn main(py: Python<'_>, args: Vec<OsString>) -> u8 {
+    py.detach(|| foretide_cli::run(args))
+}
+
+#[pyfunction]
+pub(crate) fn example(job: Job<'_>) -> PyResult<Arrow> {
+    job.run(|_| arrow(&Table::example()))
+}
+
+#[pyfunction]
+pub(crate) fn forecast(job: Job<'_>, data: Data, settings: Json<Settings>, levels: Json<Vec<f64>>) -> PyResult<Arrow> {
+    job.run(|observer| {
+        settings.0.check().and_then(|()| foretide::check_levels(&levels.0))?;
+        let model = foretide::Forecaster::fit(data.panel(observer)?, &settings.0, observer)?;
+        arrow(&model.forecast(&levels.0)?.table()?)
+    })
+}
+
+#[pyfunction]
+pub(crate) fn backtest(
+    job: Job<'_>,
+    data: Data,
+    settings: Json<Settings>,
+    folds: Json<Folds>,
+    scores: Json<Option<Grouping>>,
+) -> PyResult<Arrow> {
+    job.run(|observer| {
+        folds.0.check(&settings.0)?;
+        let backtest = foretide::backtest(&data.panel(observer)?, &settings.0, &folds.0, observer)?;
+        let scored = Score::table(&backtest.scores(scores.0.unwrap_or_default()));
+        if scores.0.is_some() {
+            return arrow(&scored);
+        }
+        observer.outcome(&format!("scores\n{}", scored.to_string().trim_end()));
+        arrow(&backtest.table()?)
+    })
+}
+
+#[pyfunction]
+pub(crate) fn evaluate(
+    job: Job<'_>,
+    source: Source,
+    settings: Json<Settings>,
+    protocol: Json<Protocol>,
+    split: Option<&str>,
+) -> PyResult<String> {
+    job.run(|observer| {
+        let split = settings.0.check().and_then(|()| split.map(str::parse).transpose())?;
+        let panel = Panel::as_written(&source.table()?)?;
+        Ok(json(&foretide::evaluate(panel, &settings.0, protocol.0, split, observer)?))
+    })
+}
+
+#[pyfunction]
+pub(crate) fn features(
+    job: Job<'_>,
+    source: Source,
+    data: Data,
+    settings: Json<Settings>,
+    join: Json<Join>,
+) -> PyResult<Arrow> {
+    job.run(|observer| {
+        settings.0.check().and_then(|()| join.0.check(settings.0.horizon))?;
+        let events = source.table()?;
+        let features = foretide::features(&events, &data.panel(observer)?, &settings.0, &join.0, observer)?;
+        arrow(&source.extended(features.table(), events.columns().len()))
+    })
+}
+
+/// The report as text, its facts but for the series as JSON, and the table of series.
+#[pyfunction]
+pub(crate) fn inspect(job: Job<'_>, data: Data) -> PyResult<(String, String, Arrow)> {
+    job.run(|observer| {
+        let report = Inspection::of(&data.panel(observer)?);
+        let (text, series) = (report.to_string(), arrow(&report.table())?);
+        Ok((text, json(&Inspection { series: Vec::new(), ..report }), series))
+    })
+}
+
+#[derive(IntoPyObject)]
+pub(crate) enum Loaded {
+    Forecaster(Forecaster),
+    Events(EventLearner),
+}
+
+/// Reads a model file of either kind.
+#[pyfunction]
+pub(crate) fn load(job: Job<'_>, path: PathBuf) -> PyResult<Loaded> {
+    job.run(|_| {
+        let bytes = std::fs::read(&path).map_err(|cause| Error::file("read", &path, cause))?;
+        let loaded = model_file::kind(&bytes).and_then(|kind| match kind {
+            Kind::Forecaster => Forecaster::decode(&bytes).map(Loaded::Forecaster),
+            Kind::Events => EventLearner::decode(&bytes).map(Loaded::Events),
+        });
+        loaded.map_err(|error| error.within(path.display()))
+    })
+}
