@@ -9,8 +9,6 @@ from datetime import datetime, timedelta
 import pytest
 from playwright.sync_api import expect
 
-pytestmark = pytest.mark.browser
-
 MARKUP = "</script><b>"
 START = datetime(2024, 3, 20)
 
@@ -61,7 +59,7 @@ def test_dragging_zooms_and_the_button_resets(foretide, visit, by_touch):
     plot, reset = page.locator(".u-over"), page.get_by_role("button", name="Reset zoom")
     expect(hover(plot, 0.002)).to_contain_text("Mar 26, 2024, 00:00")
     box = plot.bounding_box()
-    y, (start, end) = box["y"] + 40, (box["x"] + box["width"] * hour / 119 for hour in (48, 72))
+    y, (start, end) = box["y"] + 40, (box["x"] + box["width"] * hour / 119 for hour in (47.7, 72))
     if by_touch:
         device = page.context.new_cdp_session(page)
         for kind, places in [("Start", [start]), ("Move", [(start + end) / 2]), ("Move", [end]), ("End", [])]:

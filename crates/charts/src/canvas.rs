@@ -113,7 +113,8 @@ impl Shape {
                 let (points, colour, [dash, gap]) = (list(points), hex(*colour), DASHES);
                 let dashes = if *is_dashed { format!(" stroke-dasharray=\"{dash} {gap}\"") } else { String::new() };
                 format!(
-                    "<polyline points=\"{points}\" fill=\"none\" stroke=\"{colour}\" stroke-width=\"{width}\"{dashes}/>\n"
+                    "<polyline points=\"{points}\" fill=\"none\" stroke=\"{colour}\" \
+                     stroke-width=\"{width}\"{dashes}/>\n"
                 )
             }
             Self::Area(points, colour, opacity) => {

@@ -26,8 +26,9 @@ pub fn explanation_page(facts: &Explanation) -> Page {
         (
             &[MapKind::Temporal, MapKind::Frequency],
             "Inside LAMEE",
-            "The size of each weight, shared by all series. In a temporal layer, the main diagonal copies the past, and \
-             stripes beside it are a cycle. In a frequency layer, a bright column is a period that the model draws on.",
+            "The size of each weight, shared by all series. In a temporal layer, the main diagonal copies the past, \
+             and stripes beside it are a cycle. In a frequency layer, a bright column is a period that the model \
+             draws on.",
         ),
         (
             &[MapKind::Channels],

@@ -86,8 +86,8 @@ impl LearnerPlot {
         };
         let (label, loss, constant) = (&self.facts.label, number(loss), number(constant_loss));
         let mut sentences = vec![format!(
-            "It predicted “{label}” for each event before learning from it, with {} {metric} of {loss}; the best constant \
-             has {constant}.",
+            "It predicted “{label}” for each event before learning from it, with {} {metric} of {loss}; the best \
+             constant has {constant}.",
             if self.is_chance { "a" } else { "an" }
         )];
         let ends = |shape: &CycleShape| {
