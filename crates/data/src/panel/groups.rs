@@ -49,10 +49,20 @@ impl<'a> Factor<'a> {
     }
 }
 
+/// The row at each position.
+enum Order {
+    AsWritten,
+    /// Every time lists the same groups in the same order, as a complete table sorted by time does. It needs no list.
+    Woven {
+        groups: usize,
+        times: usize,
+    },
+    Listed(Vec<u32>),
+}
+
 /// An order of the rows in which each group's are adjacent. Groups come in order of first appearance.
 pub(super) struct Groups {
-    /// The row at each position, or `None` while that is the position itself.
-    order: Option<Vec<u32>>,
+    order: Order,
     bounds: Vec<usize>,
     /// Whether sorting by time moved any row.
     pub was_unsorted: bool,
@@ -62,7 +72,7 @@ impl Groups {
     /// Without a factor, all rows are one group.
     pub(super) fn new(factor: Option<Factor<'_>>, rows: usize) -> Self {
         let Some(Factor { codes, count }) = factor else {
-            return Self { order: None, bounds: vec![0, rows], was_unsorted: false };
+            return Self { order: Order::AsWritten, bounds: vec![0, rows], was_unsorted: false };
         };
         let (mut sizes, mut appearance, mut runs) = (vec![0; count], Vec::new(), 0);
         for run in codes.chunk_by(u32::eq) {
@@ -76,14 +86,19 @@ impl Groups {
             next[code] = bounds[group];
             bounds.push(bounds[group] + sizes[code]);
         }
-        let order = (runs > appearance.len()).then(|| {
+        let groups = appearance.len();
+        let order = if runs == groups {
+            Order::AsWritten
+        } else if rows.is_multiple_of(groups) && codes[groups..] == codes[..rows - groups] {
+            Order::Woven { groups, times: rows / groups }
+        } else {
             let mut order = vec![0; rows];
             for (row, &code) in codes.iter().enumerate() {
                 order[next[code as usize]] = row as u32;
                 next[code as usize] += 1;
             }
-            order
-        });
+            Order::Listed(order)
+        };
         Self { order, bounds, was_unsorted: false }
     }
 
@@ -101,7 +116,7 @@ impl Groups {
 
     /// Whether the table already had its rows in this order.
     pub(super) fn is_as_written(&self) -> bool {
-        self.order.is_none()
+        matches!(self.order, Order::AsWritten)
     }
 
     pub(super) fn positions(&self, group: usize) -> Range<usize> {
@@ -110,7 +125,11 @@ impl Groups {
 
     #[inline]
     pub(super) fn row(&self, position: usize) -> usize {
-        self.order.as_ref().map_or(position, |order| order[position] as usize)
+        match &self.order {
+            Order::AsWritten => position,
+            Order::Woven { groups, times } => position % times * groups + position / times,
+            Order::Listed(order) => order[position] as usize,
+        }
     }
 
     pub(super) fn first_row(&self, group: usize) -> usize {
@@ -124,16 +143,20 @@ impl Groups {
     /// A group's cells of a column, in order.
     pub(super) fn gather<'a, T: Copy>(&self, group: usize, cells: &'a [T]) -> Cow<'a, [T]> {
         match self.order {
-            None => cells[self.positions(group)].into(),
-            Some(_) => self.rows(group).map(|row| cells[row]).collect(),
+            Order::AsWritten => cells[self.positions(group)].into(),
+            Order::Woven { groups, .. } => cells[group..].iter().step_by(groups).copied().collect(),
+            Order::Listed(_) => self.rows(group).map(|row| cells[row]).collect(),
         }
     }
 
-    /// Appends the cells of a column at some positions.
+    /// Appends the cells of a column at some positions of one group.
     pub(super) fn extend(&self, values: &mut Vec<f64>, positions: Range<usize>, cells: &[f64]) {
         match &self.order {
-            None => values.extend_from_slice(&cells[positions]),
-            Some(order) => values.extend(order[positions].iter().map(|&row| cells[row as usize])),
+            Order::AsWritten => values.extend_from_slice(&cells[positions]),
+            Order::Woven { groups, .. } => {
+                values.extend(cells[self.row(positions.start)..].iter().step_by(*groups).take(positions.len()));
+            }
+            Order::Listed(order) => values.extend(order[positions].iter().map(|&row| cells[row as usize])),
         }
     }
 
@@ -143,9 +166,14 @@ impl Groups {
             return;
         }
         self.was_unsorted = true;
-        let mut rest = &mut self.order.get_or_insert_with(|| (0..times.len() as u32).collect())[..];
+        let mut order = match &mut self.order {
+            Order::Listed(order) => std::mem::take(order),
+            _ => (0..times.len()).map(|position| self.row(position) as u32).collect(),
+        };
+        let mut rest = &mut order[..];
         let groups: Vec<_> =
             self.bounds.windows(2).filter_map(|ends| rest.split_off_mut(..ends[1] - ends[0])).collect();
         groups.into_par_iter().for_each(|rows| rows.par_sort_by_key(|&row| times[row as usize]));
+        self.order = Order::Listed(order);
     }
 }

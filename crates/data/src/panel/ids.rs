@@ -64,6 +64,7 @@ pub(super) fn find(
     let mut distinct: Vec<i64> = rows.iter().map(|&row| times[row]).collect();
     distinct.sort_unstable();
     distinct.dedup();
+    distinct.shrink_to_fit();
     let ranks = rows.iter().map(|&row| distinct.partition_point(|&time| time < times[row]) as i64).collect();
     let search = Search { rows, ranks, values: values.iter().map(|&index| &table.columns[index]).collect() };
 
@@ -98,7 +99,10 @@ fn sample(times: &[i64]) -> Vec<usize> {
     marks.sort_unstable();
     marks.dedup();
     let width = (marks.len() * SAMPLE_ROWS / times.len() / 3).max(2).min(marks.len() - 1);
-    let stretches = [0, 1, 2].map(|n| n * (marks.len() - 1 - width) / 2).map(|at| marks[at]..=marks[at + width]);
+    // Where each time has very many rows, one stretch is evidence enough.
+    let wanted = (3 * SAMPLE_ROWS * marks.len() / (width + 1) / times.len()).max(1);
+    let firsts = [2, 0, 1].into_iter().take(wanted).map(|n| n * (marks.len() - 1 - width) / 2);
+    let stretches: Vec<_> = firsts.map(|at| marks[at]..=marks[at + width]).collect();
     (0..times.len()).filter(|&row| stretches.iter().any(|stretch| stretch.contains(&times[row]))).collect()
 }
 
