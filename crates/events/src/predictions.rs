@@ -28,17 +28,20 @@ impl Predictions {
     }
 
     /// The events' own columns plus `prediction`. For classes that is the likeliest, and `probability` follows it.
+    /// An earlier `prediction` becomes `prediction_old`.
     ///
     /// # Panics
     /// If these are not the predictions of `events`.
     pub fn beside(self, events: &Table) -> Table {
         let mut table = events.clone();
+        table.make_room("prediction");
         if self.classes.is_empty() {
             table.push_numbers("prediction", self.values);
         } else {
             let best =
                 self.values.chunks(self.classes.len()).map(|row| likeliest(row).map(|class| (class, row[class])));
             table.push_text("prediction", best.clone().map(|best| best.map_or("", |(class, _)| &self.classes[class])));
+            table.make_room("probability");
             table.push_numbers("probability", best.map(|best| best.map_or(f64::NAN, |(_, chance)| chance)).collect());
         }
         table

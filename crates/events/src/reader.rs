@@ -172,8 +172,11 @@ impl Reader {
             let late = self.latest.saturating_sub(time.instant);
             if late > settings.lateness.micros() {
                 let (hours, limit) = (late as f64 / (3600 * SECOND) as f64, settings.lateness);
-                let fault = format!("this event is {hours:.1} hours before one already seen, and the limit is {limit}");
-                return Err(table.error_at(row, format!("{fault}; sort the events by time, or raise --lateness")));
+                let other = events.times[..row].iter().position(|time| time.instant == self.latest);
+                let other = other.map_or("one already learned".into(), |row| format!("that on {}", table.origin(row)));
+                let fault = format!("this event is {hours:.1} hours before {other}, and the limit is {limit}");
+                let advice = "correct the time, sort the events, or raise --lateness";
+                return Err(table.error_at(row, format!("{fault}; {advice}")));
             }
             self.latest = self.latest.max(time.instant);
         }

@@ -114,6 +114,15 @@ impl Table {
         self.columns.push(column);
     }
 
+    /// Frees a name for a new column, by adding `_old` to that of the column that has it.
+    pub fn make_room(&mut self, name: &str) {
+        if let Some(index) = self.columns.iter().position(|column| column.name == name) {
+            let old = format!("{name}_old");
+            self.make_room(&old);
+            self.columns[index].name = old;
+        }
+    }
+
     /// A copy of some rows, which remember their lines. Rows past the end are left out.
     pub fn slice(&self, rows: Range<usize>) -> Self {
         self.select(rows.start..rows.end.min(self.rows()))
@@ -133,6 +142,11 @@ impl Table {
     /// What the reader skipped or mended, one line each.
     pub fn notes(&self) -> &[String] {
         &self.source.notes
+    }
+
+    /// Where a row came from, as in "line 7".
+    pub fn origin(&self, row: usize) -> String {
+        self.source.position(row)
     }
 
     /// An error in the data that names the file and the line of a row.

@@ -3,7 +3,8 @@
 use super::column::is_absent;
 use super::{Cells, Column, NULL, Table};
 use crate::Result;
-use crate::parse::{Decimal, number};
+use crate::parse::Decimal;
+use crate::parse::number::{self, Evidence};
 
 /// What one cell holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -17,7 +18,8 @@ pub enum Value<'a> {
 }
 
 impl Table {
-    /// Maps each cell of a column by what it holds. `decimal` is set once a cell has depended on it.
+    /// Maps each cell of a column by what it holds. `decimal` is set once a cell has depended on it, and changes
+    /// if one can only have the other mark.
     ///
     /// # Errors
     /// Names the first cell whose decimal mark cannot be told.
@@ -51,6 +53,11 @@ impl Table {
             }
             let parsed =
                 if is_amount { number::parse(cell, decimal.unwrap_or(Decimal::Point)) } else { number::flag(cell) };
+            // A later file may use the other mark, and then its numbers must not pass for text.
+            let parsed = parsed.or_else(|| {
+                let Evidence::Shows(mark) = is_amount.then(|| number::evidence(cell))? else { return None };
+                number::parse(cell, mark).inspect(|_| *decimal = Some(mark))
+            });
             let other = || if is_absent(cell, missing) { Value::Missing } else { Value::Text(cell) };
             by_label.push(map(parsed.map_or_else(other, amount)));
         }

@@ -20,7 +20,7 @@ fn a_faulty_table_is_named_by_its_line_and_teaches_nothing() {
         ("2024-01-05 13:00,a,maybe", "line 3: the label \"maybe\" in column \"y\" is not 0 or 1"),
         ("2024-01-05 13:00,a,2", "line 3: the label \"2\""),
         ("soon,a,1", "line 3: \"soon\" in column \"time\" is not a time"),
-        ("2024-01-04 11:00,a,1", "line 3: this event is 25.0 hours before"),
+        ("2024-01-04 11:00,a,1", "line 3: this event is 25.0 hours before that on line 2"),
     ] {
         let table = csv(&format!("time,shop,y\n2024-01-05 12:00,a,1\n{row}\n"));
         assert!(learner.check(&table).is_err());
@@ -80,6 +80,23 @@ fn spellings_do_not_matter() {
     let mut typed = Vec::new();
     csv(clean).write_as(Format::Parquet, &mut typed).unwrap();
     assert_eq!(predictions(clean), learned(Settings::new("y"), &Table::from_bytes(&typed, Format::Parquet).unwrap()).1);
+}
+
+#[test]
+fn later_events_may_use_the_other_decimal_mark() {
+    let (learner, _) =
+        learned(Settings::new("y"), &csv("time,x,y\n2024-01-05,1.5,1\n2024-01-06,9.5,0\n2024-01-07,2.5,1\n"));
+    let [point, comma] =
+        ["time,x\n2024-01-08,9.5\n", "time;x\n2024-01-08;9,5\n"].map(|text| learner.predict(&csv(text)));
+    assert_eq!(point.unwrap(), comma.unwrap());
+}
+
+#[test]
+fn an_earlier_prediction_does_not_pass_for_the_new_one() {
+    let scored = csv("time,shop,prediction\n2024-01-06,a,7\n");
+    let again = learned(Settings::new("y"), &csv(FIRST)).0.predict(&scored).unwrap().beside(&scored);
+    assert_eq!(again.column("prediction_old").unwrap().text(0), "7");
+    assert!(again.column("prediction").unwrap().text(0).starts_with("0."));
 }
 
 #[test]

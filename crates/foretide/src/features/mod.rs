@@ -54,6 +54,7 @@ impl Features {
 
     fn beside(&self, mut events: Table, first: usize) -> Table {
         for (column, name) in self.names.iter().enumerate() {
+            events.make_room(name);
             events.push_numbers(name, (first..first + events.rows()).map(|event| self.of(event)[column]).collect());
         }
         events
