@@ -11,7 +11,7 @@ use super::groups::Groups;
 use super::layout::{IdColumn, Targets};
 use super::placement::{Incidents, Placement, Placing};
 use super::time_columns::ISSUED_AT;
-use super::{Duplicates, Key, Layout, Role, Series, ids};
+use super::{Duplicates, Key, Layout, Role, Series, ids, periods};
 use crate::table::{Cells, Kind};
 use crate::words::{count, list, quote};
 use crate::{Column, Error, ErrorKind, Result, Table, limits};
@@ -22,6 +22,8 @@ pub(super) struct Rows {
     pub groups: Groups,
     pub ids: Vec<Arc<[String]>>,
     pub placements: Vec<Placement>,
+    /// Each row's time, kept only if rows are combined into periods.
+    pub times: Option<Vec<i64>>,
 }
 
 /// Each group's id values. Their columns are taken out of the table, which frees their memory.
@@ -53,7 +55,7 @@ impl Rows {
     pub(super) fn read(layout: &Layout, mut table: Table, lenient: bool, notes: &mut Vec<String>) -> Result<Self> {
         notes.extend_from_slice(table.notes());
         let (groups, ids, times) = identify(layout, &mut table, lenient)?;
-        let rows = Self::place(layout, table, groups, ids, &times, false);
+        let rows = Self::place(layout, table, groups, ids, times);
         if !lenient {
             rows.check_strays(layout, 0, notes)?;
         }
@@ -66,20 +68,15 @@ impl Rows {
         table: Table,
         groups: Groups,
         ids: Vec<Arc<[String]>>,
-        times: &[i64],
-        whole_periods: bool,
+        times: Vec<i64>,
     ) -> Self {
         let place = |(group, ids): (usize, &Arc<[String]>)| {
-            let times = groups.gather(group, times);
-            let mut placed =
-                Placement::new(&groups, group, &times, layout.shift(ids), &layout.calendar, &layout.placing);
-            if let (Placing::Resampled(finer), true) = (&layout.placing, whole_periods) {
-                placed.drop_partial_ends(&times, &layout.calendar, finer);
-            }
-            placed
+            let times = groups.gather(group, &times);
+            Placement::new(&groups, group, &times, layout.shift(ids), &layout.calendar, &layout.placing)
         };
         let placements = ids.par_iter().enumerate().map(place).collect();
-        Self { table, groups, ids, placements }
+        let times = (layout.combines_rows() && layout.has_time_column()).then_some(times);
+        Self { table, groups, ids, placements, times }
     }
 
     pub(super) fn total(&self, of: impl Fn(&Placement) -> usize) -> usize {
@@ -159,6 +156,12 @@ pub(super) fn key(layout: &Layout, ids: &Arc<[String]>, target: &Arc<str>) -> Ke
     Key { ids: ids.clone(), target: target.clone(), needs_target: ids.is_empty() || layout.targets.columns().len() > 1 }
 }
 
+/// A series with no rows, which would begin at `start`.
+pub(super) fn blank(layout: &Layout, key: Key, start: i64) -> Series {
+    let covariates = layout.covariates.iter().map(|c| vec![f64::NAN; usize::from(c.role == Role::Constant)]).collect();
+    Series { key, start, values: Vec::new(), covariates, vintages: Vec::new() }
+}
+
 /// Two rows on one step that disagree about a target.
 struct Conflict {
     target: usize,
@@ -167,10 +170,10 @@ struct Conflict {
 }
 
 /// Builds the series. The `first` reading of a table holds it to stricter rules than later rows, which may correct it.
-pub(super) fn series(layout: &Layout, mut rows: Rows, first: bool, notes: &mut Vec<String>) -> Result<Vec<Series>> {
+pub(super) fn series(layout: &mut Layout, mut rows: Rows, first: bool, notes: &mut Vec<String>) -> Result<Vec<Series>> {
     let row_count = rows.groups.total_rows();
     let mut targets = take_targets(layout, &mut rows.table, row_count)?;
-    let Rows { table, groups, ids, placements } = &rows;
+    let Rows { table, groups, ids, placements, times } = &rows;
     let covariates = Covariates::read(layout, table, notes)?;
     let width = targets.len() * (1 + layout.covariates.iter().filter(|c| c.role != Role::Constant).count());
     let size = rows.total(Placement::len).saturating_mul(width);
@@ -179,7 +182,7 @@ pub(super) fn series(layout: &Layout, mut rows: Rows, first: bool, notes: &mut V
     let rule = layout.duplicates.unwrap_or(if first { Duplicates::Mean } else { Duplicates::Last });
     let empty = if layout.placing == Placing::Events && rule == Duplicates::Sum { 0.0 } else { f64::NAN };
     let is_regular = matches!(&placements[..], [only] if only.len() == row_count && only.rows() == row_count);
-    let filled: Vec<_> = if is_regular && groups.is_as_written() && placements[0].repeats == 0 {
+    let filled: Vec<_> = if is_regular && groups.is_as_written() && placements[0].repeats == 0 && times.is_none() {
         targets.iter_mut().map(|(_, column)| (std::mem::take(column), Incidents::default())).collect()
     } else {
         let fill = |index: usize| {
@@ -192,6 +195,9 @@ pub(super) fn series(layout: &Layout, mut rows: Rows, first: bool, notes: &mut V
         first: conflicts.first.map(|(rows, step)| Conflict { target: index % targets.len(), rows, step }),
     });
     rows.report_repeats(layout, &targets, conflicts.fold(Incidents::default(), Incidents::and), first, notes)?;
+    if times.is_none() {
+        targets.iter_mut().for_each(|(_, column)| *column = Vec::new());
+    }
 
     let build = |(index, (values, _))| {
         let (group, (target, _)): (usize, &Target) = (index / targets.len(), &targets[index % targets.len()]);
@@ -205,6 +211,7 @@ pub(super) fn series(layout: &Layout, mut rows: Rows, first: bool, notes: &mut V
         }
     };
     let mut series: Vec<Series> = filled.into_par_iter().enumerate().map(build).collect();
+    layout.periods = periods::settle(layout, &rows, &targets, &mut series, first, notes)?;
     let gaps = if empty.is_nan() { rows.total(|placed| placed.len() + placed.repeats - placed.rows()) } else { 0 };
     let masked = |series: &mut Series| {
         trim(layout, series, first);
@@ -278,16 +285,6 @@ fn trim(layout: &Layout, series: &mut Series, leading: bool) {
         }
         if role != Role::Constant {
             values.drain(..start);
-        }
-    }
-}
-
-impl Duplicates {
-    pub(super) fn noun(self) -> &'static str {
-        match self {
-            Self::Sum => "sum",
-            Self::Mean => "mean",
-            Self::Last => "last value",
         }
     }
 }

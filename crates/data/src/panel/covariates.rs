@@ -179,18 +179,8 @@ fn add_absent(layout: &Layout, series: &mut Vec<Series>, future: &Rows) {
     let present: HashSet<_> = series.iter().map(|series| series.key.clone()).collect();
     let count = [Arc::from(Targets::COUNT)];
     let targets = if matches!(layout.targets, Targets::Count) { &count } else { layout.targets.columns() };
-    let blank = |covariate: &Covariate| vec![f64::NAN; usize::from(covariate.role == Role::Constant)];
     for (ids, placed) in future.ids.iter().zip(&future.placements) {
-        for key in targets.iter().map(|target| assemble::key(layout, ids, target)).filter(|key| !present.contains(key))
-        {
-            let covariates = layout.covariates.iter().map(blank).collect();
-            series.push(Series {
-                key,
-                start: placed.steps().start,
-                values: Vec::new(),
-                covariates,
-                vintages: Vec::new(),
-            });
-        }
+        let keys = targets.iter().map(|target| assemble::key(layout, ids, target)).filter(|key| !present.contains(key));
+        series.extend(keys.map(|key| assemble::blank(layout, key, placed.steps().start)));
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::assemble::{self, Rows};
+use super::periods::Periods;
 use super::placement::Placing;
 use super::{Duplicates, Key, Panel, TimeColumns};
 use crate::parse::number;
@@ -31,6 +32,7 @@ pub struct Layout {
     pub(super) placing: Placing,
     /// Ids whose times lie a fixed span after the calendar's, as weeks that start on another day do. Sorted.
     pub(super) shifts: Arc<[(Arc<[String]>, i64)]>,
+    pub(super) periods: Periods,
 }
 
 /// A column that helps to forecast the targets.
@@ -111,17 +113,20 @@ impl Layout {
     /// rows only in `future` gives a series without values. Whether the rows lie [believably
     /// near](crate::limits::longest_gap) those already held is for the caller to check.
     ///
+    /// Where rows are [combined](Self::combines_rows), a step's value also counts the rows that have been
+    /// [accepted](Self::accept) for it.
+    ///
     /// # Errors
     /// If any row is unreadable or off the calendar. The message names its line.
     pub fn panel(&self, table: Option<&Table>, future: Option<&Table>, notes: &mut Vec<String>) -> Result<Panel> {
-        let mut series = Vec::new();
+        let (mut layout, mut series) = (self.clone(), Vec::new());
         if let Some(table) = table.filter(|table| table.rows() > 0) {
-            series = assemble::series(self, Rows::read(self, table.clone(), false, notes)?, false, notes)?;
+            series = assemble::series(&mut layout, Rows::read(self, table.clone(), false, notes)?, false, notes)?;
         }
         if let Some(future) = future {
             super::covariates::join_future(self, &mut series, future, false, notes)?;
         }
-        Ok(Panel { layout: self.clone(), series })
+        Ok(Panel { layout, series })
     }
 
     /// Whether rows carry their own time. If not, [`panel`](Self::panel) numbers each series' rows from 0.
@@ -129,12 +134,12 @@ impl Layout {
         self.time.base.is_some()
     }
 
-    /// Whether each step gathers the rows of a period. New rows should then come in whole periods.
+    /// Whether each step gathers the rows of a period.
     pub(super) fn is_resampled(&self) -> bool {
         matches!(self.placing, Placing::Events | Placing::Resampled(_))
     }
 
-    /// Whether a step's value may be made of several rows, which must then be read together.
+    /// Whether a step's value may be made of several rows.
     pub fn combines_rows(&self) -> bool {
         self.is_resampled() || matches!(self.duplicates, Some(Duplicates::Sum | Duplicates::Mean))
     }

@@ -7,6 +7,7 @@ mod groups;
 mod ids;
 mod layout;
 mod matching;
+mod periods;
 mod placement;
 mod reading;
 mod roles;

@@ -63,8 +63,6 @@ pub(super) struct Placement {
     pub moved: usize,
     /// The row and time of those that are on no step.
     pub strays: Incidents<(usize, i64)>,
-    /// Periods at either end that were dropped for lack of some of their steps.
-    pub partial: usize,
 }
 
 impl Placement {
@@ -77,7 +75,7 @@ impl Placement {
         calendar: &Calendar,
         placing: &Placing,
     ) -> Self {
-        let mut placed = Self::default();
+        let mut placed = Self { stretches: Vec::with_capacity(1), ..Self::default() };
         let stride = calendar.fixed_stride();
         let mut position = groups.positions(group).start;
         // Rows exactly one stride apart are placed together.
@@ -112,20 +110,6 @@ impl Placement {
             self.repeats += usize::from(stretch.step < next);
         }
         self.stretches.push(stretch);
-    }
-
-    /// Drops a first or last period that the `finer` calendar shows to be incomplete, since its sum would mislead.
-    pub(super) fn drop_partial_ends(&mut self, times: &[i64], calendar: &Calendar, finer: &Calendar) {
-        let ([first, .., last], steps) = (times, self.steps()) else { return };
-        let period = |time, by| calendar.step_at_or_before(finer.instant(finer.step_at_or_before(time) + by));
-        let whole = steps.start + i64::from(period(*first, -1) == steps.start)..period(*last, 1).min(steps.end);
-        if !whole.is_empty() && whole != steps {
-            let kept: Vec<_> = self.positions().filter(|(_, step)| whole.contains(step)).collect();
-            *self =
-                Self { partial: ((steps.end - steps.start) - (whole.end - whole.start)) as usize, ..Self::default() };
-            kept.into_iter()
-                .for_each(|(position, step)| self.push(Stretch { position: position as u32, length: 1, step }));
-        }
     }
 
     /// From the first row's step to just after the last's.
@@ -188,11 +172,7 @@ impl Placement {
                     if value != column[first_row] {
                         conflicts.add(([first_row, row], stretch.step));
                     }
-                    *held = match rule {
-                        Duplicates::Sum => *held + value,
-                        Duplicates::Mean => *held + (value - *held) / count,
-                        Duplicates::Last => value,
-                    };
+                    *held = rule.add(*held, value, count);
                 }
             } else {
                 values.resize(slot, empty);

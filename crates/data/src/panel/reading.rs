@@ -58,6 +58,26 @@ pub enum Duplicates {
     Last,
 }
 
+impl Duplicates {
+    /// The value of `count` rows, given the last one's and that of those before it.
+    #[inline]
+    pub(super) fn add(self, held: f64, value: f64, count: f64) -> f64 {
+        match self {
+            Self::Sum => held + value,
+            Self::Mean => held + (value - held) / count,
+            Self::Last => value,
+        }
+    }
+
+    pub(super) fn noun(self) -> &'static str {
+        match self {
+            Self::Sum => "sum",
+            Self::Mean => "mean",
+            Self::Last => "last value",
+        }
+    }
+}
+
 impl FromStr for Duplicates {
     type Err = Error;
 

@@ -84,18 +84,16 @@ fn first_reading(
     if layout.placing == Placing::Nearest {
         layout.shifts = shifts(&layout.calendar, &groups, &ids, &times);
     }
-    let rows = Rows::place(&layout, table, groups, ids, &times, layout.duplicates == Some(Duplicates::Sum));
-    drop(times);
+    let rows = Rows::place(&layout, table, groups, ids, times);
     rows.check_strays(&layout, row_count / 20, notes)?;
     rows.check_gaps(&layout)?;
-    match (rows.total(|placed| placed.moved), rows.total(|placed| placed.partial)) {
-        (0, 0) if layout.placing == Placing::Nearest => layout.placing = Placing::Exact,
-        (0, 0) => {}
-        (0, partial) => notes.push(format!("left out {} at the start or end", count(partial, "incomplete period"))),
-        (moved, _) => notes.push(format!("moved {} to the nearest step ({})", count(moved, "row"), layout.calendar)),
+    match rows.total(|placed| placed.moved) {
+        0 if layout.placing == Placing::Nearest => layout.placing = Placing::Exact,
+        0 => {}
+        moved => notes.push(format!("moved {} to the nearest step ({})", count(moved, "row"), layout.calendar)),
     }
 
-    let mut series = assemble::series(&layout, rows, true, notes)?;
+    let mut series = assemble::series(&mut layout, rows, true, notes)?;
     if let Some(future) = future {
         covariates::join_future(&layout, &mut series, future, true, notes)?;
     }
@@ -160,6 +158,7 @@ fn bare_layout(time: TimeColumns, ids: Vec<IdColumn>, targets: Targets, reading:
         missing: reading.missing.iter().map(|marker| marker.trim().to_owned()).collect(),
         placing: Placing::Nearest,
         shifts: Arc::default(),
+        periods: Default::default(),
     }
 }
 

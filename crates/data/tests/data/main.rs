@@ -4,6 +4,7 @@ mod calendars;
 mod covariates;
 mod formats;
 mod forms;
+mod periods;
 mod repairs;
 mod roles;
 mod support;

@@ -124,6 +124,7 @@ impl Forecaster {
                 track.skip_to(series.end(), self.history.cleaning);
             }
         }
+        self.history.layout.accept(&panel);
         Ok(Update { rollbacks: self.stream.rollbacks - rollbacks, ..update })
     }
 
