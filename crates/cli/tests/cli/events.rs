@@ -1,4 +1,4 @@
-//! `learn` and `predict`.
+//! `learn`, `predict` and `features`.
 
 use std::fs;
 
@@ -64,4 +64,16 @@ fn wrong_usage_exits_with_2() {
     {
         assert_eq!(foretide(&[&["learn", "-"], options].concat(), &orders(1..3)).status, Some(2), "{options:?}");
     }
+}
+
+#[test]
+fn features_adds_columns_to_the_events_as_they_were_written() {
+    let folder = tempfile::tempdir().unwrap();
+    let sales = folder.path().join("sales.csv");
+    fs::write(&sales, "date,item,sold\n2024-03-01,007,1\n2024-03-02,007,2\n2024-03-03,007,3\n").unwrap();
+    let command = ["features", "-", "--series", sales.to_str().unwrap(), "--id", "item", "--model", "naive", "-H", "1"];
+    let run = foretide(&[&command[..], &["--on", "dish"]].concat(), &orders(3..4));
+    assert_eq!(run.out, "time,dish,ordered,sold_h1\n2024-03-03 03:00,'=soup,0,\n2024-03-03 12:00,007,1,2.0\n");
+    assert!(run.err.contains("no series has the id of 1 event"), "{}", run.err);
+    assert_eq!(foretide(&[&command[..], &["--steps", "2"]].concat(), &orders(3..4)).status, Some(2));
 }
