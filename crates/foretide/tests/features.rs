@@ -154,13 +154,13 @@ fn history(seed: u64, present: i64, keeps_later: bool) -> String {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 24, max_shrink_iters: 0, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn no_value_depends_on_a_later_row_or_on_the_other_events(
         seed: u64,
         present in START + 3600 * 12..START + 3600 * HOURS,
-        model in prop::sample::select(vec![Model::Auto, Model::Ridge, Model::Smoothing, Model::Dlinear]),
+        model in prop::sample::select(vec![Model::Auto, Model::Ridge, Model::Smoothing, Model::DLinear]),
         freq in prop::sample::select(vec!["1h", "1h", "3h"]),
         lead in 0..3_usize,
         instants: bool,

@@ -30,6 +30,21 @@ impl<'a> Factor<'a> {
         }
     }
 
+    /// The codes of some rows. Their text is copied only if the column has more labels than that.
+    pub(super) fn of_rows(column: &Column, rows: &[usize]) -> Self {
+        if matches!(&*column.cells, Cells::Text(texts) if texts.labels().len() <= rows.len()) {
+            let Factor { codes, count } = Factor::of(column);
+            return Self { codes: rows.iter().map(|&row| codes[row]).collect(), count };
+        }
+        let cells = column.select(rows.iter().copied());
+        let Factor { codes, count } = Factor::of(&cells);
+        Self { codes: codes.into_owned().into(), count }
+    }
+
+    pub(super) fn borrowed(&self) -> Factor<'_> {
+        Factor { codes: Cow::Borrowed(&self.codes), count: self.count }
+    }
+
     pub(super) fn and(self, other: Self) -> Self {
         Self::numbering(self.codes.iter().zip(other.codes.iter()))
     }

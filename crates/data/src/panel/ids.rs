@@ -26,7 +26,7 @@ pub(super) fn are_few(conflicts: usize, rows: usize) -> bool {
 struct Candidate {
     index: usize,
     /// Its cells in the sampled rows.
-    cells: Column,
+    codes: Factor<'static>,
     /// Whether it is text or named like an id, and so could not be a measurement.
     is_label: bool,
 }
@@ -69,7 +69,7 @@ pub(super) fn find(
     let search = Search { rows, ranks, values: values.iter().map(|&index| &table.columns[index]).collect() };
 
     let candidates = search.candidates(table, free);
-    let is_conventional = |candidate: &&Candidate| match candidate.cells.name.to_lowercase().as_str() {
+    let is_conventional = |candidate: &&Candidate| match table.columns[candidate.index].name.to_lowercase().as_str() {
         "unique_id" => true,
         "id" | "series" | "series_id" | "item_id" => search.is_coarse(search.split(&[candidate])),
         _ => false,
@@ -126,13 +126,13 @@ impl Search<'_> {
         let candidate = |&(index, is_label): &(usize, bool)| Candidate {
             index,
             is_label,
-            cells: table.columns[index].select(self.rows.iter().copied()),
+            codes: Factor::of_rows(&table.columns[index], &self.rows),
         };
         eligible.iter().take(MOST_CANDIDATES).map(candidate).collect()
     }
 
     fn split(&self, ids: &[&Candidate]) -> Split {
-        let factor = ids.iter().map(|id| Factor::of(&id.cells)).reduce(Factor::and);
+        let factor = ids.iter().map(|id| id.codes.borrowed()).reduce(Factor::and);
         let mut groups = Groups::new(factor, self.rows.len());
         groups.sort(&self.ranks);
         let (mut repeats, mut conflicts, mut adjacent) = (0, 0, 0);

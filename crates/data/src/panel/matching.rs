@@ -110,7 +110,11 @@ impl Layout {
         if !self.has_time_column() {
             return Err(Error::data("the series have no time column to match events by; name it with --time"));
         }
-        let time = TimeColumns::find(events, reading, &mut Vec::new())?;
+        let mut time = TimeColumns::find(events, reading, &mut Vec::new())?;
+        if time.base.is_none() && self.time.names().all(|name| events.column(name).is_some()) {
+            let named = Reading { time: self.time.names().map(String::from).collect(), ..reading.clone() };
+            time = TimeColumns::find(events, &named, &mut Vec::new())?;
+        }
         if time.base.is_none() {
             return Err(events.error("found no column with the events' times; name it with --event-time"));
         }
