@@ -183,9 +183,10 @@ def test_rows_of_a_series_that_was_not_foreseen_overwrite_nothing(server):
         assert (answer.status, answer.json["field"]) == (400, "shop")
 
 
-def test_a_period_that_is_summed_must_come_whole(server):
+def test_a_period_that_is_summed_may_come_in_parts(server):
     server.put(SHOPS, {"model": "naive", "freq": "1d", "duplicates": "sum", "id": "shop"})
     rows = demand(range(72), "a")
-    assert [server.post(ROWS, rows)["retry"] for _ in range(2)] == [False, True]
-    assert server.call("POST", ROWS, rows[-1:]).status == 409
+    assert [server.post(ROWS, rows[:55])["retry"] for _ in range(2)] == [False, True]
+    for part in (rows[55:60], rows[58:], rows[-1:]):
+        server.post(ROWS, part)
     assert server.get(ROWS)[-1]["y"] == pytest.approx(sum(row["y"] for row in rows[48:]))

@@ -88,31 +88,27 @@ impl Stream {
     fn check(&self, history: &History, table: &Table, series: &[Series]) -> Result<()> {
         let layout = history.layout();
         history.check(series, self.plan.model.horizon.unwrap_or_else(|| layout.calendar.default_horizon()))?;
-        if !layout.combines_rows() && self.unvaried.is_empty() {
+        if self.unvaried.is_empty() || layout.combines_rows() {
             return Ok(());
         }
         match history.first_correction(series) {
-            Some((series, step)) if layout.combines_rows() && !self.plan.keeps_last() => {
-                let (key, time) = (&series.key, layout.label(&series.key, step));
-                Err(Problem::conflict(format!(
-                    "{key} already has a value for the period {time}, and this stream combines rows into periods; \
-                     send all rows of a period in one batch"
-                )))
-            }
-            None if layout.combines_rows() || table.rows() <= series.iter().map(|one| one.values.len()).sum() => Ok(()),
+            None if table.rows() <= series.iter().map(|one| one.values.len()).sum() => Ok(()),
             _ => self.unvaried.iter().try_for_each(|column| column.check(table)),
         }
     }
 
     fn take_young(&mut self, table: &Table, notes: &mut Vec<String>) -> Result<Changes> {
         let youth = Youth::grown(self.youth.as_ref(), table, &self.plan.reading, notes)?;
-        let mut history = History::new(youth.layout.clone(), self.plan.retain);
+        let mut history = History::new(youth.layout.without_rows(), self.plan.retain);
         if let Some(earlier) = &self.youth {
-            history.merge(&youth.layout.panel(Some(&earlier.rows), None, &mut Vec::new())?.series);
+            let panel = history.layout().panel(Some(&earlier.rows), None, &mut Vec::new())?;
+            history.panel.layout.accept(&panel);
+            history.merge(&panel.series);
         }
-        let series = youth.layout.panel(Some(table), None, notes)?.series;
-        self.check(&history, table, &series)?;
-        let changes = history.merge(&series);
+        let panel = history.layout().panel(Some(table), None, notes)?;
+        self.check(&history, table, &panel.series)?;
+        history.panel.layout.accept(&panel);
+        let changes = history.merge(&panel.series);
         // A stream that starts with a long history waits for its proper model.
         let stands_in = youth.has_step && (!youth.is_over || self.model.is_some());
         self.model = stands_in.then(|| stand_in(history.panel.clone(), &self.plan.model)).transpose()?;
@@ -195,10 +191,11 @@ impl Subject for Stream {
         } else {
             let (history, (rows, future)) =
                 (self.history()?, if envelope.is_future { (None, Some(table)) } else { (Some(table), None) });
-            let series = history.layout().panel(rows, future, &mut notes)?.series;
-            self.check(history, rows.unwrap_or(&Table::new()), &series)?;
+            let panel = history.layout().panel(rows, future, &mut notes)?;
+            self.check(history, rows.unwrap_or(&Table::new()), &panel.series)?;
             self.grow_up();
-            self.take_later(series, observer)?
+            self.history.iter_mut().for_each(|history| history.panel.layout.accept(&panel));
+            self.take_later(panel.series, observer)?
         };
         Ok(Receipt { values: Some(changes), notes, ..Receipt::default() })
     }
@@ -212,7 +209,10 @@ impl Subject for Stream {
     }
 
     fn export(&self) -> Result<Vec<u8>> {
-        Ok(self.model()?.to_bytes()?)
+        // The history, and not the model, has been keeping the rows of the periods in progress.
+        let mut model = self.model()?.clone();
+        model.update(Panel { layout: self.history()?.layout().clone(), series: Vec::new() }, &())?;
+        Ok(model.to_bytes()?)
     }
 
     fn is_storable(&self) -> bool {
