@@ -4,6 +4,8 @@ mod head;
 mod inspect;
 mod schedule;
 mod step_features;
+#[cfg(test)]
+mod tests;
 mod train;
 
 use std::cell::RefCell;

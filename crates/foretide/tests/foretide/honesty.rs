@@ -1,0 +1,75 @@
+//! No forecast sees the future, and a stream's result does not depend on how it was cut or where it was saved.
+
+use foretide::{Folds, Model, Settings, backtest};
+use proptest::prelude::*;
+
+use crate::support::*;
+
+const FITTED: usize = 200;
+/// Long enough for replay to begin and for the running ridges to be solved several times.
+const STREAMED: usize = 60;
+
+proptest! {
+    #![proptest_config(seeded(2))]
+
+    #[test]
+    fn changing_the_future_changes_no_earlier_forecast(kept in 1..8_usize, series in 0..2_usize, factor in -80.0..80.0) {
+        let (windows, border) = (8, FITTED + (kept - 1) * HORIZON);
+        let changed = |s, step| daily(s, step) * if s == series && step >= border { factor } else { 1.0 };
+        let folds = Folds { windows, levels: vec![80.0], ..Folds::default() };
+        for settings in every_pairing() {
+            let earlier = |value: &dyn Fn(usize, usize) -> f64| {
+                let panel = panel(&rows(0..2, 0..FITTED + windows * HORIZON, value));
+                let all = numbers(&backtest(&panel, &settings, &folds, &()).unwrap().forecasts()[0]);
+                Vec::from_iter(all.chunks(windows * HORIZON).flat_map(|run| run[..kept * HORIZON].to_vec()))
+            };
+            prop_assert_eq!(earlier(&daily), earlier(&changed), "{} with {}", settings.model, settings.learner);
+        }
+    }
+
+    #[test]
+    fn any_chunking_and_any_reloading_give_the_same_forecasts(
+        mut cuts in prop::collection::vec(1..2 * STREAMED, 4),
+        gap in FITTED + 1..FITTED + STREAMED - 4,
+    ) {
+        let value = |s, step| if s == 1 && (gap..gap + 3).contains(&step) { f64::NAN } else { daily(s, step) };
+        let (past, stream) = (rows(0..2, 0..FITTED, daily), rows(0..2, FITTED..FITTED + STREAMED, value));
+        cuts.extend([0, stream.rows()]);
+        cuts.sort_unstable();
+        cuts.dedup();
+        for settings in every_pairing() {
+            let mut whole = fit(&past, &settings);
+            let mut cut = whole.clone();
+            update(&mut whole, &stream);
+            for piece in cuts.windows(2) {
+                cut = reloaded(&cut);
+                update(&mut cut, &stream.slice(piece[0]..piece[1]));
+            }
+            prop_assert_eq!(outlook(&whole), outlook(&cut), "{} with {}", settings.model, settings.learner);
+            prop_assert_eq!(whole.scoreboard().total(), cut.scoreboard().total());
+        }
+    }
+}
+
+#[test]
+fn a_backtest_equals_fitting_and_updating_by_hand() {
+    let (settings, folds) = (quick(Model::Auto), Folds { windows: 5, ..Folds::default() });
+    let replayed = backtest(&panel(&rows(0..1, 0..FITTED + 5 * HORIZON, daily)), &settings, &folds, &()).unwrap();
+    let mut model = fit(&rows(0..1, 0..FITTED, daily), &settings);
+    for (window, expected) in replayed.forecasts()[0].values().chunks(HORIZON).enumerate() {
+        assert_eq!(model.forecast(&[]).unwrap().values(), expected);
+        update(&mut model, &rows(0..1, FITTED + window * HORIZON..FITTED + (window + 1) * HORIZON, daily));
+    }
+}
+
+#[test]
+fn a_series_that_ends_early_is_not_backtested_with_the_later_rows_of_another() {
+    let forecasts_of_the_short_one = |factor: f64| {
+        let value = |series, step| daily(series, step) * if step >= 294 { factor } else { 1.0 };
+        let mut panel = panel(&rows(0..2, 0..400, value));
+        panel.series[0].values.truncate(300);
+        let settings = Settings { effort: 0.1, ..quick(Model::Auto) };
+        backtest(&panel, &settings, &Folds::default(), &()).unwrap().forecasts()[0].values()[..HORIZON].to_vec()
+    };
+    assert_eq!(forecasts_of_the_short_one(1.0), forecasts_of_the_short_one(-3.0));
+}

@@ -1,0 +1,12 @@
+//! Tests of the library through its public interface.
+
+mod accuracy;
+mod backtests;
+mod contract;
+mod covariates;
+mod honesty;
+mod protocols;
+mod refusals;
+mod saved;
+mod streams;
+mod support;
