@@ -10,12 +10,23 @@ use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_uppe
 use faer::{Accum, MatMut, MatRef, Par};
 use serde::{Deserialize, Serialize};
 
+use crate::matrix::Unchecked;
+
 /// A row-major `f64` matrix.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked<Vec<f64>>")]
 pub struct Dense {
     rows: usize,
     cols: usize,
     values: Vec<f64>,
+}
+
+impl TryFrom<Unchecked<Vec<f64>>> for Dense {
+    type Error = &'static str;
+
+    fn try_from(stored: Unchecked<Vec<f64>>) -> Result<Self, Self::Error> {
+        stored.checked().map(|Unchecked { rows, cols, values }| Self { rows, cols, values })
+    }
 }
 
 impl Dense {
@@ -32,11 +43,13 @@ impl Dense {
     }
 
     /// Its number of rows.
+    #[inline]
     pub fn rows(&self) -> usize {
         self.rows
     }
 
     /// Its number of columns.
+    #[inline]
     pub fn cols(&self) -> usize {
         self.cols
     }
@@ -52,11 +65,13 @@ impl Dense {
     }
 
     /// One row.
+    #[inline]
     pub fn row(&self, row: usize) -> &[f64] {
         &self.values[row * self.cols..][..self.cols]
     }
 
     /// One row.
+    #[inline]
     pub fn row_mut(&mut self, row: usize) -> &mut [f64] {
         &mut self.values[row * self.cols..][..self.cols]
     }
@@ -112,12 +127,14 @@ impl Dense {
 impl Index<(usize, usize)> for Dense {
     type Output = f64;
 
+    #[inline]
     fn index(&self, (row, col): (usize, usize)) -> &f64 {
         &self.values[row * self.cols + col]
     }
 }
 
 impl IndexMut<(usize, usize)> for Dense {
+    #[inline]
     fn index_mut(&mut self, (row, col): (usize, usize)) -> &mut f64 {
         &mut self.values[row * self.cols + col]
     }

@@ -1,6 +1,6 @@
 //! Row-major `f32` matrices, and strided views into them.
 
-use std::ops::Range;
+use std::ops::{Deref, Range};
 
 use aligned_vec::{AVec, ConstAlign};
 use serde::{Deserialize, Serialize};
@@ -12,8 +12,32 @@ pub(crate) fn zeroed(len: usize) -> Buffer {
     Buffer::from_iter(64, std::iter::repeat_n(0.0, len))
 }
 
+/// A matrix as a file holds it, whose shape may not agree with its values.
+#[derive(Deserialize)]
+pub(crate) struct Unchecked<V> {
+    pub(crate) rows: usize,
+    pub(crate) cols: usize,
+    pub(crate) values: V,
+}
+
+impl<T, V: Deref<Target = [T]>> Unchecked<V> {
+    pub(crate) fn checked(self) -> Result<Self, &'static str> {
+        let is_whole = !self.values.is_empty() && self.rows.checked_mul(self.cols) == Some(self.values.len());
+        if is_whole { Ok(self) } else { Err("a matrix is misshapen") }
+    }
+}
+
+impl TryFrom<Unchecked<Buffer>> for Matrix {
+    type Error = &'static str;
+
+    fn try_from(stored: Unchecked<Buffer>) -> Result<Self, Self::Error> {
+        stored.checked().map(|Unchecked { rows, cols, values }| Self { rows, cols, values })
+    }
+}
+
 /// An owned row-major matrix.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked<Buffer>")]
 pub struct Matrix {
     rows: usize,
     cols: usize,

@@ -40,7 +40,7 @@ impl Errors {
         for row in errors.chunks_exact(horizon) {
             typical.iter_mut().zip(row).for_each(|(sum, error)| *sum += error.abs() / members as f32);
         }
-        let power = if loss == Loss::Absolute { knob("IRLS", 1.0) } else { knob("IRLS2", 0.0) };
+        let power = if loss == Loss::Absolute { knob("IRLS", 1.0) } else { knob("IRLS2", 1.0) };
         let mut weighted = Vec::with_capacity(ENDS * errors.len());
         for end in 0..ENDS {
             let share = |step: usize| {
@@ -67,16 +67,36 @@ impl Errors {
         Self { products, evidence: evidence * observed as f32 / horizon as f32 }
     }
 
-    /// Adds `new`, and lets the old sums fade as if `memory` were all the evidence that they can hold.
-    pub(crate) fn add(&mut self, new: &Self, memory: f32) {
+    /// The mean error of the best member, which is what puts the sums of different series on one scale.
+    fn level(&self, members: usize) -> f32 {
+        let (near, far) = self.products.split_at(members * members);
+        let least = near.iter().zip(far).step_by(members + 1).map(|(near, far)| near + far).fold(f32::MAX, f32::min);
+        (least / self.evidence.max(1e-6) + knob("LFLOOR", 0.01)).powf(knob("NORM", 1.0))
+    }
+
+    /// Adds `factor · new`, and lets the old sums fade as if `memory` were all the evidence that they can hold.
+    fn add(&mut self, new: &Self, factor: f32, memory: f32) {
         let kept = (-new.evidence / memory).exp();
         self.products.resize(new.products.len(), 0.0);
-        self.products.iter_mut().zip(&new.products).for_each(|(sum, new)| *sum = kept * *sum + new);
+        self.products.iter_mut().zip(&new.products).for_each(|(sum, new)| *sum = kept * *sum + factor * new);
         self.evidence = kept * self.evidence + new.evidence;
     }
 
-    pub(super) fn is_whole(&self, members: usize) -> bool {
+    fn is_whole(&self, members: usize) -> bool {
         self.products.is_empty() || self.products.len() == ENDS * members * members
+    }
+}
+
+/// One series' sums, fading at two speeds. The recent ones catch a change of regime, and the lasting ones steady them.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Own {
+    lasting: Errors,
+    recent: Errors,
+}
+
+impl Own {
+    pub(super) fn is_whole(&self, members: usize) -> bool {
+        self.lasting.is_whole(members) && self.recent.products.len() == self.lasting.products.len()
     }
 }
 
@@ -160,22 +180,27 @@ impl Mixture {
     }
 
     /// Counts one window's errors, for its series and for a panel of so many `series`.
-    pub(crate) fn observe(&mut self, own: &mut Errors, new: &Errors, series: usize) {
+    pub(crate) fn observe(&mut self, own: &mut Own, new: &Errors, series: usize) {
         let memory = knob("MEM", 400.0);
-        own.add(new, memory);
-        self.panel.add(new, memory * series as f32);
+        own.lasting.add(new, 1.0, memory);
+        own.recent.add(new, 1.0, knob("FMEM", 20.0));
+        self.panel.add(new, own.lasting.level(self.prior.len()).recip(), memory * series as f32);
     }
 
     /// The weights for a series with these errors of its own, or for the panel as a whole.
-    pub(crate) fn shares(&self, own: Option<&Errors>) -> Shares {
+    pub(crate) fn shares(&self, own: Option<&Own>) -> Shares {
         let mut shares = self.prior.repeat(ENDS);
         if self.panel.evidence <= 0.0 || !self.has_choice() {
             return Shares(shares);
         }
         let mut products = self.panel.products.clone();
-        if let Some(own) = own.filter(|own| !own.products.is_empty()) {
+        if let Some(own) = own.filter(|own| !own.lasting.products.is_empty()) {
             kernels::scale(&mut products, knob("BACK", 30.0) / self.panel.evidence);
-            kernels::add_scaled(&own.products, 1.0, &mut products);
+            // What the lasting sums hold beyond the recent ones is also what the recent ones may outweigh.
+            let boost = knob("FAST", 1.0) * (own.lasting.evidence / own.recent.evidence.max(1e-6) - 1.0);
+            for (errors, weight) in [(&own.lasting, 1.0), (&own.recent, boost)] {
+                kernels::add_scaled(&errors.products, weight / errors.level(self.prior.len()), &mut products);
+            }
         }
         let (members, pull) = (self.prior.len(), knob("PULL0", 0.01) + knob("PULL", 10.0) / self.panel.evidence);
         for (products, shares) in products.chunks_exact_mut(members * members).zip(shares.chunks_exact_mut(members)) {
@@ -221,7 +246,7 @@ mod tests {
     #[test]
     fn independent_members_are_weighted_by_their_precision_and_a_bad_one_is_dropped() {
         let (mut mixture, mut own, mut rng) =
-            (Mixture::new(&[1.0; 3], Loss::Squared), Errors::default(), Rng::with_seed(0));
+            (Mixture::new(&[1.0; 3], Loss::Squared), Own::default(), Rng::with_seed(0));
         for _ in 0..2000 {
             let mut forecasts = [[0.0; 8]; 3];
             for step in 0..8 {

@@ -23,7 +23,7 @@ use crate::knob;
 /// What is known of one series' past errors.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Record {
-    pub(crate) errors: Errors,
+    pub(crate) errors: mixture::Own,
     pub(crate) stretch: Stretch,
 }
 
@@ -51,6 +51,8 @@ fn recent_change(track: &Track, origin: i64, season: usize, horizon: usize) -> f
     let (values, _) = track.before(origin, season + (3 * season).max(2 * horizon).clamp(24, 120.max(season)));
     let lag = if values.len() > season + 2 { season } else { 1 };
     let changes: f32 = values.iter().zip(values.iter().skip(lag)).map(|(a, b)| (a - b).abs()).sum();
+    let turns = values.windows(2).zip(values.windows(2).skip(lag)).map(|(a, b)| (a[1] - a[0] - b[1] + b[0]).abs());
+    let changes = changes + knob("CH", 0.0) * (turns.sum::<f32>() - changes);
     (changes + track.unit) / (values.len().saturating_sub(lag) + 1) as f32
 }
 

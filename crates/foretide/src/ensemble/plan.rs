@@ -35,8 +35,9 @@ pub(crate) fn held_back(history: &History, horizon: usize, series: usize) -> [Pa
     // Enough horizons in all to weight the members, but few from each series when there are many.
     let horizons = (knob("VALH", 120.0) as usize).div_ceil(series);
     let wanted = (horizons * horizon.max(history.season().min(8))).max(horizon + horizon / 2).max(4);
+    let parts = if history.rows() < knob("SMALL", 0.0) as usize { 2 } else { 6 };
     let border = |track: &crate::history::Track| {
-        let most = (track.len() / 6).max(horizon.min(track.len() / 3));
+        let most = (track.len() / parts).max(horizon.min(track.len() / 3));
         track.end() - wanted.min(most) as i64
     };
     let (train, validation) = history.tracks.iter().map(|t| (t.start()..border(t), border(t)..t.end())).unzip();
@@ -159,7 +160,9 @@ fn automatic(job: Job<'_>, sizes: &Sizes) -> Result<Vec<Plan>> {
     if sizes.season > 1 {
         add(Model::SeasonalNaive, &base, 0.01)?;
     }
-    add(Model::Smoothing, &base, if sizes.typical <= 400 { knob("SMP", 2.0) } else { 0.2 })?;
+    if knob("SMP", 2.0) > 0.0 {
+        add(Model::Smoothing, &base, if sizes.typical <= 400 { knob("SMP", 2.0) } else { 0.2 })?;
+    }
     if knob("ETS", 0.0) > 0.0 {
         add(Model::Ets, &base, 0.5)?;
     }
@@ -169,8 +172,9 @@ fn automatic(job: Job<'_>, sizes: &Sizes) -> Result<Vec<Plan>> {
     if sizes.typical >= sizes.horizon + 8 && rows >= 4 * sizes.horizon + 40 {
         add(Model::Ridge, &base, knob("RP", 0.7))?;
     }
-    if rows >= FEWEST_NETWORK_ROWS && sizes.typical >= 6 && sizes.typical >= sizes.horizon {
-        let networks = (knob("NETS", 2.0) * effort.sqrt()).round().clamp(1.0, 8.0) as usize;
+    if rows >= knob("FEW", FEWEST_NETWORK_ROWS as f32) as usize && sizes.typical >= 6 && sizes.typical >= sizes.horizon
+    {
+        let networks = (knob("NETS", 2.0) * effort.sqrt()).round().clamp(knob("NETS", 1.0).min(1.0), 8.0) as usize;
         for n in 0..networks {
             // A long horizon gives each window more to learn from, and more to compute.
             let batch = (knob("BATCH", 64.0) as usize * 64 / sizes.horizon.max(64)).max(16);

@@ -199,12 +199,19 @@ impl Forecaster {
 
     /// Writes one self-contained file, whole or not at all.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        model_file::save(Kind::Forecaster, self, path.as_ref())
+        // Without type parameters, the encoder is compiled once and not in every caller's crate.
+        fn save(model: &Forecaster, path: &Path) -> Result<()> {
+            model_file::save(Kind::Forecaster, model, path)
+        }
+        save(self, path.as_ref())
     }
 
     /// Reads a file that [`Self::save`] wrote. The model goes on exactly as if it had never been saved.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        model_file::load(Kind::Forecaster, path.as_ref())
+        fn load(path: &Path) -> Result<Forecaster> {
+            model_file::load(Kind::Forecaster, path)
+        }
+        load(path.as_ref())
     }
 
     /// The bytes of its file.

@@ -98,10 +98,14 @@ pub(crate) fn issued(series: &Series, column: usize, step: i64, origin: i64) -> 
     stored.copied().unwrap_or(f64::NAN)
 }
 
+fn standardised(value: f64, mean: f64, factor: f64) -> f32 {
+    (((value - mean) * factor) as f32).clamp(-10.0, 10.0)
+}
+
 impl Feature {
     fn encode(&self, value: f64) -> Option<f32> {
         (!value.is_nan()).then(|| match self.code {
-            Code::Number { mean, deviation } => ((value - mean) / deviation).clamp(-10.0, 10.0) as f32,
+            Code::Number { mean, deviation } => standardised(value, mean, deviation.recip()),
             Code::Label(label) => f32::from(value == label),
         })
     }
@@ -109,6 +113,15 @@ impl Feature {
     /// Writes its values from step `first` on, as known at `origin`. A missing one repeats the one before.
     pub(crate) fn read(&self, series: &Series, first: i64, origin: i64, out: &mut [f32]) {
         let (stored, mut last) = (&series.covariates[self.column], 0.0);
+        let span = usize::try_from(first - series.start).ok().and_then(|from| stored.get(from..from + out.len()));
+        if let (Some(span), &Code::Number { mean, deviation }, []) = (span, &self.code, &series.vintages[..]) {
+            // Training spends much of its time here, and this loop vectorises.
+            let factor = deviation.recip();
+            out.iter_mut().zip(span).for_each(|(out, value)| *out = standardised(*value, mean, factor));
+            if !out.iter().fold(false, |missing, value| missing | value.is_nan()) {
+                return;
+            }
+        }
         for (step, out) in (first..).zip(out) {
             let value = match series.vintages.is_empty() {
                 true => stored.get((step - series.start) as usize).copied().unwrap_or(f64::NAN),

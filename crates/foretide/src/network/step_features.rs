@@ -3,6 +3,7 @@
 use std::f32::consts::TAU;
 use std::sync::LazyLock;
 
+use foretide_data::Key;
 use foretide_nn::kernels;
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +16,9 @@ use crate::settings::within;
 const LONGEST_PERIOD: usize = 36_000;
 /// Lags stay nearly linear within this many scales of the centre.
 const LINEAR_RANGE: f32 = 3.0;
+/// Series are told apart only up to this many, and if each has this many rows to learn its habits from.
+const MOST_NAMED: usize = 32;
+const FEWEST_ROWS_NAMED: usize = 1000;
 const POSITIONS: usize = 4;
 const PER_KNOWN: usize = 5;
 
@@ -45,6 +49,8 @@ pub(crate) struct Features {
     lags: Vec<Lags>,
     /// Harmonics of the day, the week and the year.
     harmonics: [usize; 3],
+    /// The series that the network can tell apart.
+    named: Vec<Key>,
 }
 
 /// Hands out one window's part of each row of the feature matrix in turn.
@@ -67,7 +73,11 @@ fn read_lag(track: &Track, origin: i64, period: usize, back: usize, out: &mut [f
 }
 
 fn repeat(out: &mut [f32], span: usize) {
-    (span..out.len()).for_each(|step| out[step] = out[step - span]);
+    let (first, rest) = out.split_at_mut(span);
+    match first {
+        [only] => rest.fill(*only),
+        _ => rest.chunks_mut(span).for_each(|turn| turn.copy_from_slice(&first[..turn.len()])),
+    }
 }
 
 fn mean(values: &[f32]) -> f32 {
@@ -99,7 +109,10 @@ impl Features {
             }
             _ => 0,
         });
-        Self { encoder, lags, harmonics }
+        let names =
+            (2..=MOST_NAMED).contains(&history.tracks.len()) && rows >= FEWEST_ROWS_NAMED && knob("NAME", 1.0) > 0.0;
+        let named = history.tracks.iter().filter(|_| names).map(|track| track.series.key.clone()).collect();
+        Self { encoder, lags, harmonics, named }
     }
 
     pub(super) fn check(&self) -> Result<()> {
@@ -125,7 +138,8 @@ impl Features {
     }
 
     pub(super) fn per_window(&self) -> usize {
-        2 + 3 * self.encoder.known.len() + 2 * self.encoder.past.len() + self.encoder.constant.len()
+        let covariates = 3 * self.encoder.known.len() + 2 * self.encoder.past.len() + self.encoder.constant.len();
+        2 + covariates + self.named.len()
     }
 
     /// Writes a row for each window.
@@ -153,6 +167,7 @@ impl Features {
                 row.extend([values[season - 1], mean(&values[..season])]);
             }
             row.extend(self.encoder.constant.iter().map(|feature| feature.constant(&track.series)));
+            row.extend(self.named.iter().map(|key| knob("NAME", 4.0) * f32::from(*key == track.series.key)));
             out.copy_from_slice(&row);
         }
     }
@@ -166,21 +181,21 @@ impl Features {
         out: &mut [f32],
     ) {
         let (width, mut scratch) = (batch.windows.len() * horizon, Vec::new());
+        let (positions, out) = out.split_at_mut(POSITIONS * width);
+        for (feature, row) in positions.chunks_exact_mut(width).enumerate() {
+            let position = |step: f32| [1.0, 2.0 * step / horizon as f32 - 1.0, 2.0 / (1.0 + step), 8.0 / (8.0 + step)];
+            row[..horizon].iter_mut().enumerate().for_each(|(step, out)| *out = position(step as f32)[feature]);
+            repeat(row, horizon);
+        }
         for (index, (track, origin)) in batch.rows().enumerate() {
             let mut rows = Rows { rows: out.chunks_exact_mut(width), part: index * horizon..(index + 1) * horizon };
-            let position = |step: usize| {
-                [1.0, 2.0 * step as f32 / horizon as f32 - 1.0, 2.0 / (1 + step) as f32, 8.0 / (8 + step) as f32]
-            };
-            for feature in 0..POSITIONS {
-                rows.next().iter_mut().enumerate().for_each(|(step, out)| *out = position(step)[feature]);
-            }
             self.write_lags(track, origin, (centres[index], scales[index]), &mut rows, &mut scratch);
             if self.harmonics != [0; 3] {
                 self.write_harmonics(&batch.history.layout.calendar.phases(origin, horizon), &mut rows);
             }
             self.write_covariates(track, origin, &mut rows, &mut scratch);
         }
-        let lags = &mut out[POSITIONS * width..][..self.lag_features() * width];
+        let lags = &mut out[..self.lag_features() * width];
         kernels::asinh(lags);
         kernels::scale(lags, LINEAR_RANGE);
     }
@@ -208,7 +223,8 @@ impl Features {
             for back in 0..turns.max(lags.single) {
                 if back < turns {
                     read_lag(track, origin, period, back, lag);
-                    average.iter_mut().zip(&*lag).for_each(|(sum, value)| *sum += value * factor / turns as f32);
+                    let share = factor / turns as f32;
+                    average.iter_mut().zip(&*lag).for_each(|(sum, value)| *sum += value * share);
                 }
                 if back == 0 {
                     let span = if period > self.lags[0].period { self.lags[0].period } else { 3 };

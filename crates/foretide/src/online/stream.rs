@@ -77,7 +77,7 @@ impl Stream {
             1
         };
         let least =
-            (horizon / per_horizon).max(if history.typical_length() > LONG { knob("LEAST", 4.0) as usize } else { 1 });
+            (horizon / per_horizon).max(if history.typical_length() > LONG { knob("LEAST", 1.0) as usize } else { 1 });
         // Trials must not keep falling on one place in the season.
         let stride = (least..).find(|&stride| are_coprime(stride, history.season())).unwrap_or(least);
         let reach = ensemble.members.iter().map(|member| member.reach(history)).max().unwrap_or(0);

@@ -21,8 +21,8 @@ const AVERAGED: f32 = 0.2;
 const PROBES: usize = 16;
 /// Series get maps of their own only up to this many.
 pub(super) const MOST_OWN_MAPS: usize = 32;
-/// The share of a series' own sums that the shared ones make up.
-const POOLING: f64 = 0.2;
+/// A series' own sums are backed by this many of the panel's windows for each step of the lookback.
+const POOLING: f64 = 2.0;
 /// Multiplications that one pass over the windows may take. Older windows beyond that are left out.
 const WORK: usize = 4_000_000_000;
 const MOST_SUMS: usize = 20_000_000;
@@ -51,7 +51,8 @@ pub(crate) struct Search {
 
 /// The sums of one series, drawn toward those of all.
 pub(super) fn pooled(mut own: Sums, shared: &Sums) -> Sums {
-    own.merge(shared, POOLING / (1.0 - POOLING) * own.weight.max(1e-6) / shared.weight.max(1e-6));
+    let backing = f64::from(knob("POOL", POOLING as f32)) * own.lookback() as f64;
+    own.merge(shared, backing / shared.weight.max(1e-6));
     own
 }
 

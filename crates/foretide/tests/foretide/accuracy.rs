@@ -10,12 +10,17 @@ const FLOOR: f64 = 0.798;
 fn score(model: Model, series: usize, length: usize, windows: usize, value: fn(usize, usize) -> f64) -> Score {
     let folds = Folds { windows, levels: vec![50.0, 80.0, 95.0], ..Folds::default() };
     let settings = Settings { effort: 0.3, ..usual(model) };
-    backtest(&panel(&rows(0..series, 0..length, value)), &settings, &folds, &()).unwrap().scores(Grouping::Overall).remove(0)
+    backtest(&panel(&rows(0..series, 0..length, value)), &settings, &folds, &())
+        .unwrap()
+        .scores(Grouping::Overall)
+        .remove(0)
 }
 
 #[test]
 fn a_noisy_cycle_is_forecast_near_its_noise_with_honest_intervals() {
-    for (model, slack) in [(Model::Auto, 1.08), (Model::Ridge, 1.1), (Model::Smoothing, 1.15), (Model::SeasonalNaive, 1.5)] {
+    for (model, slack) in
+        [(Model::Auto, 1.08), (Model::Ridge, 1.1), (Model::Smoothing, 1.15), (Model::SeasonalNaive, 1.5)]
+    {
         let score = score(model, 8, 900, 25, daily);
         assert!(score.mae < slack * FLOOR, "{score:?}");
         assert!(score.coverage.iter().all(|(level, covered)| (level - covered).abs() < 5.0), "{score:?}");

@@ -23,7 +23,8 @@ fn every_test_window_is_scored_in_the_units_of_the_training_rows() {
 #[test]
 fn a_frozen_stream_scores_as_the_long_horizon_protocol_does() {
     let (settings, split) = (Settings { learner: Learner::Frozen, ..quick(Model::Lamee) }, "0.5,0.1,0.4".parse().ok());
-    let [batch, stream] = [Protocol::LongHorizon, Protocol::Online].map(|protocol| run(&settings, protocol, split, daily));
+    let [batch, stream] =
+        [Protocol::LongHorizon, Protocol::Online].map(|protocol| run(&settings, protocol, split, daily));
     assert_close(&[batch.errors.mse], &[stream.errors.mse], 1e-5, "frozen");
 }
 
@@ -51,9 +52,12 @@ fn meta_optimisation_is_what_makes_deeptime_extrapolate() {
 #[test]
 fn each_ablation_of_lamee_is_another_model() {
     let full = quick(Model::Lamee).with("mix", true);
-    let switches = ["temporal", "frequency", "decompose", "supervise_inputs", "mix"].map(|key| full.clone().with(key, false));
-    let variants = switches.into_iter().chain([full.clone().with("embed", 4), full.clone().with("reconstruct", 8), full]);
-    let mut errors = Vec::from_iter(variants.map(|settings| run(&settings, Protocol::LongHorizon, None, daily).errors.mse));
+    let switches =
+        ["temporal", "frequency", "decompose", "supervise_inputs", "mix"].map(|key| full.clone().with(key, false));
+    let variants =
+        switches.into_iter().chain([full.clone().with("embed", 4), full.clone().with("reconstruct", 8), full]);
+    let mut errors =
+        Vec::from_iter(variants.map(|settings| run(&settings, Protocol::LongHorizon, None, daily).errors.mse));
     errors.sort_by(f64::total_cmp);
     assert!(errors.windows(2).all(|pair| pair[0] < pair[1]), "{errors:?}");
 }

@@ -122,7 +122,8 @@ fn coverage_recovers_after_the_noise_grows() {
     let (mut model, mut covered) = (fitted(), Vec::new());
     for origin in (400..1900).step_by(HORIZON) {
         let band = model.forecast(&[80.0]).unwrap().bands()[0].clone();
-        let inside = |row: usize| (band.low[row]..=band.high[row]).contains(&noisier(row / HORIZON, origin + row % HORIZON));
+        let inside =
+            |row: usize| (band.low[row]..=band.high[row]).contains(&noisier(row / HORIZON, origin + row % HORIZON));
         covered.push((0..2 * HORIZON).filter(|&row| inside(row)).count() as f64 / (2 * HORIZON) as f64);
         update(&mut model, &rows(0..2, origin..origin + HORIZON, noisier));
     }
