@@ -60,7 +60,7 @@ def our_step(name: str, channels: int, steps: int, folder: Path) -> float:
     train = lookback + HORIZON + batch * steps
     data = write(generated(train + 2 * HORIZON, channels), folder / "wide.csv")
     options = ["--model", name, "--lookback", lookback, "--split", f"{train},{HORIZON},{HORIZON}", "--threads", THREADS]
-    settings = {"epochs": 2, "batch": batch} | ({"mix": "true"} if name == "lamee" else {})
+    settings = {"epochs": 2, "batch": batch, "steps": steps} | ({"mix": "true"} if name == "lamee" else {})
     runs = [evaluate(data, HORIZON, *options, **settings) for _ in range(3)]
     return min(run["train_seconds"] / run["train_steps"] for run in runs)
 

@@ -85,8 +85,6 @@ pub struct Evaluation {
     pub errors: Round,
     /// The model's error on the validation rows, over that of the seasonal naive forecast.
     pub validation_skill: Option<f64>,
-    /// Its mean squared error on the validation rows.
-    pub validation_mse: f64,
     /// What was fitted.
     pub summary: String,
     /// Trained numbers.
@@ -183,11 +181,8 @@ pub fn evaluate(
             ..Evaluation::default()
         };
         let (mut ensemble, skill) = fitting.clone().finish(job)?;
-        evaluation.validation_mse = test(&history, &ensemble, validation, 20_000, observer)?.mse;
         match protocol {
-            Protocol::LongHorizon => {
-                evaluation.errors = test(&history, &ensemble, &part(seen..end), usize::MAX, observer)?
-            }
+            Protocol::LongHorizon => evaluation.errors = test(&history, &ensemble, &part(seen..end), observer)?,
             Protocol::Online if settings.model == Model::Auto => {
                 fitting.refresh(job, &part(0..seen))?;
                 ensemble = fitting.finish(job)?.0;
@@ -202,7 +197,6 @@ pub fn evaluate(
                         &history,
                         &ensemble,
                         &part(tenth(parts - 0.2)..tenth(parts)),
-                        usize::MAX,
                         observer,
                     )?);
                 }
@@ -238,10 +232,10 @@ fn reveal(history: &mut History, later: &[Vec<f64>], train: usize, end: usize) {
     }
 }
 
-/// The errors of a frozen ensemble on up to about `most` of the windows of a part.
-fn test(history: &History, ensemble: &Ensemble, part: &Part, most: usize, observer: &dyn Observer) -> Result<Round> {
+/// The errors of a frozen ensemble on every window of a part.
+fn test(history: &History, ensemble: &Ensemble, part: &Part, observer: &dyn Observer) -> Result<Round> {
     let (horizon, channels) = (ensemble.horizon, history.tracks.len());
-    let windows = part.windows(history, Shape { lookback: 1, horizon, channels }, true).thinned(most);
+    let windows = part.windows(history, Shape { lookback: 1, horizon, channels }, true).thinned(usize::MAX);
     let (mut tally, mut targets) = (Tally::default(), vec![0.0; horizon]);
     let size = (1_000_000 / horizon).clamp(1, 8192).next_multiple_of(channels);
     for (done, run) in windows.chunks(size).enumerate() {

@@ -6,8 +6,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::knob;
-
 const BINS: usize = 256;
 /// Standardised errors fade after about this many, and after at least this much evidence from each series.
 const MEMORY: f32 = 400.0;
@@ -35,9 +33,12 @@ pub(crate) struct Stretch {
 }
 
 impl Stretch {
+    /// The evidence that it fades over, and the evidence that its starting value of 1 is worth.
+    const MEMORY: f32 = 16.0;
+    const BACKING: f32 = 6.0;
+
     fn factor(self) -> f32 {
-        let backing = knob("SBACK", 10.0);
-        (self.total + backing) / (self.evidence + backing)
+        (self.total + Self::BACKING) / (self.evidence + Self::BACKING)
     }
 }
 
@@ -108,7 +109,7 @@ impl Calibration {
             // One wild error may widen the series' intervals only so far.
             (total, counted) = (total + each * z.abs().min(6.0 * factor), counted + each);
         }
-        let kept = (-counted / knob("SMEM", 30.0)).exp();
+        let kept = (-counted / Stretch::MEMORY).exp();
         *stretch = Stretch { total: kept * stretch.total + total, evidence: kept * stretch.evidence + counted };
         self.boost *= (counted / (MEMORY * series as f32)).exp();
         if self.boost > 1e6 {

@@ -15,6 +15,8 @@ use crate::{Error, ErrorKind, Learner, Model, Observer, Result, Settings, knob};
 /// Validation covers at most this many windows, and this many of their steps.
 const MOST_TRIALS: usize = 12_000;
 const MOST_TRIAL_STEPS: usize = 1_000_000;
+/// Training on the held-back rows takes this share of the epochs, at this share of the rate.
+const REFRESH: f32 = 0.4;
 /// Beyond this many series, a copy of a network would cost more to keep learning than it gains.
 const MOST_SERIES_TAUGHT: usize = 1024;
 
@@ -131,11 +133,9 @@ impl Trained {
             }
             (Fitted::Network(network), _, Some(schedule)) => {
                 // A short, gentle run that leans on the newest rows. Nothing is left to stop it early.
-                let epochs = (self.training.epochs as f32 * knob("REF", 0.4)).ceil() as usize;
-                let (rate, recency) = (
-                    schedule.rate * knob("REFRATE", 0.4),
-                    if schedule.recency > 1.0 { knob("REFREC", 3.0).into() } else { 1.0 },
-                );
+                let epochs = (self.training.epochs as f32 * REFRESH).ceil() as usize;
+                let (rate, recency) =
+                    (schedule.rate * REFRESH, if schedule.recency > 1.0 { schedule.recency + 1.0 } else { 1.0 });
                 let schedule = Schedule { epochs, rate, recency, decay: Decay::Cosine, warmup: 0, ..schedule.clone() };
                 network.train(&schedule, Task { validation: None, seed: !task.seed, ..task })?;
             }
@@ -223,7 +223,8 @@ impl Fitting {
         add_learners(job, &mut members, &mut prior)?;
 
         let (history, horizon, series) = (job.history, job.horizon, job.history.tracks.len());
-        let (mut mixture, mut records) = (Mixture::new(&prior, job.loss), vec![Record::default(); series]);
+        let (mut mixture, mut records) =
+            (Mixture::new(&prior, job.loss, job.settings.learner != Learner::Frozen), vec![Record::default(); series]);
         let mut counts = vec![0_usize; series];
         self.trials.iter().for_each(|(window, _)| counts[window.track] += 1);
         let mut trials = Vec::with_capacity(self.trials.len());

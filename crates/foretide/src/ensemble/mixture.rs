@@ -36,11 +36,13 @@ impl Errors {
         let error = |(forecast, target): (&f32, &f32)| if target.is_nan() { 0.0 } else { (forecast - target) / unit };
         let errors: Vec<f32> =
             forecasts.chunks_exact(horizon).flat_map(|row| row.iter().zip(targets).map(error)).collect();
-        let mut typical = vec![knob("EPS", 0.1); horizon];
+        let mut typical = vec![0.1; horizon];
         for row in errors.chunks_exact(horizon) {
             typical.iter_mut().zip(row).for_each(|(sum, error)| *sum += error.abs() / members as f32);
         }
-        let power = if loss == Loss::Absolute { knob("IRLS", 1.0) } else { knob("IRLS2", 1.0) };
+        if loss == Loss::Squared {
+            typical.iter_mut().for_each(|typical| *typical = typical.sqrt());
+        }
         let mut weighted = Vec::with_capacity(ENDS * errors.len());
         for end in 0..ENDS {
             let share = |step: usize| {
@@ -52,12 +54,8 @@ impl Errors {
                     farness(step, horizon)
                 }
             };
-            let weights: Vec<f32> = (0..horizon)
-                .map(|step| {
-                    evidence / horizon as f32 * share(step)
-                        / if power == 1.0 { typical[step] } else { typical[step].powf(power) }
-                })
-                .collect();
+            let weights: Vec<f32> =
+                (0..horizon).map(|step| evidence / horizon as f32 * share(step) / typical[step]).collect();
             weighted.extend(errors.chunks_exact(horizon).flat_map(|row| row.iter().zip(&weights).map(|(e, w)| e * w)));
         }
         let mut products = vec![0.0; ENDS * members * members];
@@ -71,7 +69,8 @@ impl Errors {
     fn level(&self, members: usize) -> f32 {
         let (near, far) = self.products.split_at(members * members);
         let least = near.iter().zip(far).step_by(members + 1).map(|(near, far)| near + far).fold(f32::MAX, f32::min);
-        (least / self.evidence.max(1e-6) + knob("LFLOOR", 0.01)).powf(knob("NORM", 1.0))
+        // Thin evidence is backed by the unit itself, or a series would count for more by one lucky window.
+        (least + 5.0) / (self.evidence + 5.0)
     }
 
     /// Adds `factor · new`, and lets the old sums fade as if `memory` were all the evidence that they can hold.
@@ -151,6 +150,25 @@ impl Shares {
     }
 }
 
+/// How far past errors are trusted. The first three are amounts of evidence.
+struct Trust {
+    /// What a series' lasting sums fade over, and its recent ones.
+    memories: [f32; 2],
+    /// What the panel's sums count for beside a series' own.
+    backing: f32,
+    /// The weight of a series' recent sums, as a share of what its lasting ones hold beyond them.
+    recency: f32,
+    /// The pull toward the prior that no evidence removes.
+    pull: f32,
+}
+
+/// Weights that go on changing need only suit the next few rows.
+const ADAPTING: Trust = Trust { memories: [400.0, 20.0], backing: 30.0, recency: 0.5, pull: 0.01 };
+/// Frozen weights must hold in regimes that the held-back rows never showed.
+const FROZEN: Trust = Trust { memories: [4000.0, 20.0], backing: 1000.0, recency: 0.0, pull: 0.2 };
+/// The evidence that the prior is worth besides.
+const PRIOR_EVIDENCE: f32 = 10.0;
+
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Mixture {
     /// Each member's weight before any evidence. One with none never gets any.
@@ -158,12 +176,22 @@ pub(crate) struct Mixture {
     panel: Errors,
     /// What the weights minimise.
     pub(crate) loss: Loss,
+    /// Whether it will be shown the errors on later rows.
+    adapts: bool,
 }
 
 impl Mixture {
-    pub(super) fn new(prior: &[f32], loss: Loss) -> Self {
+    pub(super) fn new(prior: &[f32], loss: Loss, adapts: bool) -> Self {
         let total: f32 = prior.iter().sum();
-        Self { prior: prior.iter().map(|share| share / total).collect(), panel: Errors::default(), loss }
+        Self { prior: prior.iter().map(|share| share / total).collect(), panel: Errors::default(), loss, adapts }
+    }
+
+    fn trust(&self) -> Trust {
+        if self.adapts {
+            Trust { backing: knob("BACK", 30.0), pull: knob("PULL0", 0.01), recency: knob("FAST", 0.5), ..ADAPTING }
+        } else {
+            FROZEN
+        }
     }
 
     pub(super) fn is_whole(&self, members: usize) -> bool {
@@ -181,9 +209,9 @@ impl Mixture {
 
     /// Counts one window's errors, for its series and for a panel of so many `series`.
     pub(crate) fn observe(&mut self, own: &mut Own, new: &Errors, series: usize) {
-        let memory = knob("MEM", 400.0);
+        let [memory, recent_memory] = self.trust().memories;
         own.lasting.add(new, 1.0, memory);
-        own.recent.add(new, 1.0, knob("FMEM", 20.0));
+        own.recent.add(new, 1.0, recent_memory);
         self.panel.add(new, own.lasting.level(self.prior.len()).recip(), memory * series as f32);
     }
 
@@ -193,16 +221,15 @@ impl Mixture {
         if self.panel.evidence <= 0.0 || !self.has_choice() {
             return Shares(shares);
         }
-        let mut products = self.panel.products.clone();
+        let (mut products, trust) = (self.panel.products.clone(), self.trust());
         if let Some(own) = own.filter(|own| !own.lasting.products.is_empty()) {
-            kernels::scale(&mut products, knob("BACK", 30.0) / self.panel.evidence);
-            // What the lasting sums hold beyond the recent ones is also what the recent ones may outweigh.
-            let boost = knob("FAST", 1.0) * (own.lasting.evidence / own.recent.evidence.max(1e-6) - 1.0);
+            kernels::scale(&mut products, trust.backing / self.panel.evidence);
+            let boost = trust.recency * (own.lasting.evidence / own.recent.evidence.max(1e-6) - 1.0);
             for (errors, weight) in [(&own.lasting, 1.0), (&own.recent, boost)] {
                 kernels::add_scaled(&errors.products, weight / errors.level(self.prior.len()), &mut products);
             }
         }
-        let (members, pull) = (self.prior.len(), knob("PULL0", 0.01) + knob("PULL", 10.0) / self.panel.evidence);
+        let (members, pull) = (self.prior.len(), trust.pull + PRIOR_EVIDENCE / self.panel.evidence);
         for (products, shares) in products.chunks_exact_mut(members * members).zip(shares.chunks_exact_mut(members)) {
             self.minimise(products, pull, shares);
         }
@@ -246,7 +273,7 @@ mod tests {
     #[test]
     fn independent_members_are_weighted_by_their_precision_and_a_bad_one_is_dropped() {
         let (mut mixture, mut own, mut rng) =
-            (Mixture::new(&[1.0; 3], Loss::Squared), Own::default(), Rng::with_seed(0));
+            (Mixture::new(&[1.0; 3], Loss::Squared, true), Own::default(), Rng::with_seed(0));
         for _ in 0..2000 {
             let mut forecasts = [[0.0; 8]; 3];
             for step in 0..8 {

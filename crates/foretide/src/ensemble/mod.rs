@@ -18,7 +18,6 @@ pub(crate) use plan::held_back;
 pub(crate) use shared::Shared;
 
 use crate::history::{History, Track, Window};
-use crate::knob;
 
 /// What is known of one series' past errors.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -51,8 +50,6 @@ fn recent_change(track: &Track, origin: i64, season: usize, horizon: usize) -> f
     let (values, _) = track.before(origin, season + (3 * season).max(2 * horizon).clamp(24, 120.max(season)));
     let lag = if values.len() > season + 2 { season } else { 1 };
     let changes: f32 = values.iter().zip(values.iter().skip(lag)).map(|(a, b)| (a - b).abs()).sum();
-    let turns = values.windows(2).zip(values.windows(2).skip(lag)).map(|(a, b)| (a[1] - a[0] - b[1] + b[0]).abs());
-    let changes = changes + knob("CH", 0.0) * (turns.sum::<f32>() - changes);
     (changes + track.unit) / (values.len().saturating_sub(lag) + 1) as f32
 }
 
@@ -92,7 +89,7 @@ pub(crate) fn consult(
     for ((opinion, voices), window) in opinions.iter_mut().zip(voices).zip(windows) {
         let change = recent_change(&history.tracks[window.track], window.origin, history.season(), horizon);
         // A network's own spreads count most, but a floor keeps a confident one from making every miss enormous.
-        let (own, floor) = if voices > 0.0 { (1.0 / voices, knob("FLOOR", 0.15) * change) } else { (0.0, change) };
+        let (own, floor) = if voices > 0.0 { (1.0 / voices, 0.15 * change) } else { (0.0, change) };
         opinion.spreads.iter_mut().for_each(|spread| *spread = own * *spread + floor);
     }
     opinions

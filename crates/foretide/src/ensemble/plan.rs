@@ -33,9 +33,10 @@ pub(super) struct Plan {
 /// a part of a panel of so many `series`.
 pub(crate) fn held_back(history: &History, horizon: usize, series: usize) -> [Part; 2] {
     // Enough horizons in all to weight the members, but few from each series when there are many.
-    let horizons = (knob("VALH", 120.0) as usize).div_ceil(series);
+    let horizons = 120_usize.div_ceil(series);
     let wanted = (horizons * horizon.max(history.season().min(8))).max(horizon + horizon / 2).max(4);
-    let parts = if history.rows() < knob("SMALL", 0.0) as usize { 2 } else { 6 };
+    // Little data needs more of itself held back, or weights and intervals would rest on a handful of errors.
+    let parts = if history.rows() / history.tracks.len() * series < 600 { 3 } else { 6 };
     let border = |track: &crate::history::Track| {
         let most = (track.len() / parts).max(horizon.min(track.len() / 3));
         track.end() - wanted.min(most) as i64
@@ -79,12 +80,11 @@ impl Sizes {
 
     fn stepwise_lookback(&self) -> usize {
         let wanted = (3 * self.horizon).max(3 * self.season).max(self.long_season + self.season).clamp(24, 512);
-        let wanted = (wanted as f32 * knob("LB", 1.0)) as usize;
         wanted.min(self.typical * 2 / 3).max(2)
     }
 
     fn ridge_lookbacks(&self) -> Vec<usize> {
-        let longest = self.fitting((4 * self.long_season).max(8 * self.horizon).clamp(48, knob("RL", 720.0) as usize));
+        let longest = self.fitting((4 * self.long_season).max(8 * self.horizon).clamp(48, 720));
         let mut lookbacks = vec![(longest * 2 / 15).max(2), (longest * 7 / 15).max(2), longest];
         lookbacks.dedup();
         lookbacks
@@ -148,6 +148,7 @@ fn recipe(job: Job<'_>, sizes: &Sizes, model: Model, settings: &Settings) -> Res
     Ok(Recipe::Network { specs, schedule })
 }
 
+/// The members of `auto`. Each joins where the data is long enough for it to earn its time.
 fn automatic(job: Job<'_>, sizes: &Sizes) -> Result<Vec<Plan>> {
     let (rows, effort) = (job.train.rows(), job.settings.effort);
     let base = Settings { lookback: job.settings.lookback.map(|wanted| sizes.fitting(wanted)), ..Settings::default() };
@@ -160,57 +161,32 @@ fn automatic(job: Job<'_>, sizes: &Sizes) -> Result<Vec<Plan>> {
     if sizes.season > 1 {
         add(Model::SeasonalNaive, &base, 0.01)?;
     }
+    let is_short = sizes.typical <= LONGEST_SHORT;
     if knob("SMP", 2.0) > 0.0 {
-        add(Model::Smoothing, &base, if sizes.typical <= 400 { knob("SMP", 2.0) } else { 0.2 })?;
-    }
-    if knob("ETS", 0.0) > 0.0 {
-        add(Model::Ets, &base, 0.5)?;
+        add(Model::Smoothing, &base, if is_short { 2.0 } else { 0.2 })?;
     }
     if sizes.horizon > LONGEST_TRAINED_HORIZON {
         return Ok(plans);
     }
     if sizes.typical >= sizes.horizon + 8 && rows >= 4 * sizes.horizon + 40 {
-        add(Model::Ridge, &base, knob("RP", 0.7))?;
+        add(Model::Ridge, &base, if is_short { 0.7 } else { knob("RP", 1.5) })?;
     }
-    if rows >= knob("FEW", FEWEST_NETWORK_ROWS as f32) as usize && sizes.typical >= 6 && sizes.typical >= sizes.horizon
-    {
-        let networks = (knob("NETS", 2.0) * effort.sqrt()).round().clamp(knob("NETS", 1.0).min(1.0), 8.0) as usize;
-        for n in 0..networks {
-            // A long horizon gives each window more to learn from, and more to compute.
-            let batch = (knob("BATCH", 64.0) as usize * 64 / sizes.horizon.max(64)).max(16);
-            let mut settings = base
-                .clone()
-                .with("batch", batch)
-                .with("steps", knob("STEPS", 150.0) as usize)
-                .with("rate", knob("RATE", 3e-3))
-                .with("recency", knob("REC", 2.0))
-                .with("weight_decay", knob("WD", 0.05));
-            if n % 2 == 1 && knob("ABS", 1.0) > 0.0 {
-                settings = settings.with("loss", "absolute");
-            }
-            if n % 2 == 1 && base.lookback.is_none() {
-                settings.lookback = Some(((sizes.stepwise_lookback() as f32 * knob("LB2", 0.5)) as usize).max(2));
-            }
-            add(Model::Stepwise, &settings, 2.0 / networks as f32)?;
+    if rows >= FEWEST_NETWORK_ROWS && sizes.typical >= sizes.horizon.max(6) && knob("NETS", 2.0) > 0.0 {
+        let networks = (2.0 * effort.sqrt()).round().clamp(1.0, 8.0) as usize;
+        // A long horizon gives each window more to learn from, and more to compute.
+        let settings = base.clone().with("batch", (4096 / sizes.horizon).clamp(16, 64));
+        // Every second network sees half as far back, and has the absolute loss, so that their errors differ.
+        let lookback = base.lookback.or(Some((sizes.stepwise_lookback() / 2).max(2)));
+        let other = Settings { lookback, ..settings.clone() }.with("loss", "absolute");
+        for settings in [settings, other].iter().cycle().take(networks) {
+            add(Model::Stepwise, settings, 2.0 / networks as f32)?;
         }
-    }
-    if knob("LAMEE", 0.0) > 0.0 {
-        let settings = Settings { lookback: Some(sizes.fitting(knob("LAMEE", 0.0) as usize)), ..base.clone() };
-        add(
-            Model::Lamee,
-            &settings
-                .with("mix", false)
-                .with("loss", "absolute")
-                .with("recency", 1.01)
-                .with("batch", 64)
-                .with("steps", 200)
-                .with("epochs", 8),
-            0.7,
-        )?;
     }
     Ok(plans)
 }
 
+/// Series up to this long are the ones that smoothing usually forecasts best.
+const LONGEST_SHORT: usize = 400;
 /// Beyond this, `auto` keeps to the models whose size does not grow with the horizon.
 const LONGEST_TRAINED_HORIZON: usize = 4096;
-const FEWEST_NETWORK_ROWS: usize = 150;
+const FEWEST_NETWORK_ROWS: usize = 200;

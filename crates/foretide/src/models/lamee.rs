@@ -83,7 +83,7 @@ impl Design for Lamee {
     }
 
     fn schedule(&self) -> Schedule {
-        Schedule::default()
+        Schedule { rate: 2e-3, ..Schedule::default() }
     }
 
     fn mixes(&self) -> bool {

@@ -27,6 +27,8 @@ const GAMMAS: [f32; 3] = [0.0, 0.15, 0.4];
 const LANES: usize = ALPHAS.len() * TRENDS.len();
 /// Likelihoods are flattened by this power, since no smoother is the true model.
 const TEMPER: f32 = 0.5;
+/// A smoother this far below the best score has no weight to speak of.
+const NEGLIGIBLE: f32 = 8.0;
 
 type Lanes = [f32; LANES];
 
@@ -46,12 +48,12 @@ pub(super) fn usable_season(seasons: &[usize], rows: usize) -> usize {
 pub(super) fn seasonal_profile(values: &[f32], season: usize) -> Vec<f32> {
     let (mut sums, mut counts, mut squares) = (vec![0.0_f32; season], vec![0.0_f32; season], 0.0);
     let (half, mut total) = (season / 2, values[..season].iter().sum::<f32>());
-    for start in 0..values.len() - season {
+    for (start, place) in (0..values.len() - season).zip((0..season).cycle().skip(half)) {
         let next = total + values[start + season] - values[start];
         let average = if season.is_multiple_of(2) { 0.5 * (total + next) } else { total } / season as f32;
         let departure = values[start + half] - average;
-        sums[(start + half) % season] += departure;
-        counts[(start + half) % season] += 1.0;
+        sums[place] += departure;
+        counts[place] += 1.0;
         (total, squares) = (next, squares + departure * departure);
     }
     let mut profile: Vec<f32> = sums.iter().zip(&counts).map(|(sum, count)| sum / count.max(1.0)).collect();
@@ -84,7 +86,9 @@ impl Grid {
     fn run(values: &[f32], targets: &[f32], profile: &[f32], gamma: f32, stretch: Option<f32>) -> Self {
         let (len, season) = (values.len(), profile.len());
         let adjusted = |range: std::ops::Range<usize>| {
-            range.clone().map(|i| values[i] - profile[i % season]).sum::<f32>() / range.len() as f32
+            let places = profile.iter().cycle().skip(range.start % season);
+            values[range.clone()].iter().zip(places).map(|(value, place)| value - place).sum::<f32>()
+                / range.len() as f32
         };
         let (third, opening) = (len.div_ceil(3), len.div_ceil(4).min(8));
         let overall = (adjusted(len - third..len) - adjusted(0..third)) / (len - third).max(1) as f32;
@@ -173,21 +177,25 @@ pub(crate) fn forecast(track: &Track, origin: i64, seasons: &[usize], out: &mut 
     vectorise(
         #[inline(always)]
         || {
-            let mut grids = Vec::new();
+            let peak = |grid: &Grid| grid.score.iter().copied().fold(f32::MIN, f32::max);
+            let (mut grids, mut scales) = (Vec::new(), Vec::new());
             for (values, stretch) in [(values, None)].into_iter().chain(logs.as_deref().map(|logs| (logs, stretch))) {
-                grids.push(Grid::run(values, targets, &[0.0], 0.0, stretch));
-                if season > 1 {
-                    let profile = seasonal_profile(values, season);
-                    for gamma in GAMMAS {
-                        grids.push(Grid::run(values, targets, &profile, gamma, stretch));
-                    }
+                let profile = if season > 1 { seasonal_profile(values, season) } else { vec![0.0] };
+                let grid = Grid::run(values, targets, &profile, if season > 1 { GAMMAS[1] } else { 0.0 }, stretch);
+                scales.push((values, stretch, profile, peak(&grid)));
+                grids.push(grid);
+            }
+            // A scale that has clearly lost with one seasonal gain is not tried with the others.
+            let bar = grids.iter().map(peak).fold(f32::MIN, f32::max) - 1.5 * NEGLIGIBLE;
+            for (values, stretch, profile, _) in scales.iter().filter(|scale| season > 1 && scale.3 > bar) {
+                for (profile, gamma) in [(&[0.0][..], 0.0), (profile, GAMMAS[0]), (profile, GAMMAS[2])] {
+                    grids.push(Grid::run(values, targets, profile, gamma, *stretch));
                 }
             }
-            let peak = |grid: &Grid| grid.score.iter().copied().fold(f32::MIN, f32::max);
             let best = grids.iter().map(peak).fold(f32::MIN, f32::max);
             let (mut part, mut total) = (vec![0.0; out.len()], 0.0);
             out.fill(0.0);
-            for grid in grids.into_iter().filter(|grid| peak(grid) > best - 8.0) {
+            for grid in grids.into_iter().filter(|grid| peak(grid) > best - NEGLIGIBLE) {
                 let undo = logarithm.filter(|_| grid.logarithmic);
                 let weight = grid.forecast(best, &mut part);
                 for (out, &value) in out.iter_mut().zip(&part) {

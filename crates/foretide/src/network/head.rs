@@ -15,7 +15,6 @@ use super::step_features::Features;
 use super::{Loss, Spec};
 use crate::Result;
 use crate::history::{Batch, Encoder, History};
-use crate::knob;
 use crate::settings::within;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -28,12 +27,7 @@ pub(crate) struct HeadSpec {
 
 impl HeadSpec {
     pub(crate) fn new(history: &History, encoder: Encoder) -> Self {
-        Self {
-            features: Features::new(history, encoder),
-            code_width: knob("CW", 128.0) as usize,
-            step_width: knob("SW", 48.0) as usize,
-            dropout: knob("DROP", 0.1),
-        }
+        Self { features: Features::new(history, encoder), code_width: 128, step_width: 48, dropout: 0.1 }
     }
 
     pub(super) fn reach(&self) -> usize {

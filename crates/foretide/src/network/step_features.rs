@@ -3,22 +3,18 @@
 use std::f32::consts::TAU;
 use std::sync::LazyLock;
 
-use foretide_data::Key;
 use foretide_nn::kernels;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::history::{Batch, Encoder, Feature, History, Track};
-use crate::knob;
 use crate::settings::within;
 
 /// The longest period that lags reach back by: a year of quarter hours.
 const LONGEST_PERIOD: usize = 36_000;
 /// Lags stay nearly linear within this many scales of the centre.
 const LINEAR_RANGE: f32 = 3.0;
-/// Series are told apart only up to this many, and if each has this many rows to learn its habits from.
-const MOST_NAMED: usize = 32;
-const FEWEST_ROWS_NAMED: usize = 1000;
+const HARMONICS: usize = 3;
 const POSITIONS: usize = 4;
 const PER_KNOWN: usize = 5;
 
@@ -49,8 +45,6 @@ pub(crate) struct Features {
     lags: Vec<Lags>,
     /// Harmonics of the day, the week and the year.
     harmonics: [usize; 3],
-    /// The series that the network can tell apart.
-    named: Vec<Key>,
 }
 
 /// Hands out one window's part of each row of the feature matrix in turn.
@@ -99,20 +93,15 @@ impl Features {
         };
         let is_year = |period: usize| cycles[2].is_some_and(|year| (period as f64 - year).abs() < 0.02 * year);
         history.seasons.iter().filter(|&&period| !is_year(period)).for_each(|&period| add(period as f64, season, 2, 4));
-        if let Some(year) = cycles[2].filter(|_| knob("YEAR", 1.0) > 0.0) {
+        if let Some(year) = cycles[2] {
             add(year, cycles[1].map_or(1, |week| week.round() as usize), 1, 1);
         }
         // A cycle that the data has not gone round would only tell the network the date.
         let harmonics = [0, 1, 2].map(|cycle| match cycles[cycle] {
-            Some(steps) if rows as f64 >= 1.5 * steps => {
-                ([3, 3, knob("YH", 3.0) as usize][cycle]).min(steps as usize / 2)
-            }
+            Some(steps) if rows as f64 >= 1.5 * steps => HARMONICS.min(steps as usize / 2),
             _ => 0,
         });
-        let names =
-            (2..=MOST_NAMED).contains(&history.tracks.len()) && rows >= FEWEST_ROWS_NAMED && knob("NAME", 1.0) > 0.0;
-        let named = history.tracks.iter().filter(|_| names).map(|track| track.series.key.clone()).collect();
-        Self { encoder, lags, harmonics, named }
+        Self { encoder, lags, harmonics }
     }
 
     pub(super) fn check(&self) -> Result<()> {
@@ -138,8 +127,7 @@ impl Features {
     }
 
     pub(super) fn per_window(&self) -> usize {
-        let covariates = 3 * self.encoder.known.len() + 2 * self.encoder.past.len() + self.encoder.constant.len();
-        2 + covariates + self.named.len()
+        2 + 3 * self.encoder.known.len() + 2 * self.encoder.past.len() + self.encoder.constant.len()
     }
 
     /// Writes a row for each window.
@@ -167,7 +155,6 @@ impl Features {
                 row.extend([values[season - 1], mean(&values[..season])]);
             }
             row.extend(self.encoder.constant.iter().map(|feature| feature.constant(&track.series)));
-            row.extend(self.named.iter().map(|key| knob("NAME", 4.0) * f32::from(*key == track.series.key)));
             out.copy_from_slice(&row);
         }
     }

@@ -6,7 +6,7 @@ use foretide_nn::{Adam, Backprop, Rng, kernels};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Loss, Network, Schedule};
+use super::{Decay, Loss, Network, Schedule};
 use crate::history::{Batch, History, Part, Window, Windows};
 use crate::{Error, ErrorKind, Observer, Result};
 
@@ -14,8 +14,6 @@ use crate::{Error, ErrorKind, Observer, Result};
 const MOST_SERIES_TOGETHER: usize = 1024;
 /// Otherwise it takes this many windows for each origin that it would have taken.
 const WINDOWS_PER_ORIGIN: usize = 4;
-/// Users' short data is passed over several times in an epoch, so that the rate does not decay before it has acted.
-const FEWEST_STEPS: usize = 24;
 /// Steps between updates of the averaged weights.
 const AVERAGE_EVERY: usize = 4;
 
@@ -66,7 +64,13 @@ impl Sampler {
         let batch = wanted.min(windows.len()).max(1);
         let most = (schedule.steps as f32 * task.effort).ceil() as usize;
         let passes = if schedule.recency > 1.0 { 4 } else { 1 };
-        let steps = (passes * windows.len() / batch).max(if task.train.whole { 1 } else { FEWEST_STEPS }).min(most);
+        // Short data is passed over several times in an epoch, so that the rate does not decay before it has acted.
+        let fewest = match schedule.decay {
+            Decay::Exponential => 64,
+            _ if task.train.whole => 1,
+            _ => 24,
+        };
+        let steps = (passes * windows.len() / batch).max(fewest).min(most);
         Self { windows, batch, steps, recency: schedule.recency, queue: Vec::new() }
     }
 

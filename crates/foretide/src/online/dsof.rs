@@ -35,7 +35,7 @@ impl Dsof {
     pub(super) fn buffer(self) -> usize {
         match self {
             Self::Published => 300,
-            Self::Sampled => knob("TBUF", 1000.0) as usize,
+            Self::Sampled => 1000,
         }
     }
 

@@ -14,13 +14,10 @@ use serde::{Deserialize, Serialize};
 use super::{Outcome, Scoreboard, Snapshot, evidence};
 use crate::ensemble::{Ensemble, Errors, Opinions, Shares, consult, in_runs};
 use crate::history::{History, Window};
-use crate::knob;
 use crate::models::naive;
 
 /// Rows that each series keeps at least, so that late rows can mend them.
 const FEWEST_KEPT: usize = 512;
-/// Series this long bring errors so fast that a trial at every step would add little.
-const LONG: usize = 2000;
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Trial {
@@ -71,13 +68,8 @@ impl Stream {
     pub(crate) fn new(history: &History, ensemble: &Ensemble, adapts: bool) -> Self {
         let (horizon, series) = (ensemble.horizon, history.tracks.len());
         // A wide panel learns its weights from few windows of each series.
-        let per_horizon = if adapts && ensemble.mixture.has_choice() {
-            (knob("TRIALS", 256.0) as usize / series).clamp(2, 8)
-        } else {
-            1
-        };
-        let least =
-            (horizon / per_horizon).max(if history.typical_length() > LONG { knob("LEAST", 1.0) as usize } else { 1 });
+        let per_horizon = if adapts && ensemble.mixture.has_choice() { (256 / series).clamp(2, 8) } else { 1 };
+        let least = (horizon / per_horizon).max(1);
         // Trials must not keep falling on one place in the season.
         let stride = (least..).find(|&stride| are_coprime(stride, history.season())).unwrap_or(least);
         let reach = ensemble.members.iter().map(|member| member.reach(history)).max().unwrap_or(0);

@@ -8,7 +8,6 @@ use super::search::{MOST_OWN_MAPS, pooled};
 use super::solve::Moments;
 use super::sums::{Sums, Weighting};
 use crate::history::History;
-use crate::knob;
 
 /// Rows of one series over which old windows fade to 1/e.
 const MEMORY: f64 = 20_000.0;
@@ -39,7 +38,7 @@ impl RunningRidge {
         }
         let newest = (FIRST_WINDOWS / series).min(2 * MEMORY as usize) + horizon;
         let next = history.tracks.iter().map(|track| track.end() - newest as i64).collect();
-        let (shared, every) = (Sums::new(lookback, horizon), (lookback as f32 * knob("EVERY", 0.5)).max(4.0) as usize);
+        let (shared, every) = (Sums::new(lookback, horizon), (lookback / 2).max(4));
         // The first round solves at once.
         let mut ridge = Self { own: vec![shared.clone(); owners], shared, next, every, waited: every };
         ridge.take_in(history);
@@ -68,7 +67,7 @@ impl RunningRidge {
         let (lookback, steps) = (self.shared.lookback(), Vec::from_iter(0..self.shared.horizon()));
         // The penalty is a fixed prior, so it weighs less as windows gather.
         let solve = |sums: &Sums| {
-            let penalty = f64::from(knob("PEN", 1.0)) * lookback as f64 / sums.weight.max(1.0);
+            let penalty = lookback as f64 / sums.weight.max(1.0);
             Moments::of(sums).system(lookback, 1, &steps).solve(penalty.max(1e-6))
         };
         let own: Vec<_> = self.own.par_iter().map(|own| solve(&pooled(own.clone(), &self.shared))).collect();
@@ -76,8 +75,7 @@ impl RunningRidge {
     }
 
     fn take_in(&mut self, history: &History) {
-        let (kept, horizon) =
-            ((-(self.every as f64) / f64::from(knob("RMEM", MEMORY as f32))).exp(), self.shared.horizon() as i64);
+        let (kept, horizon) = ((-(self.every as f64) / MEMORY).exp(), self.shared.horizon() as i64);
         self.next.resize(history.tracks.len(), i64::MIN);
         self.shared.scale(kept);
         let mut runs = Vec::new();

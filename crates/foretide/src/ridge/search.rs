@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::Ridge;
 use super::solve::Moments;
 use super::sums::{Sums, Weighting};
+use crate::Result;
 use crate::history::{History, Part};
 use crate::network::{Loss, Task};
 use crate::settings::refusal;
-use crate::{Result, knob};
 
 const PENALTIES: [f64; 5] = [1e-4, 1e-3, 1e-2, 1e-1, 1.0];
 /// The share of the candidates that is averaged. Averaging beats picking the best one.
@@ -21,8 +21,8 @@ const AVERAGED: f32 = 0.2;
 const PROBES: usize = 16;
 /// Series get maps of their own only up to this many.
 pub(super) const MOST_OWN_MAPS: usize = 32;
-/// A series' own sums are backed by this many of the panel's windows for each step of the lookback.
-const POOLING: f64 = 2.0;
+/// A series' own sums are backed by this much of a window of the panel's for each step of the lookback.
+const POOLING: f64 = 0.5;
 /// Multiplications that one pass over the windows may take. Older windows beyond that are left out.
 const WORK: usize = 4_000_000_000;
 const MOST_SUMS: usize = 20_000_000;
@@ -51,7 +51,7 @@ pub(crate) struct Search {
 
 /// The sums of one series, drawn toward those of all.
 pub(super) fn pooled(mut own: Sums, shared: &Sums) -> Sums {
-    let backing = f64::from(knob("POOL", POOLING as f32)) * own.lookback() as f64;
+    let backing = POOLING * own.lookback() as f64;
     own.merge(shared, backing / shared.weight.max(1e-6));
     own
 }
@@ -73,8 +73,7 @@ impl Search {
                 candidates.extend(PENALTIES.map(|penalty| Candidate { own: false, lookback, anchor, penalty }));
             }
         }
-        let weighting =
-            if loss == Loss::Squared && knob("CALM", 0.0) == 0.0 { Weighting::Equal } else { Weighting::Calm };
+        let weighting = if loss == Loss::Squared { Weighting::Equal } else { Weighting::Calm };
         Ok(Self { lookbacks: lookbacks.to_vec(), lookback, horizon, weighting, chosen: candidates })
     }
 
@@ -116,7 +115,7 @@ impl Search {
     pub(super) fn best(mut self, errors: Vec<f64>) -> Self {
         let mut ranked = errors.clone();
         ranked.sort_by(f64::total_cmp);
-        let bar = ranked[(knob("AVG", AVERAGED) * ranked.len() as f32) as usize];
+        let bar = ranked[(AVERAGED * ranked.len() as f32) as usize];
         let mut errors = errors.into_iter();
         self.chosen.retain(|_| errors.next().is_some_and(|error| error.total_cmp(&bar).is_le()));
         self
