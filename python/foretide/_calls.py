@@ -188,7 +188,6 @@ class Evaluation(TypedDict):
     mae: float
     windows: int
     validation_skill: float | None
-    validation_mse: float | None
     summary: str
     parameters: int
     train_steps: int

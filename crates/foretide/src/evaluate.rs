@@ -254,8 +254,6 @@ fn test_online(model: &mut Forecaster, stream: &[&[f64]], observer: &dyn Observe
         Vec::from_iter(values.iter().map(|x| ((x - track.mean) / track.deviation) as f32))
     };
     let targets: Vec<Vec<f32>> = stream.iter().zip(&model.history.tracks).map(scale).collect();
-    let verbose = crate::knob("V", 0.0) > 0.0;
-    let mut each: Vec<Tally> = (0..=model.ensemble.members.len()).map(|_| Tally::default()).collect();
     let (first, count) = (model.history.tracks[0].end(), stream[0].len() + 1 - horizon);
     for (row, origin) in (first..).take(count).enumerate() {
         observer.advance("streaming", row, count)?;
@@ -263,22 +261,8 @@ fn test_online(model: &mut Forecaster, stream: &[&[f64]], observer: &dyn Observe
         for (mixed, targets) in model.ensemble.forecast(&model.history, &windows, false).iter().zip(&targets) {
             tally.add(&mixed.forecasts, &targets[row..]);
         }
-        if verbose && row % 7 == 0 {
-            let all = crate::ensemble::consult(&model.ensemble.members, &model.history, &windows, horizon, |_| true);
-            for (o, targets) in all.iter().zip(&targets) {
-                o.forecasts.chunks(horizon).zip(&mut each).for_each(|(f, t)| t.add(f, &targets[row..]));
-            }
-            for (mixed, targets) in model.ensemble.forecast(&model.history, &windows, false).iter().zip(&targets) {
-                each.last_mut().unwrap().add(&mixed.forecasts, &targets[row..]);
-            }
-        }
         for (track, values) in stream.iter().enumerate().filter(|(_, values)| !values[row].is_nan()) {
             model.append(track, origin, values[row], None);
-        }
-    }
-    if verbose {
-        for (m, t) in model.weights().iter().chain([&("mix", 1.0)]).zip(&each) {
-            eprint!("{} {:.4} ({:.2}) ", m.0, t.round(0).mse, m.1);
         }
     }
     Ok(tally.round(count))

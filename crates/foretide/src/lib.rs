@@ -52,10 +52,3 @@ pub use observer::Observer;
 pub use online::{Scoreboard, Snapshot};
 pub use scores::{Grouping, Score};
 pub use settings::{Learner, Settings};
-
-pub(crate) fn knob(name: &str, default: f32) -> f32 {
-    static KNOBS: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
-        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect()
-    });
-    KNOBS.iter().find(|(k, _)| k == name).map_or(default, |x| x.1)
-}

@@ -10,7 +10,7 @@ use crate::models::naive;
 use crate::network::{Decay, Loss, Network, Schedule, Spec, Task, Training};
 use crate::online::{Rates, Trainer, evidence};
 use crate::ridge::{RunningRidge, Search};
-use crate::{Error, ErrorKind, Learner, Model, Observer, Result, Settings, knob};
+use crate::{Error, ErrorKind, Learner, Model, Observer, Result, Settings};
 
 /// Validation covers at most this many windows, and this many of their steps.
 const MOST_TRIALS: usize = 12_000;
@@ -275,7 +275,7 @@ fn add_learners(job: Job<'_>, members: &mut Vec<Member>, prior: &mut Vec<f32>) -
     if let Some(index) = members.iter().position(|member| member.network().is_some()) {
         // A copy that learns must forecast before the covariates of its horizon have arrived.
         let blind = history.layout.covariates.iter().any(|covariate| covariate.role == foretide_data::Role::Known);
-        let worthwhile = !blind && history.tracks.len() <= MOST_SERIES_TAUGHT && knob("TWIN", 1.0) > 0.0;
+        let worthwhile = !blind && history.tracks.len() <= MOST_SERIES_TAUGHT;
         let trainer = match settings.learner {
             Learner::Auto if worthwhile => Some(Trainer::new(Learner::Auto, Rates::default(), settings.seed)),
             Learner::Auto | Learner::Frozen => None,

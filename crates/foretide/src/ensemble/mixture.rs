@@ -3,14 +3,14 @@
 //! With G the mean of e eᵀ over past steps, where e holds each member's error, weights w that sum to 1 have the mean
 //! squared error wᵀGw. The weights minimise that, held non-negative and drawn toward a prior while evidence is thin.
 //! Each step counts in inverse proportion to its typical error, which turns the squared loss into an absolute one and
-//! keeps spikes from deciding the weights. A series' own sums are backed by those of the whole panel.
+//! keeps spikes from deciding the weights. Under the squared loss, it is that error's square root.
+//! A series' own sums are backed by those of the whole panel.
 //!
 //! Validation and streaming feed the same sums, so the weighting goes on as rows arrive.
 
 use foretide_nn::{View, ViewMut, Write, kernels, multiply};
 use serde::{Deserialize, Serialize};
 
-use crate::knob;
 use crate::network::Loss;
 
 /// The weights are solved for the near and the far end of the horizon, and blended between.
@@ -150,7 +150,7 @@ impl Shares {
     }
 }
 
-/// How far past errors are trusted. The first three are amounts of evidence.
+/// How far past errors are trusted. Memories and backing are amounts of evidence.
 struct Trust {
     /// What a series' lasting sums fade over, and its recent ones.
     memories: [f32; 2],
@@ -187,11 +187,7 @@ impl Mixture {
     }
 
     fn trust(&self) -> Trust {
-        if self.adapts {
-            Trust { backing: knob("BACK", 30.0), pull: knob("PULL0", 0.01), recency: knob("FAST", 0.5), ..ADAPTING }
-        } else {
-            FROZEN
-        }
+        if self.adapts { ADAPTING } else { FROZEN }
     }
 
     pub(super) fn is_whole(&self, members: usize) -> bool {

@@ -6,7 +6,7 @@ use crate::models::Architecture;
 use crate::network::{HeadSpec, Schedule, Spec};
 use crate::online::Rates;
 use crate::settings::LONGEST_LOOKBACK;
-use crate::{Error, ErrorKind, Learner, Model, Result, Settings, knob};
+use crate::{Error, ErrorKind, Learner, Model, Result, Settings};
 
 /// How to fit one member.
 pub(super) enum Recipe {
@@ -162,16 +162,14 @@ fn automatic(job: Job<'_>, sizes: &Sizes) -> Result<Vec<Plan>> {
         add(Model::SeasonalNaive, &base, 0.01)?;
     }
     let is_short = sizes.typical <= LONGEST_SHORT;
-    if knob("SMP", 2.0) > 0.0 {
-        add(Model::Smoothing, &base, if is_short { 2.0 } else { 0.2 })?;
-    }
+    add(Model::Smoothing, &base, if is_short { 2.0 } else { 0.2 })?;
     if sizes.horizon > LONGEST_TRAINED_HORIZON {
         return Ok(plans);
     }
     if sizes.typical >= sizes.horizon + 8 && rows >= 4 * sizes.horizon + 40 {
-        add(Model::Ridge, &base, if is_short { 0.7 } else { knob("RP", 1.5) })?;
+        add(Model::Ridge, &base, if is_short { 0.7 } else { 1.5 })?;
     }
-    if rows >= FEWEST_NETWORK_ROWS && sizes.typical >= sizes.horizon.max(6) && knob("NETS", 2.0) > 0.0 {
+    if rows >= FEWEST_NETWORK_ROWS && sizes.typical >= sizes.horizon.max(6) {
         let networks = (2.0 * effort.sqrt()).round().clamp(1.0, 8.0) as usize;
         // A long horizon gives each window more to learn from, and more to compute.
         let settings = base.clone().with("batch", (4096 / sizes.horizon).clamp(16, 64));

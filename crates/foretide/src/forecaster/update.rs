@@ -86,38 +86,35 @@ impl Forecaster {
     pub fn update(&mut self, mut panel: Panel, observer: &dyn Observer) -> Result<Update> {
         self.check_update(&panel)?;
         let (mut update, rollbacks) = (Update::default(), self.stream.rollbacks);
-        let mut incoming: Vec<(usize, &Series)> = Vec::new();
-        for series in &mut panel.series {
-            series.start = self.start_of(series);
-            let Some(number) = self.find(&series.key).or_else(|| self.admit(series, &mut update)) else { continue };
-            self.revise(number, series, &mut update);
-            incoming.push((number, series));
-        }
-        incoming.sort_by_key(|(number, _)| *number);
-        let following = |model: &Self, index: usize| {
-            let (number, series) = incoming[index];
-            next_value(series, model.history.tracks[number].end()).map(|step| Reverse((step, index)))
+        panel.series.iter_mut().for_each(|series| series.start = self.start_of(series));
+        let mut numbers: Vec<Option<usize>> = panel.series.iter().map(|series| self.find(&series.key)).collect();
+        // Rows are taken by step and then by series. A new series comes last, and joins only when its turn comes.
+        let following = |model: &Self, index: usize, number: Option<usize>| {
+            let series = &panel.series[index];
+            let from = number.map_or(series.start, |number| model.history.tracks[number].end());
+            next_value(series, from).map(|step| Reverse((step, number.unwrap_or(usize::MAX), index)))
         };
-        let mut queue: BinaryHeap<_> = (0..incoming.len()).filter_map(|index| following(self, index)).collect();
-        let total = incoming.iter().map(|(_, series)| series.values.len()).sum();
+        let mut queue = BinaryHeap::new();
+        for (index, (series, &number)) in panel.series.iter().zip(&numbers).enumerate() {
+            number.into_iter().for_each(|number| self.revise(number, series, &mut update));
+            queue.extend(following(self, index, number));
+        }
+        let total = panel.series.iter().map(|series| series.values.len()).sum();
         rayon::scope(|_| {
-            while let Some(Reverse((step, index))) = queue.pop() {
+            while let Some(Reverse((step, _, index))) = queue.pop() {
                 if update.added.is_multiple_of(16) {
                     observer.advance("learning", update.added, total)?;
                 }
-                let (number, series) = incoming[index];
-                update.wild += usize::from(!self.append(
-                    number,
-                    step,
-                    series.values[(step - series.start) as usize],
-                    Some(series),
-                ));
+                let series = &panel.series[index];
+                let number = *numbers[index].get_or_insert_with(|| self.admit(series, step, &mut update));
+                let value = series.values[(step - series.start) as usize];
+                update.wild += usize::from(!self.append(number, step, value, Some(series)));
                 update.added += 1;
-                queue.extend(following(self, index));
+                queue.extend(following(self, index, Some(number)));
             }
             Ok::<_, Error>(())
         })?;
-        for (number, series) in incoming {
+        for (number, series) in numbers.into_iter().zip(&panel.series).filter_map(|(n, series)| Some((n?, series))) {
             let track = &mut self.history.tracks[number];
             track.take_covariates(series, track.end()..i64::MAX, &self.history.layout.covariates);
             if !series.values.is_empty() {
@@ -173,15 +170,16 @@ impl Forecaster {
         stored.map_or(series.start, |number| self.history.tracks[number].end())
     }
 
-    /// Adds a series that has a value, as yet without its rows.
-    fn admit(&mut self, series: &Series, update: &mut Update) -> Option<usize> {
-        let (start, number) = (next_value(series, series.start)?, self.history.tracks.len());
+    /// Adds a series whose first value is at `start`, as yet without its rows.
+    fn admit(&mut self, series: &Series, start: i64, update: &mut Update) -> usize {
+        let number = self.history.tracks.len();
         self.history.tracks.push(Track::new(blank(series, start), self.history.cleaning));
         self.ensemble.records.push(Default::default());
         self.stream.add_series();
         self.numbers.insert(series.key.clone(), number);
+        self.revise(number, series, update);
         update.new_series += 1;
-        Some(number)
+        number
     }
 
     /// Takes what `series` says of steps that are already stored.

@@ -15,13 +15,12 @@ use serde::{Deserialize, Serialize};
 
 use super::trainer::Lesson;
 use crate::history::{Batch, Window};
-use crate::knob;
 
 const BATCH: usize = 32;
 /// γ.
 const DISCOUNT: f32 = 0.9;
 /// Rounds between the steps of [`Dsof::Sampled`].
-const SAMPLE_EVERY: u64 = 4;
+const SAMPLE_EVERY: u64 = 8;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) enum Dsof {
@@ -43,9 +42,7 @@ impl Dsof {
     pub(super) fn learn(self, lesson: &mut Lesson<'_>) -> Option<f32> {
         let windows = match self {
             Self::Published => self.replayed(lesson),
-            Self::Sampled if lesson.round.is_multiple_of(knob("TEVERY", SAMPLE_EVERY as f32) as u64) => {
-                self.sampled(lesson)
-            }
+            Self::Sampled if lesson.round.is_multiple_of(SAMPLE_EVERY) => self.sampled(lesson),
             Self::Sampled => return None,
         };
         let slow = (!windows.is_empty()).then(|| slow_step(lesson, &windows));
@@ -67,11 +64,11 @@ impl Dsof {
 
     fn sampled(self, lesson: &mut Lesson<'_>) -> Vec<Window> {
         let (group, reach, mut windows) = (lesson.network.group(), lesson.network.spec.shape.lookback, Vec::new());
-        for _ in 0..(knob("TBATCH", BATCH as f32) as usize).div_ceil(group) {
+        for _ in 0..BATCH.div_ceil(group) {
             let track = lesson.arrived[lesson.rng.usize(..lesson.arrived.len())];
             let (end, rows) = (lesson.history.tracks[track].end(), lesson.history.tracks[track].len());
             let held = (rows - reach.min(rows.div_ceil(3))).min(self.buffer());
-            let age = 1 + (held as f32 * lesson.rng.f32().powf(knob("TREC", 2.0))) as usize;
+            let age = 1 + (held as f32 * lesson.rng.f32().powi(2)) as usize;
             if group > 1 {
                 windows.extend(lesson.windows([age]));
             } else if held > 0 {

@@ -12,7 +12,7 @@ use super::rivals::{Derpp, Tfcl};
 use crate::history::{Batch, History, Window};
 use crate::network::Network;
 use crate::settings::within;
-use crate::{Learner, Result, knob};
+use crate::{Learner, Result};
 
 /// Steps between checks of the weights. The first steps are checked more often.
 const CHECK_EVERY: u64 = 128;
@@ -142,7 +142,7 @@ impl Trainer {
             Learner::Derpp => Method::Derpp(Derpp::default()),
             Learner::Dgrad | Learner::Frozen => Method::Dgrad,
         };
-        let rates = if learner == Learner::Auto { Rates { slow_rate: knob("TRATE", 3e-4), ..rates } } else { rates };
+        let rates = if learner == Learner::Auto { Rates { slow_rate: 5e-4, ..rates } } else { rates };
         let (optimisers, checkpoint) = Default::default();
         Self { method, rates, optimisers, seed, rounds: 0, steps: 0, checkpoint, boldness: 1.0 }
     }

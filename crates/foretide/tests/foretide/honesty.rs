@@ -29,11 +29,13 @@ proptest! {
 
     #[test]
     fn any_chunking_and_any_reloading_give_the_same_forecasts(
-        mut cuts in prop::collection::vec(1..2 * STREAMED, 4),
+        mut cuts in prop::collection::vec(1..3 * STREAMED, 4),
         gap in FITTED + 1..FITTED + STREAMED - 4,
     ) {
+        // One series has a gap, and another joins.
         let value = |s, step| if s == 1 && (gap..gap + 3).contains(&step) { f64::NAN } else { daily(s, step) };
-        let (past, stream) = (rows(0..2, 0..FITTED, daily), rows(0..2, FITTED..FITTED + STREAMED, value));
+        let value = |s, step| if s == 2 && step < gap { f64::NAN } else { value(s, step) };
+        let (past, stream) = (rows(0..2, 0..FITTED, daily), rows(0..3, FITTED..FITTED + STREAMED, value));
         cuts.extend([0, stream.rows()]);
         cuts.sort_unstable();
         cuts.dedup();

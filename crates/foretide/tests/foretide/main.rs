@@ -4,6 +4,7 @@ mod accuracy;
 mod backtests;
 mod contract;
 mod covariates;
+mod features;
 mod honesty;
 mod protocols;
 mod refusals;
