@@ -5,6 +5,9 @@
 
 Each learner gets the same generated click log in its own format, with the hour as a category for the peers. The peers'
 times leave out Python's start and imports. The best of several runs is shown.
+
+A row of the hashed table takes memory once it is used, so memory rises to that table's size and no further. A small
+table, which is soon full, shows that nothing else grows.
 """
 
 import argparse
@@ -123,17 +126,20 @@ def main() -> None:
             "Vowpal Wabbit, writing predictions": partial(run_vw, text, f"-p {os.devnull}"),
             "River": partial(run_river, csv),
         }
-        print("| Learner | Events a second | Events a CPU second |\n|---|---|---|")
+        print("| Learner | Events a second | Events a CPU second | Foretide's lead |\n|---|---|---|---|")
+        ours: dict[bool, float] = {}
         for name, work in runs.items():
             events = min(args.events, RIVER_EVENTS) if name == "River" else args.events
             clock, cpu = map(min, zip(*(measure(work) for _ in range(args.repeats)), strict=True))
-            print(f"| {name} | {events / clock:,.0f} | {events / cpu:,.0f} |", flush=True)
+            lead = ours.setdefault("writing" in name, events / clock) / (events / clock)
+            print(f"| {name} | {events / clock:,.0f} | {events / cpu:,.0f} | {lead:.1f}x |", flush=True)
 
         if args.longest:
-            print("\n| Events | Peak memory, MB |\n|---|---|")
+            print("\n| Events | Peak memory, MB | With 16 bits |\n|---|---|---|")
             for count in (args.longest // 10, args.longest // 2, args.longest):
                 write_csv(csv, count)
-                print(f"| {count:,} | {peak_megabytes(learn(args.foretide, csv)):.0f} |", flush=True)
+                usual, small = (peak_megabytes(learn(args.foretide, csv, *more)) for more in ([], ["--set", "bits=16"]))
+                print(f"| {count:,} | {usual:.0f} | {small:.0f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -69,7 +69,7 @@ impl Reader {
         others.map(column).collect::<Result<Vec<_>>>()?;
 
         let mut reading = settings.reading.clone();
-        reading.target = [&settings.features[..], &settings.ignore, &[settings.label.clone()]].concat();
+        reading.target = [&settings.features[..], &settings.ignore, std::slice::from_ref(&settings.label)].concat();
         let time = TimeColumns::find(table, &reading, &mut Vec::new())?;
         if time.names().next().is_none() {
             return Err(table.error("found no column with the events' times; name it with --time"));

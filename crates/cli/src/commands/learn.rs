@@ -108,7 +108,7 @@ impl Learn {
         let events = open(&self.events, &if self.from.is_some() { learner.features() } else { named }, global)?;
         let is_kept = self.save.is_some() || self.file.plot.is_some();
         learner.learn_stream(events, |scored| {
-            let drain = |scored: Scored<'_>| scored.map(|table| table.map(drop)).collect();
+            let drain = |mut scored: Scored<'_>| (&mut scored).try_for_each(|table| table.map(drop));
             if self.scores {
                 return drain(scored);
             }

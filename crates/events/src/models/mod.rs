@@ -68,6 +68,7 @@ impl Shape {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[expect(clippy::large_enum_variant, reason = "the models of a learner are all of one kind")]
 pub(crate) enum Model {
     Tracker(Tracker),
     Linear(Linear),
