@@ -50,27 +50,17 @@ impl Feed<'_> {
 pub(super) struct Replay<'a> {
     feed: Feed<'a>,
     model: Forecaster,
-    /// The steps at which series are yet to begin, the latest first.
-    beginnings: Vec<i64>,
 }
 
 impl<'a> Replay<'a> {
     pub(super) fn fit(panel: &'a Panel, cutoff: i64, settings: &Settings, observer: &dyn Observer) -> Result<Self> {
         let ends = panel.series.iter().map(|series| series.start).collect();
         let mut feed = Feed { panel, horizon: settings.horizon.unwrap_or(0), cutoff: i64::MIN, ends };
-        let first_value = |series: &Series| Some(series.start + series.values.iter().position(|x| !x.is_nan())? as i64);
-        let mut beginnings = Vec::from_iter(panel.series.iter().filter_map(first_value).filter(|&step| step > cutoff));
-        beginnings.sort_unstable_by(|a, b| b.cmp(a));
-        beginnings.dedup();
-        Ok(Self { model: Forecaster::fit(feed.until(cutoff), settings, observer)?, feed, beginnings })
+        Ok(Self { model: Forecaster::fit(feed.until(cutoff), settings, observer)?, feed })
     }
 
     /// The model at a step that is no earlier than the last one asked for.
     pub(super) fn at(&mut self, cutoff: i64, observer: &dyn Observer) -> Result<&Forecaster> {
-        // A series joins at the start of the update that brings it, and that must not depend on the steps asked for.
-        while let Some(step) = self.beginnings.pop_if(|step| *step < cutoff) {
-            self.model.update(self.feed.until(step), observer)?;
-        }
         self.model.update(self.feed.until(cutoff), observer)?;
         Ok(&self.model)
     }
