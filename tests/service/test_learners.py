@@ -75,3 +75,15 @@ def test_forecasts_become_features_and_are_replayed_as_they_were(tmp_path):
         late = {"time": hour(230), "city": "rome", "ordered": 1}
         assert "1 event got no forecast" in server.post(f"{ORDERS}/events", late)["notes"][0]
         assert server.post(f"{ORDERS}/events", late | {"heat_h1": 20.5})["notes"] == []
+
+
+def test_a_batch_that_breaks_a_learner_is_undone(server):
+    server.put(ORDERS, {"label": "y", "task": "real", "method": "plain", "set": {"linear": True, "rate": 1}})
+    events = [{"time": hour(step), "y": step % 7} | dict.fromkeys("abcdefgh", "same") for step in range(2000)]
+    server.post(f"{ORDERS}/events", events[:2])
+    before = server.get(f"{ORDERS}/model")
+    answer = server.call("POST", f"{ORDERS}/events", events[2:])
+    assert answer.status == 500 and "diverged" in answer.json["error"]
+    assert server.get(f"{ORDERS}/model") == before
+    server.post(f"{ORDERS}/events", events[2])
+    assert server.get(ORDERS)["events"] == 3

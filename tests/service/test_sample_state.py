@@ -40,7 +40,7 @@ def write_sample(state):
             server.put(stream, {"horizon": 2, "model": "ridge"})
             server.post(f"{stream}/observations", demand(range(steps)))
             server.settled(stream)
-        server.put(LEARNER, {"label": "ordered", "bits": 8, "forecasts": {"stream": "grown"}})
+        server.put(LEARNER, {"label": "ordered", "set": {"bits": 8}, "forecasts": {"stream": "grown"}})
         server.post(f"{LEARNER}/events", orders(120))
         server.stop()
     with Server(state) as server:

@@ -16,7 +16,10 @@
   function draw(id, blocks, isAsked) {
     const section = document.getElementById(id);
     const isInUse = section.querySelector(".reset:not([hidden]), .u-over:hover, .table:hover, input:focus");
-    if ((isAsked || !isInUse) && hasChanged(id, blocks)) foretide.render(section, blocks);
+    if ((isInUse && !isAsked) || !hasChanged(id, blocks)) return;
+    foretide.render(section, blocks);
+    // Left to themselves, charts are painted a frame later, and would blink.
+    for (const canvas of section.querySelectorAll("foretide-canvas")) canvas.paint(canvas.clientWidth);
   }
 
   function show(view, isAsked) {

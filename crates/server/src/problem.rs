@@ -10,7 +10,8 @@ use utoipa::ToSchema;
 pub(crate) type Result<T> = std::result::Result<T, Problem>;
 
 /// The library's advice names the command's options. Here they are settings and routes.
-const RENAMED: [(&str, &str); 4] = [
+const RENAMED: [(&str, &str); 5] = [
+    ("--event-time", "--time"),
     ("with --future", "in a POST to the stream's /future"),
     ("--date-order", "--date_order"),
     ("--period", "--periods"),

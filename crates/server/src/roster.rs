@@ -75,7 +75,7 @@ impl<S: Subject> Roster<S> {
         }
         limits::check(&format!("{kind}s"), self.all().len() + 1, limits::SUBJECTS, "delete one first")?;
         let handle = worker::start(self.resources.store.create(kind, &name, &snapshot)?, self.resources.clone())?;
-        tracing::info!(kind, name, "created");
+        tracing::info!(kind, subject = name, "created");
         self.handles.write().unwrap_or_else(PoisonError::into_inner).insert(name, handle.clone());
         Ok((true, handle))
     }
@@ -87,7 +87,7 @@ impl<S: Subject> Roster<S> {
             let handle = roster.get(&name)?;
             roster.resources.store.delete(handle.entry.id)?;
             roster.handles.write().unwrap_or_else(PoisonError::into_inner).remove(&name);
-            tracing::info!(kind = S::KIND, name, "deleted");
+            tracing::info!(kind = S::KIND, subject = name, "deleted");
             _ = handle.inbox.send(Message::Stop(None));
             Ok(())
         };

@@ -83,7 +83,7 @@ fn is_breakage<T>(outcome: &Result<T>) -> bool {
 
 impl<S: Subject> Worker<S> {
     fn run(mut self, messages: &Receiver<Message>) {
-        let _span = tracing::info_span!("work", kind = S::KIND, name = self.handle.entry.name).entered();
+        let _span = tracing::info_span!("work", kind = S::KIND, subject = self.handle.entry.name).entered();
         self.load();
         loop {
             let first = if self.tend() == Tended::Unfinished { None } else { messages.recv().ok() };

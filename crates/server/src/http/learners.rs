@@ -134,7 +134,9 @@ async fn predict(State(service): Shared, Name(name): Name, headers: HeaderMap, b
     post, path = "/v1/learners/{name}/rank",
     params(Named, ("top" = Option<usize>, Query, description = "Only this many")),
     request_body(content((NewRows = "application/json"), (String = "text/csv"))),
-    responses((status = 200, description = "Highest first", content((Rows = "application/json"), (String = "text/csv")))),
+    responses((
+        status = 200, description = "Highest first", content((Rows = "application/json"), (String = "text/csv")),
+    )),
 )]
 async fn rank(
     State(service): Shared,
@@ -150,7 +152,9 @@ async fn rank(
 /// Export the learner
 #[utoipa::path(
     get, path = "/v1/learners/{name}/model", params(Named),
-    responses((status = 200, description = "As `learn` saves", body = ModelFile, content_type = "application/octet-stream")),
+    responses((
+        status = 200, description = "As `learn` saves", body = ModelFile, content_type = "application/octet-stream",
+    )),
 )]
 async fn export_learner(State(service): Shared, Name(name): Name) -> Result<Response> {
     output::model_file(&*service.learners.get(&name)?).await

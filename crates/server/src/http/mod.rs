@@ -79,7 +79,9 @@ async fn health() -> &'static str {
 /// Get the metrics, for Prometheus
 #[utoipa::path(
     get, path = "/metrics",
-    responses((status = 200, description = "The metrics", body = String, content_type = "application/openmetrics-text")),
+    responses((
+        status = 200, description = "The metrics", body = String, content_type = "application/openmetrics-text",
+    )),
 )]
 async fn measure(State(service): State<Arc<Service>>) -> Result<Response> {
     let (streams, learners) = (service.streams.statuses().await, service.learners.statuses().await);

@@ -191,7 +191,9 @@ async fn get_scoreboard(State(service): Shared, Name(name): Name) -> Result<Resp
 /// Export the model in service
 #[utoipa::path(
     get, path = "/v1/streams/{name}/model", params(Named),
-    responses((status = 200, description = "As `fit` saves", body = ModelFile, content_type = "application/octet-stream")),
+    responses((
+        status = 200, description = "As `fit` saves", body = ModelFile, content_type = "application/octet-stream",
+    )),
 )]
 async fn export_stream(State(service): Shared, Name(name): Name) -> Result<Response> {
     output::model_file(&*service.streams.get(&name)?).await

@@ -57,7 +57,7 @@ pub(crate) struct LearnerScores {
 
 impl Learner {
     pub(crate) fn new(settings: LearnerSettings) -> Result<Self> {
-        let (settings, feed) = settings.split();
+        let (settings, feed) = settings.split()?;
         feed.iter().try_for_each(|feed| feed.join.check(None))?;
         Ok(Self { model: foretide_events::Learner::new(settings)?, feed })
     }

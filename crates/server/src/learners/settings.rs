@@ -1,11 +1,15 @@
 //! A learner's settings, as clients write them.
 
+use std::collections::BTreeMap;
+
 use foretide::Join;
 use foretide_data::{DateOrder, Decimal, Reading, Span};
 use foretide_events::{Method, Settings, Task};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use utoipa::ToSchema;
 
+use crate::problem::{Problem, Result};
 use crate::streams::{Names, names};
 
 /// What a learner predicts, and from what. They mean what the options of `foretide learn` do.
@@ -36,9 +40,8 @@ pub(crate) struct LearnerSettings {
     ignore: Option<Names>,
     /// Columns whose numbers are names, besides those that end in "id".
     categorical: Option<Names>,
-    /// Features share two to this power of rows of weights. The default is 20.
-    #[schema(minimum = 8, maximum = 26)]
-    bits: Option<u32>,
+    /// The method's own settings, such as `{"bits": 18}`.
+    set: Option<BTreeMap<String, Value>>,
     /// The seed of a network's first weights.
     seed: Option<u64>,
     /// The time column, or its parts.
@@ -83,7 +86,7 @@ pub(crate) struct Feed {
 }
 
 impl LearnerSettings {
-    pub(super) fn split(self) -> (Settings, Option<Feed>) {
+    pub(super) fn split(self) -> Result<(Settings, Option<Feed>)> {
         let Self { tz, date_order, decimal, .. } = self;
         let (time, missing, usual) = (names(self.time), names(self.missing), Settings::new(self.label));
         let reading = Reading { time, tz, missing, date_order, decimal, ..Reading::default() };
@@ -98,7 +101,7 @@ impl LearnerSettings {
                 ..Join::default()
             },
         });
-        let settings = Settings {
+        let mut settings = Settings {
             task: self.task,
             method: self.method.unwrap_or(usual.method),
             periods: self.periods.unwrap_or_default(),
@@ -107,11 +110,13 @@ impl LearnerSettings {
             features: names(self.features),
             ignore: names(self.ignore),
             categorical: names(self.categorical),
-            bits: self.bits.unwrap_or(usual.bits),
             seed: self.seed.unwrap_or(usual.seed),
             reading,
             ..usual
         };
-        (settings, feed)
+        for (key, value) in self.set.unwrap_or_default() {
+            settings.set(&key, &value.to_string()).map_err(|error| Problem::from(error).in_field("set"))?;
+        }
+        Ok((settings, feed))
     }
 }

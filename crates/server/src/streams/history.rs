@@ -323,7 +323,9 @@ mod tests {
             }
             prop_assert_eq!(&held, &expected);
             let loaded: History = rmp_serde::from_slice(&rmp_serde::to_vec_named(&history).unwrap()).unwrap();
-            prop_assert_eq!([(history.values, history.rows), (loaded.values, loaded.rows)], [(held.len(), rows.len()); 2]);
+            for history in [&history, &loaded] {
+                prop_assert_eq!((history.values, history.rows), (held.len(), rows.len()));
+            }
         }
     }
 }
