@@ -70,12 +70,12 @@ def serve_peer(listener: socket.socket, series: int) -> None:
         return (trends + f + t)[LOOKBACK:] * deviation + mean
 
     windows = {f"s{number}": torch.randn(LOOKBACK) for number in range(series)}
-    model, times, app = torch.jit.trace(lamee, windows["s0"]), stamps(range(STEPS, STEPS + HORIZON)), FastAPI()
+    times, app = stamps(range(STEPS, STEPS + HORIZON)), FastAPI()
 
     @app.get(f"{STREAM}/forecast")
     async def forecast(id: str) -> Response:
         with torch.inference_mode():
-            values = model(windows[id]).tolist()
+            values = lamee(windows[id]).tolist()
         rows = [{"unique_id": id, "ds": time, "lamee": value} for time, value in zip(times, values, strict=True)]
         return Response(orjson.dumps(rows), media_type="application/json")
 
@@ -178,13 +178,13 @@ def measure_peer(series: int, seconds: int) -> tuple[float, float]:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         peer = multiprocessing.Process(target=serve_peer, args=(listener, series))
         peer.start()
-        try:
-            target = Target(f"127.0.0.1:{listener.getsockname()[1]}", peer.pid or 0, series, seconds)
-            for _ in range(20):
-                target.call("GET", "/forecast?id=s0")
-            return target.load("FastAPI and PyTorch")
-        finally:
-            peer.kill()
+        target = Target(f"127.0.0.1:{listener.getsockname()[1]}", peer.pid or 0, series, seconds)
+    try:
+        for _ in range(20):
+            target.call("GET", "/forecast?id=s0")
+        return target.load("FastAPI and PyTorch")
+    finally:
+        peer.kill()
 
 
 def measure(target: Target, effort: float, peer: tuple[float, float]) -> None:

@@ -32,7 +32,6 @@ pub struct Layout {
     pub(super) placing: Placing,
     /// Ids whose times lie a fixed span after the calendar's, as weeks that start on another day do. Sorted.
     pub(super) shifts: Arc<[(Arc<[String]>, i64)]>,
-    #[serde(default)]
     pub(super) periods: Periods,
 }
 
