@@ -297,7 +297,7 @@ mod tests {
         #[test]
         fn any_rows_in_any_order_leave_what_a_map_would_hold(
             retained in prop_oneof![Just(8_usize), Just(1000)],
-            rows in prop::collection::vec((0..2, 0..40_i64, prop::array::uniform2(prop::option::of(0..3))), 1..80),
+            rows in prop::collection::vec((0..2, 0..40_i64, prop::array::uniform2(prop::option::of(0..3_i32))), 1..80),
         ) {
             let (mut history, mut expected) = (History::new(layout(), retained), BTreeMap::new());
             for (id, step, cells) in rows {
