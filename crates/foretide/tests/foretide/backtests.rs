@@ -18,8 +18,8 @@ fn the_table_has_the_agreed_columns_and_every_window() {
     assert!(names.starts_with("unique_id ds cutoff y naive naive-lo-90 naive-lo-80 naive-hi-80 naive-hi-90 smoothing"));
     assert_eq!(table.rows(), 2 * 3 * HORIZON);
     let row = |row: usize| Vec::from_iter(table.columns()[..5].iter().map(|c| c.text(row).replace(' ', "T")));
-    assert_eq!(row(0), ["s0", &hour(90), &hour(89), "90", "89"]);
-    assert_eq!(row(35), ["s1", &hour(99), &hour(93), "198", "186"]);
+    assert_eq!(row(0), ["s0", &hour(90), &hour(89), "90.0", "89.0"]);
+    assert_eq!(row(35), ["s1", &hour(99), &hour(93), "198.0", "186.0"]);
 }
 
 #[test]

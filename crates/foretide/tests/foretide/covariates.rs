@@ -81,7 +81,8 @@ fn a_backtest_reads_only_what_had_been_issued() {
         future.push_text("issued_at", issues.iter().map(|issue| hour(issue.1)));
         let weather = |&(step, issued): &(usize, usize)| noise(70, step) + if issued >= 394 { revised } else { 0.0 };
         future.push_numbers("weather", issues.iter().map(weather).collect());
-        let table = rows(0..1, 0..400, |series, step| daily(series, step) + 3.0 * noise(70, step));
+        let mut table = rows(0..1, 0..400, |series, step| daily(series, step) + 3.0 * noise(70, step));
+        table.push_numbers("weather", (0..400).map(|step| weather(&(step, step))).collect());
         let panel = Panel::from_table(&table, Some(&future), &Reading::default(), &mut Vec::new()).unwrap();
         numbers(&backtest(&panel, &quick(Model::Stepwise), &Folds::default(), &()).unwrap().forecasts()[0])
     };

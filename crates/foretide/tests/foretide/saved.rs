@@ -1,10 +1,13 @@
 //! Model files: those of every format version open, and damaged ones are refused.
 
+use std::collections::BTreeSet;
+use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 
 use foretide::data::model_file::{self, Kind};
 use foretide::{ErrorKind, Forecaster, Learner, Model, Settings};
 use foretide_nn::Rng;
+use rmpv::Value;
 
 use crate::support::*;
 
@@ -12,9 +15,13 @@ fn sample(version: u32, name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/v{version}-{name}.foretide"))
 }
 
-fn samples() -> [(&'static str, Settings); 2] {
+fn samples() -> [(&'static str, Settings); 3] {
     let lamee = Settings { learner: Learner::Dsof, ..quick(Model::Lamee) }.with("mix", true).with("frequencies", 6);
-    [("auto", Settings { lookback: Some(12), ..quick(Model::Auto) }), ("lamee", lamee)]
+    [
+        ("auto", Settings { lookback: Some(12), ..quick(Model::Auto) }),
+        ("lamee", Settings { lookback: Some(12), ..lamee }),
+        ("stepwise", Settings { learner: Learner::Frozen, lookback: Some(6), ..quick(Model::Stepwise) }),
+    ]
 }
 
 /// Run it once for each new format version, and never for one that has been released.
@@ -53,46 +60,58 @@ fn a_cut_or_altered_file_is_refused() {
     }
 }
 
-/// Each whole number and each list within `value`, but only the first items of a list.
-fn sizes(value: &mut rmpv::Value, visit: &mut impl FnMut(&mut rmpv::Value)) {
+/// The path of each whole number and each list within `value`, leaving out the later items of long lists.
+fn sizes(value: &Value, path: Vec<(usize, String)>, found: &mut Vec<Vec<(usize, String)>>) {
+    let mut descend = |index: usize, name: String, inner| sizes(inner, [&path[..], &[(index, name)]].concat(), found);
     match value {
-        rmpv::Value::Map(fields) => fields.iter_mut().for_each(|(_, field)| sizes(field, visit)),
-        rmpv::Value::Array(items) => items.iter_mut().take(12).for_each(|item| sizes(item, visit)),
+        Value::Map(fields) => {
+            fields.iter().enumerate().for_each(|(n, field)| descend(n, field.0.to_string(), &field.1))
+        }
+        Value::Array(items) => items.iter().take(12).enumerate().for_each(|(n, item)| descend(n, n.to_string(), item)),
         _ => {}
     }
-    if value.is_array() || value.is_i64() || value.is_bin() {
-        visit(value);
+    if value.is_array() || value.is_i64() {
+        found.push(path);
+    }
+}
+
+fn spoil(value: &mut Value, path: &[(usize, String)], rng: &mut Rng) {
+    match (value, path) {
+        (Value::Map(fields), [(index, _), rest @ ..]) => spoil(&mut fields[*index].1, rest, rng),
+        (Value::Array(items), [(index, _), rest @ ..]) => spoil(&mut items[*index], rest, rng),
+        (Value::Array(items), []) => items.truncate(if rng.bool() { 0 } else { items.len() / 2 }),
+        (number, _) => *number = rng.choice([0, 1, -1, 7, 1000, 1 << 40, i64::MAX, i64::MIN]).unwrap().into(),
     }
 }
 
 /// `FORETIDE_FUZZ` sets the number of cases, for longer runs.
 #[test]
 fn a_file_with_a_good_checksum_but_wrong_sizes_is_refused_or_works() {
-    let cases = std::env::var("FORETIDE_FUZZ").map_or(60, |cases| cases.parse().unwrap());
-    let (mut rng, later) = (Rng::with_seed(0), rows(0..2, 170..180, daily));
+    let cases = std::env::var("FORETIDE_FUZZ").map_or(100, |cases| cases.parse().unwrap());
+    let (mut rng, later, mut panics) = (Rng::with_seed(0), rows(0..2, 170..180, daily), BTreeSet::new());
+    let is_refused = |body: &Value| {
+        let Ok(mut model) = Forecaster::from_bytes(&model_file::encode(Kind::Forecaster, body).unwrap()) else {
+            return true;
+        };
+        let _ = model.forecast(&[80.0]).and_then(|forecast| forecast.table());
+        let _ = model.read(Some(&later), None, &()).and_then(|panel| model.update(panel, &()));
+        false
+    };
     for (name, _) in samples() {
-        let mut whole: rmpv::Value = model_file::load(Kind::Forecaster, &sample(model_file::VERSION, name)).unwrap();
-        let (mut count, mut refused) = (0, 0);
-        sizes(&mut whole, &mut |_| count += 1);
+        let whole: Value = model_file::load(Kind::Forecaster, &sample(model_file::VERSION, name)).unwrap();
+        let (mut paths, mut refused) = (Vec::new(), 0);
+        sizes(&whole, Vec::new(), &mut paths);
         for _ in 0..cases {
-            let (mut body, mut left) = (whole.clone(), rng.i64(0..count));
-            sizes(&mut body, &mut |value| {
-                match value {
-                    _ if left != 0 => {}
-                    rmpv::Value::Array(items) => items.truncate(rng.usize(..items.len().max(1))),
-                    rmpv::Value::Binary(bytes) => bytes.truncate(bytes.len() / 16 * 8),
-                    number => *number = rng.choice([0, 1, -1, 7, 1000, 1 << 40, i64::MAX]).unwrap().into(),
-                }
-                left -= 1;
-            });
-            match Forecaster::from_bytes(&model_file::encode(Kind::Forecaster, &body).unwrap()) {
-                Ok(mut model) => {
-                    let _ = model.read(Some(&later), None, &()).and_then(|panel| model.update(panel, &()));
-                    let _ = model.forecast(&[80.0]).and_then(|forecast| forecast.table());
-                }
-                Err(_) => refused += 1,
+            let (mut body, path) = (whole.clone(), &paths[rng.usize(..paths.len())]);
+            spoil(&mut body, path, &mut rng);
+            let place = Vec::from_iter(path.iter().map(|step| step.1.trim_matches('"'))).join(".");
+            println!("{name}: {place}");
+            match std::panic::catch_unwind(AssertUnwindSafe(|| is_refused(&body))) {
+                Ok(is_refused) => refused += usize::from(is_refused),
+                Err(_) => _ = panics.insert(place),
             }
         }
         assert!(refused > 0 && refused < cases, "{refused} of {cases}");
     }
+    assert!(panics.is_empty(), "{panics:#?}");
 }

@@ -41,7 +41,10 @@ fn series_may_arrive_at_different_speeds() {
     let mut model = fitted();
     update(&mut model, &rows(0..1, 400..600, daily));
     update(&mut model, &rows(1..2, 400..410, daily));
-    assert_eq!(Vec::from_iter(model.forecast(&[]).unwrap().origins().iter().map(|origin| origin.1)), [600, 410]);
+    assert_eq!(
+        Vec::from_iter(model.forecast(&[]).unwrap().origins().iter().map(|origin| step_of(origin.1))),
+        [600, 410]
+    );
     assert!(miss(&model, daily) < 1.5);
 }
 
@@ -149,5 +152,5 @@ fn forecasting_after_other_rows_learns_nothing() {
         let expected = Vec::from_iter((steps.end - 24..).take(HORIZON).map(|step| daily(series, step)));
         assert_close(after(rows(series..series + 1, steps, daily)).values(), &expected, 1e-3, series);
     }
-    assert_eq!(model.forecast(&[]).unwrap().origins()[1].1, 300);
+    assert_eq!(step_of(model.forecast(&[]).unwrap().origins()[1].1), 300);
 }

@@ -32,6 +32,11 @@ pub(crate) fn hour(step: usize) -> String {
     (jiff::civil::date(2024, 1, 1).at(0, 0, 0, 0) + (step as i64).hours()).to_string()
 }
 
+/// The inverse of [`hour`] for a calendar's steps, which count from 1970.
+pub(crate) fn step_of(origin: i64) -> usize {
+    (origin - 24 * 19_723) as usize
+}
+
 /// A long table of hourly rows, in order of time, of the series `s0`, `s1` and so on.
 pub(crate) fn rows(series: Range<usize>, steps: Range<usize>, value: impl Fn(usize, usize) -> f64) -> Table {
     let cells = Vec::from_iter(steps.flat_map(|step| series.clone().map(move |series| (series, step))));
@@ -93,12 +98,10 @@ pub(crate) fn reloaded(model: &Forecaster) -> Forecaster {
 /// The mean absolute distance of a model's forecasts from `truth`.
 pub(crate) fn miss(model: &Forecaster, truth: impl Fn(usize, usize) -> f64) -> f64 {
     let forecast = model.forecast(&[]).unwrap();
-    let first = model.layout().calendar.label(0);
-    let offset = (0..).position(|step| hour(step).replace('T', " ") == first.replace('T', " ")).unwrap();
     let runs = forecast.origins().iter().zip(forecast.values().chunks(forecast.horizon()));
     let misses = runs.flat_map(|((key, origin), values)| {
         let (series, truth) = (key.ids()[0][1..].parse().unwrap(), &truth);
-        values.iter().zip(offset + *origin as usize..).map(move |(value, step)| (value - truth(series, step)).abs())
+        values.iter().zip(step_of(*origin)..).map(move |(value, step)| (value - truth(series, step)).abs())
     });
     misses.sum::<f64>() / forecast.values().len() as f64
 }
