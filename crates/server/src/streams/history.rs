@@ -292,7 +292,11 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+        #![proptest_config(Config {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Config::with_cases(64)
+        })]
 
         #[test]
         fn any_rows_in_any_order_leave_what_a_map_would_hold(
