@@ -27,6 +27,7 @@ def ray_data(tmp_path_factory):
         # Its workers would otherwise starve on a busy machine.
         patch.setenv("RAY_worker_niceness", "0")
         patch.setenv("RAY_DATA_DISABLE_PROGRESS_BARS", "1")
+        assert "ray" not in sys.modules
         import ray
 
         ray.init("local", num_cpus=2, include_dashboard=False, object_store_memory=1 << 29, log_to_driver=False)
