@@ -271,4 +271,5 @@ def example(library: Library = "pandas") -> Any:
     >>> foretide.example("pyarrow").column_names
     ['airport', 'time', 'temperature']
     """
-    return kind_named(library).give(_native.example(Job({})))
+    rows = _native.example(Job({}))
+    return kind_named(library).give(rows.set_column(1, "time", rows["time"].cast("timestamp[us]")))

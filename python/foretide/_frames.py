@@ -29,6 +29,19 @@ def is_instance(data: object, module: str, *classes: str) -> bool:
     return loaded is not None and isinstance(data, tuple(getattr(loaded, name) for name in classes))
 
 
+def _with_room(names: list[Any], added: pa.Table) -> list[Any]:
+    """The input's names, with `_old` after those that are added anew, as the library does for files."""
+    names = list(names)
+    for name in added.column_names:
+        taken = []
+        while name in names:
+            taken.append(names.index(name))
+            name += "_old"
+        for index in taken:
+            names[index] += "_old"
+    return names
+
+
 class Kind:
     """A kind of frame, with what Arrow's types do not tell of the input's columns. This one is pyarrow's table."""
 
@@ -61,7 +74,8 @@ class Kind:
         import pyarrow as pa
 
         table = pa.table(data)
-        return pa.table([*table.columns, *added.columns], names=[*table.column_names, *added.column_names])
+        names = [*_with_room(table.column_names, added), *added.column_names]
+        return pa.table([*table.columns, *added.columns], names=names)
 
 
 class Pandas(Kind):
@@ -128,6 +142,7 @@ class Pandas(Kind):
     def extend(self, data: Any, added: pa.Table) -> Any:
         import pandas as pd
 
+        data = data.set_axis(_with_room(data.columns, added), axis="columns")
         return pd.concat([data, added.to_pandas().set_axis(data.index)], axis="columns")
 
 
@@ -167,7 +182,9 @@ class Polars(Kind):
     def extend(self, data: Any, added: pa.Table) -> Any:
         import polars as pl
 
-        return data.hstack(pl.DataFrame(added))
+        return data.rename(dict(zip(data.columns, _with_room(data.columns, added), strict=True))).hstack(
+            pl.DataFrame(added)
+        )
 
 
 class Numpy(Kind):

@@ -25,6 +25,16 @@ def test_a_frame_gets_the_commands_predictions_beside_its_own_columns(tmp_path):
     assert (learner.task, learner.features, learner.periods[:2]) == ("binary", ["dish", "price"], ["1d", "1w"])
 
 
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pa.table])
+def test_earlier_predictions_make_room_as_in_a_file(convert, tmp_path):
+    learner = foretide.EventLearner("ordered")
+    events = learner.learn(clicks(50)).assign(prediction_old=7)
+    events.to_csv(tmp_path / "events.csv", index=False)
+    ours, expected = pa.table(learner.predict(convert(events))), learner.predict(tmp_path / "events.csv")
+    assert ours.column_names == list(expected.columns)
+    assert ours.column_names[-3:] == ["prediction_old", "prediction_old_old", "prediction"]
+
+
 def test_one_event_at_a_time_teaches_what_a_frame_does():
     events = clicks(400).assign(user_id=np.arange(400) % 7 + 2**60, member=np.arange(400) % 3 == 0)
     whole, single = foretide.EventLearner("ordered"), foretide.EventLearner("ordered", task="binary")
