@@ -47,7 +47,9 @@ pub struct Matrix {
 impl Matrix {
     /// A matrix whose entry at each `(row, col)` is given by `entry`.
     pub fn from_fn(rows: usize, cols: usize, mut entry: impl FnMut(usize, usize) -> f32) -> Self {
-        Self { rows, cols, values: Buffer::from_iter(64, (0..rows * cols).map(|i| entry(i / cols, i % cols))) }
+        let mut values = Vec::with_capacity(rows * cols);
+        (0..rows).for_each(|row| values.extend((0..cols).map(|col| entry(row, col))));
+        Self::from_slice(rows, cols, &values)
     }
 
     /// A copy of row-major `values`.

@@ -142,12 +142,28 @@ impl Gradient {
         self.touched = 0..0;
     }
 
+    /// A range that is ready to be added to.
     pub(crate) fn touch(&mut self, range: Range<usize>) -> &mut [f32] {
+        let (values, write) = self.open(range);
+        if write == Write::Replace {
+            values.fill(0.0);
+        }
+        values
+    }
+
+    /// A range, and whether it must be added to. One that nothing has touched is left stale, to be replaced.
+    fn open(&mut self, range: Range<usize>) -> (&mut [f32], Write) {
         let old = if self.touched.is_empty() { range.start..range.start } else { self.touched.clone() };
         self.touched = old.start.min(range.start)..old.end.max(range.end);
-        self.values[self.touched.start..old.start].fill(0.0);
-        self.values[old.end..self.touched.end].fill(0.0);
-        &mut self.values[range]
+        let (gaps, write) = if range.end <= old.start {
+            ([range.end..old.start, 0..0], Write::Replace)
+        } else if old.end <= range.start {
+            ([old.end..range.start, 0..0], Write::Replace)
+        } else {
+            ([self.touched.start..old.start, old.end..self.touched.end], Write::Add)
+        };
+        gaps.into_iter().for_each(|gap| self.values[gap].fill(0.0));
+        (&mut self.values[range], write)
     }
 }
 
@@ -166,7 +182,7 @@ impl Slopes<'_> {
     pub(crate) fn of(&mut self, var: Var) -> Option<(&mut [f32], Write)> {
         match var.flow {
             Flow::None => None,
-            Flow::Into(offset) => Some((self.flat.touch(offset..offset + var.len()), Write::Add)),
+            Flow::Into(offset) => Some(self.flat.open(offset..offset + var.len())),
             Flow::Back => {
                 let slot = &mut self.nodes[var.node];
                 let write = if slot.is_some() { Write::Add } else { Write::Replace };

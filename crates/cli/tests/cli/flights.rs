@@ -1,8 +1,8 @@
 //! The worked example of `docs/flights.md`, run as it is written.
 
-use std::path::Path;
-use std::process::Command;
-use std::{env, fs};
+use std::fs;
+
+use crate::guides::run_examples;
 
 const PAGE: &str = include_str!("../../../../docs/flights.md");
 
@@ -12,15 +12,7 @@ fn the_flights_example_gives_what_its_page_says() {
     for file in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/flights")).unwrap().flatten() {
         fs::copy(file.path(), folder.path().join(file.file_name())).unwrap();
     }
-    let binaries = Path::new(env!("CARGO_BIN_EXE_foretide")).parent().unwrap().display();
-    let path = format!("{binaries}:{}", env::var("PATH").unwrap());
-    let run = |block: &str| {
-        let script = block.split("```").next().unwrap();
-        let run = Command::new("sh").args(["-ec", script]).env("PATH", &path).current_dir(&folder).output().unwrap();
-        assert!(run.status.success(), "{script}{}", String::from_utf8_lossy(&run.stderr));
-        String::from_utf8(run.stdout).unwrap()
-    };
-    let outputs: Vec<String> = PAGE.split("```sh\n").skip(1).map(run).collect();
+    let outputs = run_examples(PAGE, folder.path());
     let [_, _, ranking, scores] = &outputs[..] else { panic!("the page has {} blocks", outputs.len()) };
 
     let departures: Vec<&str> = ranking.lines().map(|line| &line[11..16]).collect();

@@ -3,6 +3,10 @@
 mod events;
 #[cfg(unix)]
 mod flights;
+mod forecasts;
+#[cfg(unix)]
+mod guides;
 mod inspect;
 mod plots;
 mod support;
+mod updates;

@@ -21,6 +21,18 @@ pub(crate) enum Grid {
 impl Grid {
     pub(crate) const COUNTING: Self = Self::Fixed { origin: 0, stride: 1 };
 
+    /// Whether it does increase, as one from a damaged file might not.
+    pub(crate) fn is_whole(&self) -> bool {
+        let ascend_below = |values: &[i64], end: i64| {
+            values.first() >= Some(&0) && values.last() < Some(&end) && values.is_sorted_by(|a, b| a < b)
+        };
+        match self {
+            Self::Fixed { stride, .. } => *stride > 0,
+            Self::Months { stride, day, .. } => (1..=120_000).contains(stride) && (1..=31).contains(day),
+            Self::Open { days, times, stride } => *stride > 0 && ascend_below(days, 7) && ascend_below(times, DAY),
+        }
+    }
+
     /// The time of a step. Far out of range, it saturates.
     #[inline]
     pub(crate) fn time(&self, step: i64) -> i64 {

@@ -107,6 +107,11 @@ impl Targets {
 }
 
 impl Layout {
+    /// Whether it can describe the series with this key, as a layout from a damaged file might not.
+    pub fn suits(&self, key: &Key) -> bool {
+        self.calendar.grid.is_whole() && key.ids.len() == self.ids.len()
+    }
+
     /// Reads new rows with the stored roles, spellings and calendar. Nothing is inferred, so one row is enough.
     ///
     /// New ids are welcome. Of rows that share a step the last counts, unless the layout has another rule. An id with

@@ -82,7 +82,7 @@ impl Errors {
     }
 
     fn is_whole(&self, members: usize) -> bool {
-        self.products.is_empty() || self.products.len() == ENDS * members * members
+        (self.products.is_empty() && self.evidence == 0.0) || self.products.len() == ENDS * members * members
     }
 }
 
@@ -247,7 +247,8 @@ impl Mixture {
             let Some((to, from)) = admitted().min_by(by_slope).zip(holders.max_by(by_slope)) else { break };
             let (gain, lose) = (&products[to * members..][..members], &products[from * members..][..members]);
             let (gap, curvature) = (slopes[from] - slopes[to], gain[to] + lose[from] - 2.0 * gain[from]);
-            if !(gap > 1e-4 * least && curvature > 0.0) {
+            let is_worthwhile = gap > 1e-4 * least && curvature > 0.0;
+            if !is_worthwhile {
                 break;
             }
             let moved = (gap / curvature).min(shares[from]);

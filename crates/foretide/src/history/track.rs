@@ -120,6 +120,7 @@ impl Track {
         let (Series { values, covariates, vintages, start, .. }, columns) = (&self.series, layout.covariates.len());
         [self.inputs.len(), self.targets.len()] == [values.len(); 2]
             && start.unsigned_abs() < 1 << 62
+            && layout.suits(&self.series.key)
             && covariates.len() == columns
             && vintages.iter().all(|vintage| vintage.values.len() == columns)
     }

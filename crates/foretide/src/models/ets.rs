@@ -24,9 +24,9 @@ fn fitted_forecast(track: &Track, origin: i64, seasons: &[usize], out: &mut [f32
         return None;
     }
     let (season, logarithm) = (usable_season(seasons, values.len()), Logarithm::of(track, values));
-    let apply = |value: f32| logarithm.map_or(value, |log| log.apply(value));
+    let apply = |values: &[f32]| logarithm.map_or_else(|| values.to_vec(), |log| log.apply(values));
     let undo = |value: f32| logarithm.map_or(value, |log| log.undo(value));
-    let transformed: Vec<f32> = values.iter().map(|&value| apply(value)).collect();
+    let transformed = apply(values);
     let profile = if season > 1 { seasonal_profile(&transformed, season) } else { vec![0.0] };
     // A positive series keeps its zero, which multiplicative errors are measured from.
     let zero = if logarithm.is_some() { -track.mean / track.deviation } else { 0.0 };
@@ -36,8 +36,9 @@ fn fitted_forecast(track: &Track, origin: i64, seasons: &[usize], out: &mut [f32
         return None;
     }
     let path = AutoETS::non_seasonal().fit(&adjusted).ok()?.predict(out.len(), None).ok()?.point;
-    for (step, (out, level)) in out.iter_mut().zip(path).enumerate() {
-        *out = undo(apply((level + zero) as f32) + profile[(values.len() + step) % season]);
+    let levels = apply(&Vec::from_iter(path.iter().map(|level| (level + zero) as f32)));
+    for (step, (out, level)) in out.iter_mut().zip(levels).enumerate() {
+        *out = undo(level + profile[(values.len() + step) % season]);
     }
     out.iter().all(|value| value.is_finite()).then_some(())
 }

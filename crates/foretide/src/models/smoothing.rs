@@ -8,7 +8,7 @@
 //! logarithms, with and without a season. Their forecasts are averaged with weights that follow their likelihoods. That
 //! takes microseconds, needs no stored state, and is steadier on short series than picking one smoother.
 
-use foretide_nn::kernels::vectorise;
+use foretide_nn::kernels::{self, vectorise};
 
 use super::naive;
 use crate::history::Track;
@@ -34,7 +34,8 @@ type Lanes = [f32; LANES];
 
 /// How many rows a forecast reads.
 pub(crate) fn lookback(seasons: &[usize]) -> usize {
-    (6 * seasons.iter().rfind(|&&season| season <= LONGEST_SEASON).unwrap_or(&1)).max(144)
+    let season = seasons.iter().rfind(|&&season| season <= LONGEST_SEASON).unwrap_or(&1);
+    (season * if *season < 100 { 6 } else { 4 }).max(144)
 }
 
 const LONGEST_SEASON: usize = 340;
@@ -68,7 +69,9 @@ pub(super) fn seasonal_profile(values: &[f32], season: usize) -> Vec<f32> {
 
 /// The grid of smoothers after the last row.
 struct Grid {
+    /// ℓ + φb.
     level: Lanes,
+    /// φb.
     slope: Lanes,
     seasonal: Vec<Lanes>,
     /// Each smoother's tempered log likelihood, less its prior cost.
@@ -76,8 +79,19 @@ struct Grid {
     logarithmic: bool,
 }
 
+#[inline(always)]
+fn each(value: impl Fn(usize) -> f32) -> Lanes {
+    let mut lanes = [0.0; LANES];
+    for (lane, out) in lanes.iter_mut().enumerate() {
+        *out = value(lane);
+    }
+    lanes
+}
+
+/// A value for each smoother, from its α and its trend.
+#[inline(always)]
 fn lanes(value: impl Fn(f32, [f32; 4]) -> f32) -> Lanes {
-    std::array::from_fn(|lane| value(ALPHAS[lane % ALPHAS.len()], TRENDS[lane / ALPHAS.len()]))
+    each(|lane| value(ALPHAS[lane % ALPHAS.len()], TRENDS[lane / ALPHAS.len()]))
 }
 
 impl Grid {
@@ -92,30 +106,33 @@ impl Grid {
         };
         let (third, opening) = (len.div_ceil(3), len.div_ceil(4).min(8));
         let overall = (adjusted(len - third..len) - adjusted(0..third)) / (len - third).max(1) as f32;
-        let (alpha, beta, phi) = (lanes(|a, _| a), lanes(|a, trend| a * trend[0]), lanes(|_, trend| trend[1]));
+        let (phi, slope_gain) = (lanes(|_, trend| trend[1]), lanes(|a, trend| a * trend[0] * trend[1]));
+        let level_gain = lanes(|a, trend| a + a * trend[0] * trend[1]);
         let (seasonal_gain, first) = (lanes(|a, _| (1.0 - a) * gamma), adjusted(0..opening));
-        let mut slope = lanes(|_, trend| trend[2] * overall);
-        let mut level = slope.map(|slope| first - slope * (opening + 1) as f32 / 2.0);
+        // Keeping ℓ + φb and φb, which the next row needs, shortens the chain of operations from one row to the next.
+        let mut slope = lanes(|_, trend| trend[1] * trend[2] * overall);
+        let mut level = lanes(|_, trend| first + trend[2] * overall * (trend[1] - (opening + 1) as f32 / 2.0));
         let mut seasonal: Vec<Lanes> = profile.iter().map(|&value| [value; LANES]).collect();
         let (mut errors, mut count, mut place) = ([0.0; LANES], 0.0, 0);
         for (&value, target) in values.iter().zip(targets) {
-            let (s, seen) = (&mut seasonal[place], f32::from(!target.is_nan()));
-            for lane in 0..LANES {
-                let damped = phi[lane] * slope[lane];
-                let error = seen * (value - s[lane] - level[lane] - damped);
-                level[lane] += damped + alpha[lane] * error;
-                slope[lane] = damped + beta[lane] * error;
-                s[lane] += seasonal_gain[lane] * error;
-                errors[lane] += error.abs();
-            }
-            (count, place) = (count + seen, if place + 1 == season { 0 } else { place + 1 });
+            let s = &mut seasonal[place];
+            let error: Lanes = if target.is_nan() { [0.0; LANES] } else { each(|lane| value - s[lane] - level[lane]) };
+            // On a constant stretch the slope would decay into the slow subnormal range, but for this trace.
+            let damped = each(|lane| phi[lane] * slope[lane] + 1e-15);
+            level = each(|lane| level[lane] + damped[lane] + level_gain[lane] * error[lane]);
+            slope = each(|lane| damped[lane] + slope_gain[lane] * error[lane]);
+            *s = each(|lane| s[lane] + seasonal_gain[lane] * error[lane]);
+            errors = each(|lane| errors[lane] + error[lane].abs());
+            (count, place) = (count + f32::from(!target.is_nan()), if place + 1 == season { 0 } else { place + 1 });
         }
         seasonal.rotate_left(place);
         // The profile was fitted to these very rows, which flatters it by about half a unit for each place.
         let flattery = if season > 1 { 0.5 * season as f32 } else { 0.0 };
         let cost = lanes(|_, trend| trend[3]);
-        let likelihood = |lane: usize| count * (stretch.unwrap_or(0.0) - f32::ln(errors[lane] + 1e-6)) - flattery;
-        let score = std::array::from_fn(|lane| TEMPER * likelihood(lane) - cost[lane]);
+        let mut logs = each(|lane| errors[lane] + 1e-6);
+        kernels::logarithm(&mut logs);
+        let likelihood = |lane: usize| count * (stretch.unwrap_or(0.0) - logs[lane]) - flattery;
+        let score = each(|lane| TEMPER * likelihood(lane) - cost[lane]);
         Self { level, slope, seasonal, score, logarithmic: stretch.is_some() }
     }
 
@@ -127,9 +144,9 @@ impl Grid {
         for (out, seasonal) in out.iter_mut().zip(self.seasonal.iter().cycle()) {
             let mut sums = [0.0; 16];
             for lane in 0..LANES {
+                sums[lane % 16] += weights[lane] * (self.level[lane] + seasonal[lane]);
                 self.slope[lane] *= phi[lane];
                 self.level[lane] += self.slope[lane];
-                sums[lane % 16] += weights[lane] * (self.level[lane] + seasonal[lane]);
             }
             *out = sums.iter().sum::<f32>() / total;
         }
@@ -149,13 +166,15 @@ impl Logarithm {
     pub(super) fn of(track: &Track, values: &[f32]) -> Option<Self> {
         let centre = values.iter().sum::<f32>() / values.len() as f32;
         let height = centre + (track.mean / track.deviation) as f32;
-        let positive = values.iter().all(|value| value - centre > -0.98 * height);
+        let positive = values.iter().fold(true, |positive, value| positive & (value - centre > -0.98 * height));
         // Far from zero, the logarithm is as good as linear.
         (positive && (1e-6..300.0).contains(&height)).then_some(Self { centre, height })
     }
 
-    pub(super) fn apply(self, value: f32) -> f32 {
-        ((value - self.centre) / self.height).ln_1p()
+    pub(super) fn apply(self, values: &[f32]) -> Vec<f32> {
+        let mut ratios = Vec::from_iter(values.iter().map(|value| (1.0 + (value - self.centre) / self.height).max(1e-6)));
+        kernels::logarithm(&mut ratios);
+        ratios
     }
 
     pub(super) fn undo(self, value: f32) -> f32 {
@@ -171,7 +190,7 @@ pub(crate) fn forecast(track: &Track, origin: i64, seasons: &[usize], out: &mut 
         return naive::forecast(track, origin, 1, out);
     }
     let (season, logarithm) = (usable_season(seasons, values.len()), Logarithm::of(track, values));
-    let logs: Option<Vec<f32>> = logarithm.map(|log| values.iter().map(|&value| log.apply(value)).collect());
+    let logs: Option<Vec<f32>> = logarithm.map(|log| log.apply(values));
     let stretch =
         logarithm.zip(logs.as_ref()).map(|(log, logs)| -log.height.ln() - logs.iter().sum::<f32>() / logs.len() as f32);
     vectorise(

@@ -64,3 +64,10 @@ vectorised! {
         });
     }
 }
+
+vectorised! {
+    /// Replaces each value, which must be positive, by its natural logarithm.
+    pub fn logarithm(simd; values: &mut [f32]) {
+        lanewise(simd, [], [values], #[inline(always)] |[], [x]| [ln(x)]);
+    }
+}

@@ -29,7 +29,7 @@ mod normalise;
 #[cfg(test)]
 mod tests;
 
-pub use activation::asinh;
+pub use activation::{asinh, logarithm};
 pub(crate) use activation::{dropout, gelu, relu_backward, relu_shifted};
 pub(crate) use arithmetic::{AdamStep, adam, add, add_row_sums, add_rows, multiply_entries, scale_rows};
 pub use arithmetic::{add_scaled, blend, distance, dot, lagged_dots, scale};

@@ -80,6 +80,9 @@ fn activations() {
         assert_close(&slope, 0.0, |i| f64::from(exact[i] > -1.0));
         asinh(&mut x);
         assert_close(&x, 1e-6, |i| exact[i].asinh());
+        let mut sizes = Vec::from_iter(exact.iter().map(|x| x.abs() as f32 + 0.01));
+        logarithm(&mut sizes);
+        assert_close(&sizes, 1e-6, |i| (exact[i].abs() + 0.01).ln());
     });
 }
 

@@ -1,5 +1,7 @@
 //! Ridge regression as a differentiable operation.
 
+use std::ops::Range;
+
 use crate::dense::Dense;
 use crate::kernels::{dot, scale};
 use crate::matrix::{Matrix, View, ViewMut};
@@ -24,18 +26,27 @@ impl Tape<'_> {
     /// `Z (ZᵀZ + λI)⁻¹ Uᵀ`, with `λ = softplus(penalty)`. Multiplying a row of targets by it gives the predictions.
     ///
     /// Neighbouring rows of a design can be nearly equal, so the system is formed and solved in `f64`. If even that
-    /// fails, the result is NaN.
+    /// fails, the result is NaN. `seen` needs at least two rows.
     pub fn ridge_map(&mut self, seen: Var, unseen: Var, penalty: Var) -> Var {
         let rho = f64::from(self.values.of(penalty)[0]);
         let lambda = softplus(rho);
         let (rows, cols, width) = (seen.rows(), unseen.rows(), seen.cols());
-        let design = widen(self.values.view(seen));
-        let Some(factor) = design.gram().cholesky(lambda) else {
+        // Each half of the design gets a thread.
+        let design = self.values.view(seen);
+        let half = |rows: Range<usize>| {
+            let half = widen(design.rows(rows));
+            (half.gram(), half)
+        };
+        let ((mut gram, early), (rest, late)) = rayon::join(|| half(0..rows / 2), || half(rows / 2..rows));
+        gram.add_scaled(&rest, 1.0);
+        let Some(factor) = gram.cholesky(lambda) else {
             return self.fill(rows, cols, |_, out| out.fill(f32::NAN));
         };
         let solved = factor.solve(widen(self.values.view(unseen).t()));
         let mut out = self.space.take(rows * cols);
-        out.copy_from_slice(narrow(&design.product(&solved)).values());
+        let (top, bottom) = out.split_at_mut(early.rows() * cols);
+        let map = |half: &Dense, out: &mut [f32]| out.copy_from_slice(narrow(&half.product(&solved)).values());
+        rayon::join(|| map(&early, top), || map(&late, bottom));
         let multiply = self.multiply;
         self.record(out, (rows, cols), [seen, unseen, penalty], move |values, slopes, map, mut slope| {
             // With S = A⁻¹Uᵀ, M = ZS and Q = A⁻¹ZᵀG:  ∂U = Qᵀ,  ∂Z = (G − ZQ)Sᵀ − MQᵀ,  ∂λ = −⟨Q, S⟩.

@@ -1,0 +1,41 @@
+//! The guides' examples, run as they are written.
+
+use std::path::Path;
+use std::process::Command;
+
+/// Runs each shell block of a page in `folder`, and returns what each printed.
+pub(crate) fn run_examples(page: &str, folder: &Path) -> Vec<String> {
+    let binaries = Path::new(env!("CARGO_BIN_EXE_foretide")).parent().unwrap().display();
+    let path = format!("{binaries}:{}", std::env::var("PATH").unwrap());
+    let run = |block: &str| {
+        let script = block.split("```").next().unwrap();
+        let run = Command::new("sh").args(["-ec", script]).env("PATH", &path).current_dir(folder).output().unwrap();
+        assert!(run.status.success(), "{script}{}", String::from_utf8_lossy(&run.stderr));
+        String::from_utf8(run.stdout).unwrap()
+    };
+    page.split("```sh\n").skip(1).map(run).collect()
+}
+
+/// A folder that stands for the repository's root.
+fn root() -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    std::os::unix::fs::symlink(concat!(env!("CARGO_MANIFEST_DIR"), "/.."), folder.path().join("crates")).unwrap();
+    folder
+}
+
+#[test]
+fn the_forecasting_guide_runs() {
+    let outputs = run_examples(include_str!("../../../../docs/forecasting.md"), root().path());
+    assert!(outputs[0].contains("coverage-80") && outputs[2].contains("stream_seconds"));
+    // Each day is forecast as a plain one or as a promoted one.
+    let sales = Vec::from_iter(outputs[1].lines().skip(1).map(|line| line.rsplit(',').next().unwrap().parse().unwrap()));
+    assert!(sales.len() == 7 && sales.iter().all(|value: &f64| ((value - 67.5).abs() - 15.0).abs() < 5.0), "{sales:?}");
+}
+
+#[test]
+fn the_online_guide_runs() {
+    let folder = root();
+    let outputs = run_examples(include_str!("../../../../docs/online.md"), folder.path());
+    assert!(outputs[0].lines().nth(1).unwrap().starts_with("EWR,2013-10-20"), "{outputs:?}");
+    assert_eq!(std::fs::read_to_string(folder.path().join("fresh.csv")).unwrap().lines().count(), 1 + 3 * 24);
+}
