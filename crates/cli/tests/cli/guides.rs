@@ -28,7 +28,8 @@ fn the_forecasting_guide_runs() {
     let outputs = run_examples(include_str!("../../../../docs/forecasting.md"), root().path());
     assert!(outputs[0].contains("coverage-80") && outputs[2].contains("stream_seconds"));
     // Each day is forecast as a plain one or as a promoted one.
-    let sales = Vec::from_iter(outputs[1].lines().skip(1).map(|line| line.rsplit(',').next().unwrap().parse().unwrap()));
+    let sales =
+        Vec::from_iter(outputs[1].lines().skip(1).map(|line| line.rsplit(',').next().unwrap().parse().unwrap()));
     assert!(sales.len() == 7 && sales.iter().all(|value: &f64| ((value - 67.5).abs() - 15.0).abs() < 5.0), "{sales:?}");
 }
 

@@ -27,7 +27,7 @@ fn fitted_forecast(track: &Track, origin: i64, seasons: &[usize], out: &mut [f32
     let apply = |values: &[f32]| logarithm.map_or_else(|| values.to_vec(), |log| log.apply(values));
     let undo = |value: f32| logarithm.map_or(value, |log| log.undo(value));
     let transformed = apply(values);
-    let profile = if season > 1 { seasonal_profile(&transformed, season) } else { vec![0.0] };
+    let profile = seasonal_profile(&transformed, season);
     // A positive series keeps its zero, which multiplicative errors are measured from.
     let zero = if logarithm.is_some() { -track.mean / track.deviation } else { 0.0 };
     let adjusted: Vec<f64> =

@@ -8,14 +8,17 @@
 //! logarithms, with and without a season. Their forecasts are averaged with weights that follow their likelihoods. That
 //! takes microseconds, needs no stored state, and is steadier on short series than picking one smoother.
 
-use foretide_nn::kernels::{self, vectorise};
+use std::ops::Range;
+
+use foretide_nn::kernels::smoothers::{Bank, Gains, SMOOTHERS, Smoothers, smooth};
+use foretide_nn::kernels::{self, total};
 
 use super::naive;
 use crate::history::Track;
 
 const ALPHAS: [f32; 8] = [0.02, 0.06, 0.12, 0.22, 0.35, 0.55, 0.78, 1.0];
 /// β, φ, the share of the overall slope that b starts at, and the prior cost in units of log likelihood.
-const TRENDS: [[f32; 4]; 6] = [
+const TRENDS: [[f32; 4]; SMOOTHERS / ALPHAS.len()] = [
     [0.0, 1.0, 0.0, 0.0],
     [0.0, 1.0, 0.5, 0.0],
     [0.0, 1.0, 1.0, 1.0],
@@ -24,13 +27,10 @@ const TRENDS: [[f32; 4]; 6] = [
     [0.4, 0.8, 0.0, 2.0],
 ];
 const GAMMAS: [f32; 3] = [0.0, 0.15, 0.4];
-const LANES: usize = ALPHAS.len() * TRENDS.len();
 /// Likelihoods are flattened by this power, since no smoother is the true model.
 const TEMPER: f32 = 0.5;
 /// A smoother this far below the best score has no weight to speak of.
 const NEGLIGIBLE: f32 = 8.0;
-
-type Lanes = [f32; LANES];
 
 /// How many rows a forecast reads.
 pub(crate) fn lookback(seasons: &[usize]) -> usize {
@@ -45,17 +45,20 @@ pub(super) fn usable_season(seasons: &[usize], rows: usize) -> usize {
     seasons.iter().copied().rfind(|&season| season <= LONGEST_SEASON && rows >= 2 * season).unwrap_or(1)
 }
 
-/// The mean departure from the centred moving average at each place in the season, and the share of it that is signal.
+/// The mean departure from the centred moving average at each place in the season, shrunk to the share that is signal.
 pub(super) fn seasonal_profile(values: &[f32], season: usize) -> Vec<f32> {
+    if season == 1 {
+        return vec![0.0];
+    }
     let (mut sums, mut counts, mut squares) = (vec![0.0_f32; season], vec![0.0_f32; season], 0.0);
-    let (half, mut total) = (season / 2, values[..season].iter().sum::<f32>());
+    let (half, mut sum) = (season / 2, total(&values[..season]));
     for (start, place) in (0..values.len() - season).zip((0..season).cycle().skip(half)) {
-        let next = total + values[start + season] - values[start];
-        let average = if season.is_multiple_of(2) { 0.5 * (total + next) } else { total } / season as f32;
+        let next = sum + (values[start + season] - values[start]);
+        let average = if season.is_multiple_of(2) { 0.5 * (sum + next) } else { sum } / season as f32;
         let departure = values[start + half] - average;
         sums[place] += departure;
         counts[place] += 1.0;
-        (total, squares) = (next, squares + departure * departure);
+        (sum, squares) = (next, squares + departure * departure);
     }
     let mut profile: Vec<f32> = sums.iter().zip(&counts).map(|(sum, count)| sum / count.max(1.0)).collect();
     // James–Stein shrinkage: noise alone would explain one variance for each place.
@@ -69,88 +72,92 @@ pub(super) fn seasonal_profile(values: &[f32], season: usize) -> Vec<f32> {
 
 /// The grid of smoothers after the last row.
 struct Grid {
-    /// ℓ + φb.
-    level: Lanes,
-    /// φb.
-    slope: Lanes,
-    seasonal: Vec<Lanes>,
+    smoothers: Smoothers,
     /// Each smoother's tempered log likelihood, less its prior cost.
-    score: Lanes,
+    score: [f32; SMOOTHERS],
+    /// The best of those.
+    peak: f32,
     logarithmic: bool,
 }
 
-#[inline(always)]
-fn each(value: impl Fn(usize) -> f32) -> Lanes {
-    let mut lanes = [0.0; LANES];
-    for (lane, out) in lanes.iter_mut().enumerate() {
-        *out = value(lane);
-    }
-    lanes
-}
-
 /// A value for each smoother, from its α and its trend.
-#[inline(always)]
-fn lanes(value: impl Fn(f32, [f32; 4]) -> f32) -> Lanes {
-    each(|lane| value(ALPHAS[lane % ALPHAS.len()], TRENDS[lane / ALPHAS.len()]))
+fn bank(value: impl Fn(f32, [f32; 4]) -> f32) -> Bank {
+    let mut bank = Bank([0.0; SMOOTHERS]);
+    for (row, trend) in bank.0.chunks_exact_mut(ALPHAS.len()).zip(TRENDS) {
+        row.iter_mut().zip(ALPHAS).for_each(|(out, alpha)| *out = value(alpha, trend));
+    }
+    bank
 }
 
-impl Grid {
-    /// `values` are filled, and `targets` are NaN where they were. `stretch` is the log of the transform's mean slope.
-    #[inline(always)]
-    fn run(values: &[f32], targets: &[f32], profile: &[f32], gamma: f32, stretch: Option<f32>) -> Self {
-        let (len, season) = (values.len(), profile.len());
-        let adjusted = |range: std::ops::Range<usize>| {
-            let places = profile.iter().cycle().skip(range.start % season);
-            values[range.clone()].iter().zip(places).map(|(value, place)| value - place).sum::<f32>()
-                / range.len() as f32
+/// The rows that are read, on the scale that they are smoothed on.
+struct Scale {
+    /// Filled where they are missing.
+    values: Vec<f32>,
+    /// NaN where they are missing.
+    observed: Vec<f32>,
+    count: usize,
+    /// For logarithms, the log of the transform's mean slope.
+    stretch: Option<f32>,
+    profile: Vec<f32>,
+}
+
+impl Scale {
+    fn new(values: Vec<f32>, targets: &[f32], season: usize, stretch: Option<f32>) -> Self {
+        let observed = values.iter().zip(targets).map(|(&value, y)| if y.is_nan() { f32::NAN } else { value }).collect();
+        let count = targets.iter().filter(|target| !target.is_nan()).count();
+        Self { profile: seasonal_profile(&values, season), values, observed, count, stretch }
+    }
+
+    /// Runs the grid with this seasonal gain γ, or with no season.
+    fn run(&self, gamma: Option<f32>) -> Grid {
+        let (len, profile) = (self.values.len(), if gamma.is_some() { &self.profile[..] } else { &[0.0] });
+        let adjusted = |range: Range<usize>| {
+            let mut places = profile.to_vec();
+            places.rotate_left(range.start % profile.len());
+            let seasonal = total(&places) * (range.len() / places.len()) as f32 + total(&places[..range.len() % places.len()]);
+            (total(&self.values[range.clone()]) - seasonal) / range.len() as f32
         };
         let (third, opening) = (len.div_ceil(3), len.div_ceil(4).min(8));
         let overall = (adjusted(len - third..len) - adjusted(0..third)) / (len - third).max(1) as f32;
-        let (phi, slope_gain) = (lanes(|_, trend| trend[1]), lanes(|a, trend| a * trend[0] * trend[1]));
-        let level_gain = lanes(|a, trend| a + a * trend[0] * trend[1]);
-        let (seasonal_gain, first) = (lanes(|a, _| (1.0 - a) * gamma), adjusted(0..opening));
-        // Keeping ℓ + φb and φb, which the next row needs, shortens the chain of operations from one row to the next.
-        let mut slope = lanes(|_, trend| trend[1] * trend[2] * overall);
-        let mut level = lanes(|_, trend| first + trend[2] * overall * (trend[1] - (opening + 1) as f32 / 2.0));
-        let mut seasonal: Vec<Lanes> = profile.iter().map(|&value| [value; LANES]).collect();
-        let (mut errors, mut count, mut place) = ([0.0; LANES], 0.0, 0);
-        for (&value, target) in values.iter().zip(targets) {
-            let s = &mut seasonal[place];
-            let error: Lanes = if target.is_nan() { [0.0; LANES] } else { each(|lane| value - s[lane] - level[lane]) };
-            // On a constant stretch the slope would decay into the slow subnormal range, but for this trace.
-            let damped = each(|lane| phi[lane] * slope[lane] + 1e-15);
-            level = each(|lane| level[lane] + damped[lane] + level_gain[lane] * error[lane]);
-            slope = each(|lane| damped[lane] + slope_gain[lane] * error[lane]);
-            *s = each(|lane| s[lane] + seasonal_gain[lane] * error[lane]);
-            errors = each(|lane| errors[lane] + error[lane].abs());
-            (count, place) = (count + f32::from(!target.is_nan()), if place + 1 == season { 0 } else { place + 1 });
-        }
-        seasonal.rotate_left(place);
-        // The profile was fitted to these very rows, which flatters it by about half a unit for each place.
-        let flattery = if season > 1 { 0.5 * season as f32 } else { 0.0 };
-        let cost = lanes(|_, trend| trend[3]);
-        let mut logs = each(|lane| errors[lane] + 1e-6);
-        kernels::logarithm(&mut logs);
-        let likelihood = |lane: usize| count * (stretch.unwrap_or(0.0) - logs[lane]) - flattery;
-        let score = each(|lane| TEMPER * likelihood(lane) - cost[lane]);
-        Self { level, slope, seasonal, score, logarithmic: stretch.is_some() }
-    }
+        // The kernel keeps ℓ + φb and φb, which are what the next row needs.
+        let gains = Gains {
+            level: bank(|alpha, [beta, phi, ..]| alpha + alpha * beta * phi),
+            slope: bank(|alpha, [beta, phi, ..]| alpha * beta * phi),
+            season: bank(|alpha, _| (1.0 - alpha) * gamma.unwrap_or(0.0)),
+            damping: bank(|_, [_, phi, ..]| phi),
+        };
+        let (first, middle) = (adjusted(0..opening), (opening + 1) as f32 / 2.0);
+        let mut smoothers = Smoothers {
+            level: bank(|_, [_, phi, share, _]| first + share * overall * (phi - middle)),
+            slope: bank(|_, [_, phi, share, _]| share * overall * phi),
+            seasonal: profile.iter().map(|&value| Bank([value; SMOOTHERS])).collect(),
+            errors: Bank([1e-6; SMOOTHERS]),
+        };
+        smooth(&mut smoothers, &gains, &self.observed);
 
-    /// Writes the mean forecast of its smoothers, and returns their total weight.
-    #[inline(always)]
-    fn forecast(mut self, best: f32, out: &mut [f32]) -> f32 {
-        let (weights, phi) = (self.score.map(|score| (score - best).exp()), lanes(|_, trend| trend[1]));
-        let total: f32 = weights.iter().sum();
-        for (out, seasonal) in out.iter_mut().zip(self.seasonal.iter().cycle()) {
-            let mut sums = [0.0; 16];
-            for lane in 0..LANES {
-                sums[lane % 16] += weights[lane] * (self.level[lane] + seasonal[lane]);
-                self.slope[lane] *= phi[lane];
-                self.level[lane] += self.slope[lane];
-            }
-            *out = sums.iter().sum::<f32>() / total;
+        // The profile was fitted to these very rows, which flatters it by about half a unit for each place.
+        let flattery = if gamma.is_some() { 0.5 * profile.len() as f32 } else { 0.0 };
+        let (mut score, stretch) = (smoothers.errors.0, self.stretch.unwrap_or(0.0));
+        kernels::logarithm(&mut score);
+        for (score, cost) in score.iter_mut().zip(bank(|_, [.., cost]| cost).0) {
+            *score = TEMPER * (self.count as f32 * (stretch - *score) - flattery) - cost;
         }
-        total
+        Grid { smoothers, score, peak: score.into_iter().fold(f32::MIN, f32::max), logarithmic: self.stretch.is_some() }
+    }
+}
+
+impl Grid {
+    /// Writes the mean forecast of its smoothers, and returns their total weight.
+    fn forecast(self, best: f32, out: &mut [f32]) -> f32 {
+        let weights = self.score.map(|score| (score - best).max(-40.0).exp());
+        let (Smoothers { level, mut slope, seasonal, .. }, phi) = (self.smoothers, bank(|_, [_, phi, ..]| phi));
+        let (sum, mut level) = (total(&weights), kernels::dot(&weights, &level.0));
+        for (out, seasonal) in out.iter_mut().zip(seasonal.iter().cycle()) {
+            *out = (level + kernels::dot(&weights, &seasonal.0)) / sum;
+            slope.0.iter_mut().zip(phi.0).for_each(|(slope, phi)| *slope = phi * *slope + 1e-15);
+            level += kernels::dot(&weights, &slope.0);
+        }
+        sum
     }
 }
 
@@ -164,7 +171,7 @@ pub(super) struct Logarithm {
 
 impl Logarithm {
     pub(super) fn of(track: &Track, values: &[f32]) -> Option<Self> {
-        let centre = values.iter().sum::<f32>() / values.len() as f32;
+        let centre = total(values) / values.len() as f32;
         let height = centre + (track.mean / track.deviation) as f32;
         let positive = values.iter().fold(true, |positive, value| positive & (value - centre > -0.98 * height));
         // Far from zero, the logarithm is as good as linear.
@@ -172,7 +179,8 @@ impl Logarithm {
     }
 
     pub(super) fn apply(self, values: &[f32]) -> Vec<f32> {
-        let mut ratios = Vec::from_iter(values.iter().map(|value| (1.0 + (value - self.centre) / self.height).max(1e-6)));
+        let mut ratios =
+            Vec::from_iter(values.iter().map(|value| (1.0 + (value - self.centre) / self.height).max(1e-6)));
         kernels::logarithm(&mut ratios);
         ratios
     }
@@ -190,39 +198,30 @@ pub(crate) fn forecast(track: &Track, origin: i64, seasons: &[usize], out: &mut 
         return naive::forecast(track, origin, 1, out);
     }
     let (season, logarithm) = (usable_season(seasons, values.len()), Logarithm::of(track, values));
-    let logs: Option<Vec<f32>> = logarithm.map(|log| log.apply(values));
-    let stretch =
-        logarithm.zip(logs.as_ref()).map(|(log, logs)| -log.height.ln() - logs.iter().sum::<f32>() / logs.len() as f32);
-    vectorise(
-        #[inline(always)]
-        || {
-            let peak = |grid: &Grid| grid.score.iter().copied().fold(f32::MIN, f32::max);
-            let (mut grids, mut scales) = (Vec::new(), Vec::new());
-            for (values, stretch) in [(values, None)].into_iter().chain(logs.as_deref().map(|logs| (logs, stretch))) {
-                let profile = if season > 1 { seasonal_profile(values, season) } else { vec![0.0] };
-                let grid = Grid::run(values, targets, &profile, if season > 1 { GAMMAS[1] } else { 0.0 }, stretch);
-                scales.push((values, stretch, profile, peak(&grid)));
-                grids.push(grid);
-            }
-            // A scale that has clearly lost with one seasonal gain is not tried with the others.
-            let bar = grids.iter().map(peak).fold(f32::MIN, f32::max) - 1.5 * NEGLIGIBLE;
-            for (values, stretch, profile, _) in scales.iter().filter(|scale| season > 1 && scale.3 > bar) {
-                for (profile, gamma) in [(&[0.0][..], 0.0), (profile, GAMMAS[0]), (profile, GAMMAS[2])] {
-                    grids.push(Grid::run(values, targets, profile, gamma, *stretch));
-                }
-            }
-            let best = grids.iter().map(peak).fold(f32::MIN, f32::max);
-            let (mut part, mut total) = (vec![0.0; out.len()], 0.0);
-            out.fill(0.0);
-            for grid in grids.into_iter().filter(|grid| peak(grid) > best - NEGLIGIBLE) {
-                let undo = logarithm.filter(|_| grid.logarithmic);
-                let weight = grid.forecast(best, &mut part);
-                for (out, &value) in out.iter_mut().zip(&part) {
-                    *out += weight * undo.map_or(value, |log| log.undo(value));
-                }
-                total += weight;
-            }
-            out.iter_mut().for_each(|out| *out /= total);
-        },
-    );
+    let mut scales = vec![Scale::new(values.to_vec(), targets, season, None)];
+    scales.extend(logarithm.map(|log| {
+        let logs = log.apply(values);
+        let stretch = -log.height.ln() - total(&logs) / logs.len() as f32;
+        Scale::new(logs, targets, season, Some(stretch))
+    }));
+    let best = |grids: &[Grid]| grids.iter().map(|grid| grid.peak).fold(f32::MIN, f32::max);
+    let mut grids = Vec::from_iter(scales.iter().map(|scale| scale.run((season > 1).then_some(GAMMAS[1]))));
+    // A scale that has clearly lost with one seasonal gain is not tried with the others.
+    let bar = best(&grids) - 1.5 * NEGLIGIBLE;
+    for (index, scale) in scales.iter().enumerate() {
+        if season > 1 && grids[index].peak > bar {
+            grids.extend([None, Some(GAMMAS[0]), Some(GAMMAS[2])].map(|gamma| scale.run(gamma)));
+        }
+    }
+    let (best, mut part, mut weights) = (best(&grids), vec![0.0; out.len()], 0.0);
+    out.fill(0.0);
+    for grid in grids.into_iter().filter(|grid| grid.peak > best - NEGLIGIBLE) {
+        let undo = logarithm.filter(|_| grid.logarithmic);
+        let weight = grid.forecast(best, &mut part);
+        for (out, &value) in out.iter_mut().zip(&part) {
+            *out += weight * undo.map_or(value, |log| log.undo(value));
+        }
+        weights += weight;
+    }
+    out.iter_mut().for_each(|out| *out /= weights);
 }

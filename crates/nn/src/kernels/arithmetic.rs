@@ -60,6 +60,13 @@ vectorised! {
 }
 
 vectorised! {
+    /// The sum of `values`.
+    pub fn total(simd; values: &[f32]) -> f32 {
+        sum(simd, values)
+    }
+}
+
+vectorised! {
     /// Adds the sum of each row of `x` to its entry of `totals`.
     pub(crate) fn add_row_sums(simd; x: &[f32], totals: &mut [f32]) {
         for (row, total) in x.chunks_exact(x.len() / totals.len()).zip(totals) {

@@ -26,13 +26,14 @@ mod loss;
 mod math;
 mod memory;
 mod normalise;
+pub mod smoothers;
 #[cfg(test)]
 mod tests;
 
 pub use activation::{asinh, logarithm};
 pub(crate) use activation::{dropout, gelu, relu_backward, relu_shifted};
 pub(crate) use arithmetic::{AdamStep, adam, add, add_row_sums, add_rows, multiply_entries, scale_rows};
-pub use arithmetic::{add_scaled, blend, distance, dot, lagged_dots, scale};
+pub use arithmetic::{add_scaled, blend, distance, dot, lagged_dots, scale, total};
 pub use gemm::peak_flops;
 pub(crate) use gemm::{direct_product, dot_product};
 pub(crate) use loss::{quantile_error, squared_error};
@@ -59,12 +60,6 @@ fn level() -> Level {
         return level;
     }
     *BEST
-}
-
-/// Runs `work` compiled for the best instruction set, so that its plain loops use the widest vectors. The closure and
-/// all that it calls must be `#[inline(always)]`.
-pub fn vectorise<T>(work: impl FnOnce() -> T) -> T {
-    fearless_simd::dispatch!(level(), simd => simd.vectorize(work))
 }
 
 /// The first [`LANES`] values, with zeros for those that are absent.

@@ -232,3 +232,32 @@ fn filter_follows_the_textbook_equations() {
         }
     });
 }
+
+#[test]
+fn each_smoother_follows_the_plain_recurrence() {
+    use smoothers::{Bank, Gains, SMOOTHERS, Smoothers, smooth};
+
+    everywhere(|len, rng| {
+        let mut bank = || Bank(std::array::from_fn(|_| 0.3 * rng.f32()));
+        let gains = Gains { level: bank(), slope: bank(), season: bank(), damping: bank() };
+        let (level, slope, seasonal) = (bank(), bank(), vec![bank(), bank(), bank()]);
+        let values = Vec::from_iter((0..len).map(|step| if step % 5 == 4 { f32::NAN } else { rng.f32() }));
+        let mut state = Smoothers { level, slope, seasonal: seasonal.clone(), errors: Bank([0.0; SMOOTHERS]) };
+        smooth(&mut state, &gains, &values);
+        for lane in 0..SMOOTHERS {
+            let own = |bank: &Bank| f64::from(bank.0[lane]);
+            let (mut level, mut slope, mut errors) = (own(&level), own(&slope), 0.0);
+            let mut seasonal = Vec::from_iter(seasonal.iter().map(own));
+            for &value in &values {
+                let error = if value.is_nan() { 0.0 } else { f64::from(value) - level - seasonal[0] };
+                level += own(&gains.damping) * slope + own(&gains.level) * error;
+                slope = own(&gains.damping) * slope + own(&gains.slope) * error;
+                seasonal[0] += own(&gains.season) * error;
+                seasonal.rotate_left(1);
+                errors += error.abs();
+            }
+            let ours = [state.level, state.slope, state.seasonal[0], state.errors].map(|bank| bank.0[lane]);
+            assert_close(&ours, 1e-4, |i| [level, slope, seasonal[0], errors][i]);
+        }
+    });
+}
