@@ -103,7 +103,8 @@ struct Scale {
 
 impl Scale {
     fn new(values: Vec<f32>, targets: &[f32], season: usize, stretch: Option<f32>) -> Self {
-        let observed = values.iter().zip(targets).map(|(&value, y)| if y.is_nan() { f32::NAN } else { value }).collect();
+        let observed =
+            values.iter().zip(targets).map(|(&value, y)| if y.is_nan() { f32::NAN } else { value }).collect();
         let count = targets.iter().filter(|target| !target.is_nan()).count();
         Self { profile: seasonal_profile(&values, season), values, observed, count, stretch }
     }
@@ -114,7 +115,8 @@ impl Scale {
         let adjusted = |range: Range<usize>| {
             let mut places = profile.to_vec();
             places.rotate_left(range.start % profile.len());
-            let seasonal = total(&places) * (range.len() / places.len()) as f32 + total(&places[..range.len() % places.len()]);
+            let seasonal =
+                total(&places) * (range.len() / places.len()) as f32 + total(&places[..range.len() % places.len()]);
             (total(&self.values[range.clone()]) - seasonal) / range.len() as f32
         };
         let (third, opening) = (len.div_ceil(3), len.div_ceil(4).min(8));
