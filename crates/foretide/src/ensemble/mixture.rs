@@ -272,11 +272,8 @@ mod tests {
         let (mut mixture, mut own, mut rng) =
             (Mixture::new(&[1.0; 3], Loss::Squared, true), Own::default(), Rng::with_seed(0));
         for _ in 0..2000 {
-            let mut forecasts = [[0.0; 8]; 3];
-            for step in 0..8 {
-                let (steady, noisy) = (normal(&mut rng), 2.0 * normal(&mut rng));
-                (forecasts[0][step], forecasts[1][step], forecasts[2][step]) = (steady, noisy, 2.0 * (steady + noisy));
-            }
+            let [steady, noisy] = [1.0, 2.0].map(|size| [(); 8].map(|()| size * normal(&mut rng)));
+            let forecasts = [steady, noisy, std::array::from_fn(|step| 2.0 * (steady[step] + noisy[step]))];
             mixture.observe(
                 &mut own,
                 &Errors::of_window(forecasts.as_flattened(), &[0.0; 8], 1.0, 1.0, Loss::Squared),

@@ -11,7 +11,8 @@ fn every_model() -> impl Iterator<Item = Settings> {
 
 #[test]
 fn awkward_series_get_finite_ordered_forecasts_of_the_right_shape() {
-    let kinds: [(&str, fn(usize, usize) -> f64); 6] = [
+    type Values = fn(usize, usize) -> f64;
+    let kinds: [(&str, Values); 6] = [
         ("tiny", |series, step| 1e-200 * daily(series, step)),
         ("huge", |series, step| 1e200 * daily(series, step)),
         ("negative", |series, step| -daily(series, step)),
@@ -24,8 +25,8 @@ fn awkward_series_get_finite_ordered_forecasts_of_the_right_shape() {
             let forecast = fit(&rows(0..2, 0..240, value), &settings).forecast(&[95.0, 50.0]).unwrap();
             let ([narrow, wide], values) = (forecast.bands(), forecast.values()) else { panic!("two levels") };
             assert_eq!(values.len(), 2 * HORIZON);
-            for row in 0..values.len() {
-                let ladder = [wide.low[row], narrow.low[row], values[row], narrow.high[row], wide.high[row]];
+            for (row, &value) in values.iter().enumerate() {
+                let ladder = [wide.low[row], narrow.low[row], value, narrow.high[row], wide.high[row]];
                 assert!(ladder.is_sorted() && ladder.iter().all(|x| x.is_finite()), "{} {kind}", settings.model);
                 assert!(kind == "negative" || ladder[0] >= 0.0, "{} {kind}: {ladder:?}", settings.model);
             }
