@@ -72,6 +72,10 @@ fn texts<S: AsRef<str> + Default>(cells: impl Iterator<Item = Option<S>>) -> Cel
     Cells::Text(cells.map(Option::unwrap_or_default).collect())
 }
 
+fn digits<T: ArrowPrimitiveType<Native: ToString>>(array: &dyn Array) -> Cells {
+    texts(array.as_primitive::<T>().iter().map(|n| n.map(|n| n.to_string())))
+}
+
 fn times_of_day<T: ArrowPrimitiveType<Native: Into<i64>>>(array: &dyn Array, unit: TimeUnit) -> Cells {
     let spell = |count: T::Native| civil::datetime(to_micros(count.into(), unit)).time().to_string();
     texts(array.as_primitive::<T>().iter().map(|count| count.map(spell)))
@@ -94,13 +98,16 @@ fn cells(array: &dyn Array) -> Option<Cells> {
         DataType::Float64 => numbers::<Float64Type>(array, |value| value),
         DataType::Float32 => numbers::<Float32Type>(array, f64::from),
         DataType::Float16 => numbers::<Float16Type>(array, f64::from),
+        // Warehouses export every integer as a decimal, and a float would merge long ids.
+        DataType::Decimal64(_, 0) => digits::<Decimal64Type>(array),
+        DataType::Decimal128(_, 0) => digits::<Decimal128Type>(array),
         DataType::Decimal32(_, scale) => {
             numbers::<Decimal32Type>(array, |n| f64::from(n) / 10f64.powi((*scale).into()))
         }
         DataType::Decimal64(_, scale) => numbers::<Decimal64Type>(array, |n| n as f64 / 10f64.powi((*scale).into())),
         DataType::Decimal128(_, scale) => numbers::<Decimal128Type>(array, |n| n as f64 / 10f64.powi((*scale).into())),
         // Hashed ids fill all 64 bits.
-        DataType::UInt64 => texts(array.as_primitive::<UInt64Type>().iter().map(|n| n.map(|n| n.to_string()))),
+        DataType::UInt64 => digits::<UInt64Type>(array),
         DataType::Boolean => {
             texts(array.as_boolean().iter().map(|flag| flag.map(|f| if f { "true" } else { "false" })))
         }
@@ -201,7 +208,26 @@ fn integers(declared: &DataType, values: impl Iterator<Item = Option<i128>>) -> 
             Some(Arc::new(values.collect::<Option<PrimitiveArray<$type>>>()?))
         }};
     }
-    arrow_array::downcast_integer! { declared => (narrowed), _ => None }
+    match declared {
+        DataType::Decimal64(precision, 0) => decimals::<Decimal64Type>(*precision, values),
+        DataType::Decimal128(precision, 0) => decimals::<Decimal128Type>(*precision, values),
+        _ => arrow_array::downcast_integer! { declared => (narrowed), _ => None },
+    }
+}
+
+fn decimals<T: DecimalType<Native: TryFrom<i128>>>(
+    precision: u8,
+    values: impl Iterator<Item = Option<i128>>,
+) -> Option<ArrayRef> {
+    let values = values.map(|value| value.map(T::Native::try_from).transpose().ok());
+    let array = values.collect::<Option<PrimitiveArray<T>>>()?.with_precision_and_scale(precision, 0).ok()?;
+    array.validate_decimal_precision(precision).ok()?;
+    Some(Arc::new(array))
+}
+
+/// Whether a type's values are read as exact integers.
+pub(crate) fn is_whole(declared: &DataType) -> bool {
+    declared.is_integer() || matches!(declared, DataType::Decimal64(_, 0) | DataType::Decimal128(_, 0))
 }
 
 fn text_cells(texts: &Texts) -> impl Iterator<Item = Option<&str>> {
@@ -221,7 +247,7 @@ fn from_text(declared: &DataType, texts: &Texts) -> Option<ArrayRef> {
             let labels = from_text(label_type, &labels).or_else(|| from_text(&DataType::Utf8, &labels))?;
             Some(Arc::new(DictionaryArray::<Int32Type>::try_new(keys, labels).ok()?))
         }
-        _ if declared.is_integer() && text_cells(texts).flatten().all(|cell| cell.parse::<i128>().is_ok()) => {
+        _ if is_whole(declared) && text_cells(texts).flatten().all(|cell| cell.parse::<i128>().is_ok()) => {
             integers(declared, text_cells(texts).map(|cell| cell?.parse().ok()))
         }
         _ => None,

@@ -16,6 +16,7 @@ mod xlsx;
 use std::io::Write;
 use std::path::Path;
 
+pub(crate) use arrow::is_whole;
 pub use batches::Batches;
 pub(crate) use delimited::Typing;
 use input::Input;

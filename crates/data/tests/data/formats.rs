@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use arrow_array::types::Int32Type;
 use arrow_array::{
-    ArrayRef, DictionaryArray, Float32Array, Int16Array, RecordBatch, TimestampNanosecondArray, UInt64Array,
+    ArrayRef, Decimal64Array, Decimal128Array, DictionaryArray, Float32Array, Int16Array, RecordBatch,
+    TimestampNanosecondArray, UInt64Array,
 };
 use foretide_data::{Batches, Format, Panel, Reading, Table, TimeColumns};
 use rust_xlsxwriter::{ExcelDateTime, Workbook};
@@ -52,7 +53,14 @@ fn json_records_may_differ_and_sit_in_an_envelope() {
 #[test]
 fn arrow_ids_and_times_keep_their_types() {
     let hour = 3_600_000_000_000;
-    let ids: [ArrayRef; 3] = [
+    let (long, longer) = (10i64.pow(17), 10i128.pow(30));
+    let ids: [ArrayRef; 5] = [
+        Arc::new(Decimal64Array::from(vec![long, long, long + 1, long + 1]).with_precision_and_scale(18, 0).unwrap()),
+        Arc::new(
+            Decimal128Array::from(vec![longer, longer, longer + 1, longer + 1])
+                .with_precision_and_scale(38, 0)
+                .unwrap(),
+        ),
         Arc::new(Int16Array::from(vec![7, 7, -8, -8])),
         Arc::new(UInt64Array::from(vec![u64::MAX, u64::MAX, 1, 1])),
         Arc::new(["a", "a", "b", "b"].into_iter().collect::<DictionaryArray<Int32Type>>()),
