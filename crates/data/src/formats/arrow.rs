@@ -22,6 +22,13 @@ impl Table {
         if batches.iter().any(|batch| batch.schema_ref().fields() != schema.fields()) {
             return Err(Error::data("the record batches do not all have the same columns"));
         }
+        // Without its times, a table would be forecast in the order of its rows.
+        for field in schema.fields() {
+            if let DataType::Timestamp(_, Some(zone)) = field.data_type() {
+                let column = words::quote(field.name());
+                Zone::new(zone).map_err(|cause| Error::data(format!("column {column}: {cause}")))?;
+            }
+        }
         let read = |(index, field): (usize, &Arc<Field>)| {
             let arrays = batches.iter().map(|batch| batch.column(index).clone());
             let (mut all, mut interner) = (cells(&new_empty_array(field.data_type()))?, Interner::default());

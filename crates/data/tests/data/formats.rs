@@ -82,6 +82,14 @@ fn arrow_ids_and_times_keep_their_types() {
 }
 
 #[test]
+fn times_in_an_unknown_zone_are_refused() {
+    let times: ArrayRef = Arc::new(TimestampNanosecondArray::from(vec![0]).with_timezone("PST"));
+    let batch = RecordBatch::try_from_iter([("at", times)]).unwrap();
+    let error = Table::from_arrow(&batch.schema(), &[batch]).unwrap_err();
+    assert_mentions(&error.to_string(), &["\"at\"", "unknown time zone \"PST\""]);
+}
+
+#[test]
 fn a_workbook_may_have_a_cover_a_title_and_a_stray_far_cell() {
     let mut workbook = Workbook::new();
     workbook.add_worksheet().write(0, 0, "Read me").unwrap();
