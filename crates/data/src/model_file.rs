@@ -20,7 +20,7 @@ use crate::{Error, ErrorKind, Result, write_atomically};
 /// The version of the format that is written.
 pub const VERSION: u32 = 1;
 
-const MAGIC: &[u8; 8] = b"FORETIDE";
+pub(crate) const MAGIC: &[u8; 8] = b"FORETIDE";
 
 /// What a model file holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

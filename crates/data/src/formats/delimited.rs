@@ -12,7 +12,7 @@ use crate::parse::number::{self, Evidence};
 use crate::parse::time::{IsoReader, Stamp};
 use crate::parse::{self, Decimal};
 use crate::table::{Cells, Column, Interner, Lines, Source, Texts};
-use crate::{Error, Result, Table, limits};
+use crate::{Error, Result, Table, limits, model_file};
 
 /// Whether cells are parsed as they are read.
 #[derive(Clone, Copy)]
@@ -196,9 +196,10 @@ impl Reader {
         {
             start.extend(block);
             if memchr::memchr_iter(0, &start).count() * 1000 > start.len() + 8000 {
-                return Err(Error::data(
-                    "this is not text; give a CSV, TSV, JSON, Parquet or .xlsx file, gzipped or not",
-                ));
+                let found = if start.starts_with(model_file::MAGIC) { "a model, not data" } else { "not text" };
+                return Err(Error::data(format!(
+                    "this is {found}; give a CSV, TSV, JSON, Parquet or .xlsx file, gzipped or not"
+                )));
             }
             dialect = Dialect::find(&UTF_8.decode_without_bom_handling(&start).0, delimiter);
         }

@@ -13,7 +13,9 @@ use bytes::Bytes;
 use crate::{Error, ErrorKind, Result, Table, limits};
 
 pub(super) fn invalid(cause: impl std::fmt::Display) -> Error {
-    Error::data(format!("cannot read this as Parquet ({cause}); it may be cut off"))
+    Error::data(format!(
+        "cannot read this as Parquet ({cause}); it may be cut off, or need another compression, such as zstd"
+    ))
 }
 
 pub(super) fn open(file: impl ChunkReader + 'static, batch_rows: usize) -> Result<ParquetRecordBatchReader> {

@@ -90,6 +90,12 @@ fn times_in_an_unknown_zone_are_refused() {
 }
 
 #[test]
+fn a_model_file_is_not_taken_for_data() {
+    let content = [b"FORETIDE".as_slice(), &[0; 100]].concat();
+    assert_mentions(&panel(content).unwrap_err().to_string(), &["a model, not data"]);
+}
+
+#[test]
 fn a_workbook_may_have_a_cover_a_title_and_a_stray_far_cell() {
     let mut workbook = Workbook::new();
     workbook.add_worksheet().write(0, 0, "Read me").unwrap();
