@@ -8,9 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::assemble::{self, Rows};
 use super::periods::Periods;
 use super::placement::Placing;
-use super::{Duplicates, Key, Panel, TimeColumns};
+use super::{Duplicates, Key, Panel, Series, TimeColumns};
+use crate::calendar::civil::DAY;
 use crate::parse::number;
-use crate::{Calendar, Column, DateOrder, Decimal, Result, Table};
+use crate::{Calendar, Column, DateOrder, Decimal, Error, ErrorKind, Result, Table};
 
 /// The roles, spellings and calendar of a table: all that is needed to read more rows and to write forecasts.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -162,6 +163,22 @@ impl Layout {
     /// day.
     pub fn label(&self, key: &Key, step: i64) -> String {
         self.calendar.label_instant(self.calendar.instant(step).saturating_add(self.shift(&key.ids)))
+    }
+
+    /// Refuses a value that skips ten steps or more, after the one before it or the stored step `last`, to a time that
+    /// has not yet come. Believed, it would carry its series past all the rows that are still to arrive.
+    pub fn check_not_premature(&self, series: &Series, last: i64) -> Result<()> {
+        // The data's own clock may be that of any zone.
+        let latest = jiff::Timestamp::now().as_microsecond() + DAY;
+        let values = series.values.iter().enumerate().rev().filter(|(_, value)| !value.is_nan());
+        let steps = values.map(|(at, _)| series.start + at as i64).take_while(|&step| step > last);
+        let jumps = steps.clone().zip(steps.skip(1).chain([last]));
+        let mut future =
+            jumps.take_while(|&(step, _)| self.calendar.is_timed() && self.calendar.instant(step) > latest);
+        let Some((step, before)) = future.find(|(step, before)| step - before > 10) else { return Ok(()) };
+        let (key, [time, before]) = (&series.key, [step, before].map(|step| self.label(&series.key, step)));
+        let message = format!("{key} jumps from {before} to {time}, which has not yet come; mend that row's time");
+        Err(Error::new(ErrorKind::Data, message))
     }
 
     /// Where one series' step lies on an axis: in seconds from the start of 1970, or at its plain number.

@@ -78,7 +78,7 @@ impl Forecaster {
                 let (name, key, time) = (&layout.covariates[column].name, &series.key, layout.label(&series.key, step));
                 let message = format!(
                     "the known covariate {name} has no value for {key} at {time}; \
-                     give its values for the whole horizon with --future, or fit with it under --past"
+                     give its values for the whole horizon with --future, shorten the horizon, or fit with it under --past"
                 );
                 return Err(Error::new(ErrorKind::Data, message));
             }

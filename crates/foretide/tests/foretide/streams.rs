@@ -88,6 +88,18 @@ fn a_batch_with_a_bad_row_is_refused_whole() {
 }
 
 #[test]
+fn a_row_from_a_fast_clock_is_refused_but_an_outage_is_not() {
+    let now = (jiff::Timestamp::now().as_second() / 3600) as usize - 24 * 19_723;
+    let mut model = fit(&rows(0..1, now - 900..now - 600, daily), &usual(Model::SeasonalNaive));
+    assert_eq!(update(&mut model, &rows(0..1, now..now + 1, daily)).added, 1);
+    let stray = |series, step| if step == now + 1 || step == now + 480 { daily(series, step) } else { f64::NAN };
+    for steps in [now + 480..now + 481, now + 1..now + 481] {
+        let panel = model.read(Some(&rows(0..1, steps, stray)), None, &()).unwrap();
+        assert_mentions(model.update(panel, &()).unwrap_err(), &["s0", "has not yet come"]);
+    }
+}
+
+#[test]
 fn harmful_steps_are_rolled_back_and_reported() {
     let sane = Settings { learner: Learner::Dsof, effort: 1.0, ..quick(Model::DLinear) }.with("epochs", 8);
     for rate in [3.0, 1e25] {
