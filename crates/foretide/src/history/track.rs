@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 const SETTLED_ROWS: usize = 20;
 /// A value this many times that range outside it is wild.
 const WILD: f64 = 25.0;
-/// This many wild values in a row are a new level.
+/// This many wild values in a row are a new level, and this many a season apart are a seasonal peak.
 const NEW_LEVEL: usize = 3;
 /// Gaps up to this long repeat the last value; longer ones go on with the last season.
 const SHORT_GAP: usize = 2;
@@ -36,10 +36,13 @@ struct Screen {
 impl Screen {
     const EMPTY: Self = Self { low: f64::MAX, high: f64::MIN, believed: 0, doubted: 0 };
 
-    fn believes(&mut self, value: f64, screens: bool) -> bool {
-        let margin = WILD * (self.high - self.low);
+    /// Judges the value at `index` by those before it.
+    fn believes(&mut self, values: &[f64], index: usize, Cleaning { season, screens }: Cleaning) -> bool {
+        let (value, margin) = (values[index], WILD * (self.high - self.low));
         let wild = margin > 0.0 && (value < self.low - margin || value > self.high + margin);
-        if screens && wild && self.believed >= SETTLED_ROWS && self.doubted + 1 < NEW_LEVEL {
+        let is_alike = |earlier: usize| (values[earlier] - value).abs() < (values[earlier] - self.low).abs();
+        let recurs = || (1..NEW_LEVEL).all(|turns| index.checked_sub(turns * season).is_some_and(is_alike));
+        if screens && wild && self.believed >= SETTLED_ROWS && self.doubted + 1 < NEW_LEVEL && !recurs() {
             self.doubted += 1;
             return false;
         }
@@ -237,11 +240,13 @@ impl Track {
     /// Takes the scale from the stored rows.
     fn rescale(&mut self, cleaning: Cleaning) {
         let believed = || {
-            let mut screen = Screen::EMPTY;
-            self.series.values.iter().filter(move |value| !value.is_nan() && screen.believes(**value, cleaning.screens))
+            let (mut screen, values) = (Screen::EMPTY, &self.series.values);
+            let indices =
+                (0..values.len()).filter(move |&at| !values[at].is_nan() && screen.believes(values, at, cleaning));
+            indices.map(move |at| values[at])
         };
         // Measuring from the first value, in units of the widest swing, survives values near the ends of `f64`.
-        let first = believed().next().copied().unwrap_or(0.0);
+        let first = believed().next().unwrap_or(0.0);
         let (count, swing) = believed().fold((0.0, 0.0_f64), |(n, swing), x| (n + 1.0, swing.max((x - first).abs())));
         (self.mean, self.deviation) = (first, if first == 0.0 || !cleaning.screens { 1.0 } else { first.abs() });
         if swing.is_normal() {
@@ -264,7 +269,7 @@ impl Track {
         targets.reserve(series.values.len() - targets.len());
         for (index, &value) in series.values.iter().enumerate().skip(inputs.len()) {
             let doubted = screen.doubted;
-            if value.is_nan() || !screen.believes(value, cleaning.screens) {
+            if value.is_nan() || !screen.believes(&series.values, index, cleaning) {
                 let long_gap =
                     index >= cleaning.season.max(SHORT_GAP) && targets[index - SHORT_GAP..].iter().all(|x| x.is_nan());
                 let lag = if long_gap { cleaning.season } else { 1 };

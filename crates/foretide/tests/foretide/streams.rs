@@ -59,6 +59,16 @@ fn one_wild_value_does_not_ruin_later_forecasts() {
 }
 
 #[test]
+fn a_peak_that_comes_every_season_is_believed() {
+    let nightly = |series, step: usize| if step % 24 == 23 { 5000.0 } else { daily(series, step) };
+    let model = fit(&rows(0..1, 0..479, nightly), &usual(Model::SeasonalNaive));
+    assert_close(&model.forecast(&[]).unwrap().values()[..1], &[5000.0], 0.1, "in the fit");
+    let mut model = fit(&rows(0..1, 0..480, daily), &usual(Model::SeasonalNaive));
+    assert_eq!(update(&mut model, &rows(0..1, 480..599, nightly)).wild, 2);
+    assert_close(&model.forecast(&[]).unwrap().values()[..1], &[5000.0], 0.1, "in the stream");
+}
+
+#[test]
 fn a_lasting_new_level_is_followed() {
     let (mut model, raised) = (fitted(), |series, step| 1000.0 + daily(series, step));
     update(&mut model, &rows(0..2, 400..700, raised));
