@@ -89,14 +89,17 @@ impl Track {
         vintages.dedup_by_key(|vintage| (vintage.step, vintage.issued));
     }
 
-    /// Makes this series end where `series` does, with its rows in place of those stored.
+    /// Makes this series end where `series` does, with its values in place of those stored. The stored rows stay if
+    /// they are within `keep` steps of that end.
     pub(crate) fn overlay(&mut self, series: Series, keep: usize, history: &History) {
         let covariates = &history.layout.covariates;
-        let continues = self.len() > 0 && series.start > self.start() && series.start <= self.end();
-        if series.values.is_empty() || (continues && series.values.len() < keep) {
+        let is_near = series.end() - series.start.min(self.end()) < keep as i64;
+        if series.values.is_empty() || (self.len() > 0 && series.start > self.start() && is_near) {
             if !series.values.is_empty() {
-                self.series.values.truncate((series.start - self.start()) as usize);
-                self.series.values.extend(&series.values);
+                let first = (series.start - self.start()) as usize;
+                self.series.values.resize(first + series.values.len(), f64::NAN);
+                let pairs = self.series.values[first..].iter_mut().zip(&series.values);
+                pairs.filter(|(_, new)| !new.is_nan()).for_each(|(stored, new)| *stored = *new);
                 self.amend(history.cleaning);
             }
             self.take_covariates(&series, i64::MIN..self.end() + keep as i64, covariates);

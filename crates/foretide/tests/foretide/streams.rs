@@ -170,9 +170,12 @@ fn the_model_stops_growing() {
 fn forecasting_after_other_rows_learns_nothing() {
     let model = fit(&rows(0..2, 0..300, daily), &usual(Model::SeasonalNaive));
     let after = |table: Table| model.forecast_after(model.read(Some(&table), None, &()).unwrap(), &[]).unwrap();
-    for (series, steps) in [(1, 300..310), (1, 100..200), (7, 5000..5100)] {
+    for (series, steps) in [(1, 300..310), (1, 301..304), (1, 100..200), (7, 5000..5100)] {
         let expected = Vec::from_iter((steps.end - 24..).take(HORIZON).map(|step| daily(series, step)));
         assert_close(after(rows(series..series + 1, steps, daily)).values(), &expected, 1e-3, series);
     }
+    let holed = |series, step| if (276..299).contains(&step) { f64::NAN } else { daily(series, step) };
+    let stored = model.forecast_series(&[1], &[]).unwrap();
+    assert_close(after(rows(1..2, 275..300, holed)).values(), stored.values(), 1e-3, "empty values");
     assert_eq!(step_of(model.forecast(&[]).unwrap().origins()[1].1), 300);
 }
