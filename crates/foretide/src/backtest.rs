@@ -245,12 +245,12 @@ impl<'a> Replay<'a> {
         fits
     }
 
-    /// One model's forecasts, by series and then by cutoff, and the season that it first found. There must be a window.
+    /// One model's forecasts, by series and then by cutoff, and the season of its last fit. There must be a window.
     pub(crate) fn run(&self, fits: &[i64], fit: Fit<'_>, observer: &dyn Observer) -> Result<(Forecast, usize)> {
         let (series, levels) = (&self.panel.series, &self.folds.levels);
         let mut last = *self.moments.keys().next().expect("some series has a window");
         let mut model = fit(self.before(last), last, observer)?;
-        let (mut forecasts, season) = (model.predict(&model.history, &[], levels)?, model.history.season());
+        let mut forecasts = model.predict(&model.history, &[], levels)?;
         for (done, (&moment, due)) in self.moments.iter().enumerate() {
             observer.advance("backtest", done, self.moments.len())?;
             if fits.iter().any(|&fit| last < fit && fit <= moment) {
@@ -265,7 +265,7 @@ impl<'a> Replay<'a> {
         let cutoffs: Vec<&(usize, i64)> = self.moments.values().flatten().collect();
         let mut order: Vec<usize> = (0..cutoffs.len()).collect();
         order.sort_by_key(|&at| cutoffs[at]);
-        Ok((forecasts.select(&order), season))
+        Ok((forecasts.select(&order), model.history.season()))
     }
 
     pub(crate) fn beside_actuals(&self, forecasts: Vec<Forecast>, asked: usize, season: usize) -> Backtest {

@@ -35,6 +35,16 @@ fn scores_equal_their_definitions_and_come_beside_the_baselines() {
 }
 
 #[test]
+fn a_series_that_ends_early_does_not_change_the_scale_of_another() {
+    let mase = |series: usize| {
+        let mut panel = panel(&rows(0..series, 0..400, daily));
+        panel.series[1..].iter_mut().for_each(|series| series.values.truncate(12));
+        backtest(&panel, &usual(Model::Naive), &Folds::default(), &()).unwrap().scores(Grouping::Series)[0].mase
+    };
+    assert_close(&[mase(2)], &[mase(1)], 1e-4, "mase");
+}
+
+#[test]
 fn too_many_windows_are_refused_with_the_sizes() {
     let folds = Folds { windows: 20, ..Folds::default() };
     let refusal = backtest(&panel(&rows(0..1, 0..100, daily)), &usual(Model::Naive), &folds, &()).unwrap_err();
