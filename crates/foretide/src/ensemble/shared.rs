@@ -26,7 +26,7 @@ impl Shared {
         let mut searches = Vec::new();
         for (index, trained) in fitting.trained.iter().enumerate() {
             if let Some(search) = &trained.search {
-                searches.push((index, search.reopened(job)?));
+                searches.push((index, search.reopened(job.history, job.loss)?));
             }
         }
         Ok(Self { early, trained: fitting.trained, searches })
@@ -39,7 +39,7 @@ impl Shared {
 
     /// The sums of these series for each ridge.
     pub(crate) fn tally(&self, job: Job<'_>, all: &Part) -> Vec<Merged> {
-        self.searches.iter().map(|(_, search)| search.tally(job, all)).collect()
+        self.searches.iter().map(|(_, search)| search.tally(job.history, [job.train, job.validation, all])).collect()
     }
 
     /// Replaces each ridge by that of these sums.

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::sums::Sums;
 use super::{Ridge, Search};
 use crate::Result;
-use crate::ensemble::Job;
-use crate::history::Part;
+use crate::history::{History, Part};
+use crate::network::Loss;
 
 /// The sums over the training windows, the held-back ones, and all.
 #[derive(Clone, Serialize, Deserialize)]
@@ -20,12 +20,12 @@ impl Merged {
 
 impl Search {
     /// The same search with nothing chosen yet, and no maps for single series.
-    pub(crate) fn reopened(&self, job: Job<'_>) -> Result<Self> {
-        Self::new(job.history, &self.lookbacks, job.horizon, job.loss)
+    pub(crate) fn reopened(&self, history: &History, loss: Loss) -> Result<Self> {
+        Self::new(history, &self.lookbacks, self.horizon, loss)
     }
 
-    pub(crate) fn tally(&self, job: Job<'_>, all: &Part) -> Merged {
-        Merged([job.train, job.validation, all].map(|part| self.sums(job.history, part, 0..job.history.tracks.len())))
+    pub(crate) fn tally(&self, history: &History, parts: [&Part; 3]) -> Merged {
+        Merged(parts.map(|part| self.sums(history, part, 0..history.tracks.len())))
     }
 
     /// Chooses on the held-back sums, and gives the maps fitted without and with those rows.

@@ -43,7 +43,7 @@ pub(crate) struct Search {
     pub(super) lookbacks: Vec<usize>,
     /// The longest of those.
     lookback: usize,
-    horizon: usize,
+    pub(super) horizon: usize,
     weighting: Weighting,
     /// Those that share a system are next to each other.
     chosen: Vec<Candidate>,
