@@ -103,8 +103,8 @@ impl Observer for Hushed<'_> {
 ///
 /// The model is fitted on the rows before the first cutoff, and takes later rows as [`Forecaster::update`] would. On a
 /// clock, no forecast draws on a later row of any series: if series end at different times, their cutoffs are visited
-/// in order, and the model is fitted again whenever the rows have doubled. Step numbers of different series are not
-/// comparable, so there each series is cut at its own steps.
+/// in order, and the model is fitted again at a series' first cutoff if the rows have doubled. Step numbers of different
+/// series are not comparable, so there each series is cut at its own steps.
 ///
 /// # Errors
 /// As [`Forecaster::fit`], or if no series has rows before its blocks.
