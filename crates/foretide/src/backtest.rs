@@ -118,9 +118,17 @@ pub fn backtest(panel: &Panel, settings: &Settings, folds: &Folds, observer: &dy
     for (index, settings) in all.iter().enumerate() {
         let (forecast, hushed);
         hushed = Hushed(observer);
-        let fit = |rows, _, observer: &dyn Observer| Forecaster::fit(rows, settings, observer);
+        let fit = |rows, moment: i64, observer: &dyn Observer| match Forecaster::fit(rows, settings, observer) {
+            // A series that ended early may have its cutoffs before there was enough to train on.
+            Err(cause) if cause.kind() == ErrorKind::Data && fits.last() != Some(&moment) => {
+                observer.note(&format!("{} falls back on smoothing at the earliest cutoffs", settings.model));
+                let simple = Settings { model: Model::Smoothing, horizon: settings.horizon, ..Settings::default() };
+                Forecaster::fit(replay.before(moment), &simple, observer)
+            }
+            outcome => outcome,
+        };
         (forecast, season) = replay.run(&fits, &fit, if index < asked { observer } else { &hushed })?;
-        forecasts.push(forecast);
+        forecasts.push(forecast.named(settings.model.name()));
     }
     Ok(replay.beside_actuals(forecasts, asked, season))
 }

@@ -145,8 +145,10 @@ impl Settings {
             keys.extend(architecture.keys());
             keys.extend(fields(&Schedule::default()).into_iter().map(|(key, _)| key));
         }
-        if self.learner.takes_gradient_steps() {
+        if self.learner == Learner::Dsof {
             keys.extend(fields(&Rates::default()).into_iter().map(|(key, _)| key));
+        } else if self.learner.takes_gradient_steps() {
+            keys.insert("fast_rate".into());
         }
         keys
     }

@@ -165,20 +165,28 @@ impl Layout {
         self.calendar.label_instant(self.calendar.instant(step).saturating_add(self.shift(&key.ids)))
     }
 
-    /// Refuses a value that skips ten steps or more, after the one before it or the stored step `last`, to a time that
-    /// has not yet come. Believed, it would carry its series past all the rows that are still to arrive.
-    pub fn check_not_premature(&self, series: &Series, last: i64) -> Result<()> {
-        // The data's own clock may be that of any zone.
-        let latest = jiff::Timestamp::now().as_microsecond() + DAY;
+    /// Refuses new rows whose time looks mistyped beside `last`, the series' last stored step. Believed, such a row
+    /// would carry its series past all the rows that are still to arrive.
+    pub fn check_jumps(&self, series: &Series, last: i64) -> Result<()> {
+        let refuse = |(step, before): (i64, i64), cause: &str| {
+            let (key, [time, before]) = (&series.key, [step, before].map(|step| self.label(&series.key, step)));
+            Err(Error::new(ErrorKind::Data, format!("{key} jumps from {before} to {time}, {cause}")))
+        };
+        if !self.calendar.is_timed() {
+            return Ok(());
+        }
+        let instant = |step: i64| self.calendar.instant(step);
         let values = series.values.iter().enumerate().rev().filter(|(_, value)| !value.is_nan());
         let steps = values.map(|(at, _)| series.start + at as i64).take_while(|&step| step > last);
-        let jumps = steps.clone().zip(steps.skip(1).chain([last]));
-        let mut future =
-            jumps.take_while(|&(step, _)| self.calendar.is_timed() && self.calendar.instant(step) > latest);
-        let Some((step, before)) = future.find(|(step, before)| step - before > 10) else { return Ok(()) };
-        let (key, [time, before]) = (&series.key, [step, before].map(|step| self.label(&series.key, step)));
-        let message = format!("{key} jumps from {before} to {time}, which has not yet come; mend that row's time");
-        Err(Error::new(ErrorKind::Data, message))
+        let is_far = series.start - last > 300 && instant(series.start).saturating_sub(instant(last)) > 360 * DAY;
+        if is_far && (1..3).contains(&steps.clone().count()) {
+            return refuse((series.start, last), "a year or more; mend that row's time, or send three rows at once");
+        }
+        // The data's own clock may be that of any zone.
+        let latest = jiff::Timestamp::now().as_microsecond() + DAY;
+        let mut future = steps.clone().zip(steps.skip(1).chain([last])).take_while(|&(step, _)| instant(step) > latest);
+        let jump = future.find(|(step, before)| step - before > 10);
+        jump.map_or(Ok(()), |jump| refuse(jump, "which has not yet come; mend that row's time"))
     }
 
     /// Where one series' step lies on an axis: in seconds from the start of 1970, or at its plain number.

@@ -149,7 +149,7 @@ impl Forecaster {
                 );
                 return Err(Error::new(ErrorKind::Limit, message));
             }
-            self.layout().check_not_premature(series, track.end() - 1)?;
+            self.layout().check_jumps(series, track.end() - 1)?;
         }
         Ok(())
     }

@@ -105,6 +105,11 @@ impl Track {
             self.take_covariates(&series, i64::MIN..self.end() + keep as i64, covariates);
             return self.take_vintages(&series);
         }
-        *self = Self::new(series, history.cleaning);
+        let stored = std::mem::replace(self, Self::new(series, history.cleaning)).series;
+        // Known covariates that were stored for the steps ahead serve where the new rows give none.
+        let given = self.series.clone();
+        for source in [&stored, &given] {
+            self.take_covariates(source, self.end()..self.end() + keep as i64, covariates);
+        }
     }
 }

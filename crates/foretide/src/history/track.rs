@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 const SETTLED_ROWS: usize = 20;
 /// A value this many times that range outside it is wild.
 const WILD: f64 = 25.0;
-/// This many wild values in a row are a new level, and this many a season apart are a seasonal peak.
+/// This many wild values in a row are a new level, and this many of one size are a recurring peak.
 const NEW_LEVEL: usize = 3;
 /// Gaps up to this long repeat the last value; longer ones go on with the last season.
 const SHORT_GAP: usize = 2;
@@ -31,22 +31,31 @@ struct Screen {
     high: f64,
     believed: usize,
     doubted: usize,
+    /// The latest wild value, and how many of about its size have come.
+    peak: (f64, usize),
 }
 
 impl Screen {
-    const EMPTY: Self = Self { low: f64::MAX, high: f64::MIN, believed: 0, doubted: 0 };
+    const EMPTY: Self = Self { low: f64::MAX, high: f64::MIN, believed: 0, doubted: 0, peak: (0.0, 0) };
 
     /// Judges the value at `index` by those before it.
     fn believes(&mut self, values: &[f64], index: usize, Cleaning { season, screens }: Cleaning) -> bool {
         let (value, margin) = (values[index], WILD * (self.high - self.low));
         let wild = margin > 0.0 && (value < self.low - margin || value > self.high + margin);
-        let is_alike = |earlier: usize| (values[earlier] - value).abs() < (values[earlier] - self.low).abs();
-        let recurs = || (1..NEW_LEVEL).all(|turns| index.checked_sub(turns * season).is_some_and(is_alike));
-        if screens && wild && self.believed >= SETTLED_ROWS && self.doubted + 1 < NEW_LEVEL && !recurs() {
-            self.doubted += 1;
-            return false;
+        if screens && wild && self.believed >= SETTLED_ROWS && self.doubted + 1 < NEW_LEVEL {
+            let is_alike = |earlier: f64| (earlier - value).abs() < (earlier - self.low).abs();
+            let is_seasonal =
+                (1..NEW_LEVEL).all(|turns| index.checked_sub(turns * season).is_some_and(|at| is_alike(values[at])));
+            // The very same number again is more likely a code for missing than a peak.
+            let (peak, count) = self.peak;
+            self.peak = (value, if is_alike(peak) && peak != value { count + 1 } else { 1 });
+            if !is_seasonal && self.peak.1 < NEW_LEVEL {
+                self.doubted += 1;
+                return false;
+            }
         }
-        *self = Self { low: self.low.min(value), high: self.high.max(value), believed: self.believed + 1, doubted: 0 };
+        (self.low, self.high) = (self.low.min(value), self.high.max(value));
+        (self.believed, self.doubted) = (self.believed + 1, 0);
         true
     }
 }

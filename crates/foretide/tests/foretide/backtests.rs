@@ -45,6 +45,14 @@ fn a_series_that_ends_early_does_not_change_the_scale_of_another() {
 }
 
 #[test]
+fn a_series_that_ends_early_does_not_fail_a_named_model() {
+    let mut panel = panel(&rows(0..2, 0..400, daily));
+    panel.series[1].values.truncate(12);
+    let scores = backtest(&panel, &usual(Model::Ridge), &Folds::default(), &()).unwrap().scores(Grouping::Series);
+    assert!(scores[..2].iter().all(|score| score.model == "ridge" && score.count == HORIZON) && scores[0].mae < 1.5);
+}
+
+#[test]
 fn too_many_windows_are_refused_with_the_sizes() {
     let folds = Folds { windows: 20, ..Folds::default() };
     let refusal = backtest(&panel(&rows(0..1, 0..100, daily)), &usual(Model::Naive), &folds, &()).unwrap_err();

@@ -45,6 +45,13 @@ fn any_network_learns_a_known_effect() {
 }
 
 #[test]
+fn stored_future_values_serve_a_forecast_after_the_whole_history() {
+    let model = fit_with(&plans(800..800 + HORIZON), &quick(Model::Stepwise));
+    let again = model.forecast_after(model.read(Some(&with_promotions(0..800, sales)), None, &()).unwrap(), &[]);
+    assert_close(again.unwrap().values(), model.forecast(&[]).unwrap().values(), 1e-3, "whole history");
+}
+
+#[test]
 fn a_missing_future_row_is_named() {
     let refusal = fit_with(&plans(800..803), &quick(Model::Auto)).forecast(&[]).unwrap_err();
     assert_mentions(refusal, &["promo", "s0", "2024-02-03", "11:00"]);

@@ -69,6 +69,24 @@ fn a_peak_that_comes_every_season_is_believed() {
 }
 
 #[test]
+fn peaks_of_one_size_are_believed_but_a_repeated_code_is_not() {
+    for (spread, masked) in [(100.0, 2), (0.0, 6)] {
+        let spiked =
+            |series, step| if step % 50 == 0 { 9999.0 + spread * noise(series, step) } else { daily(series, step) };
+        let mut model = fit(&rows(0..1, 0..400, daily), &usual(Model::Naive));
+        assert_eq!(update(&mut model, &rows(0..1, 400..700, spiked)).wild, masked);
+    }
+}
+
+#[test]
+fn a_lone_row_with_a_mistyped_year_is_refused_but_a_resumed_series_is_not() {
+    let (mut model, later) = (fit(&rows(0..1, 0..400, daily), &usual(Model::Naive)), 400 + 366 * 24);
+    let panel = model.read(Some(&rows(0..1, later..later + 1, daily)), None, &()).unwrap();
+    assert_mentions(model.update(panel, &()).unwrap_err(), &["s0", "2025-01-17", "a year"]);
+    assert_eq!(update(&mut model, &rows(0..1, later..later + 3, daily)).added, 3);
+}
+
+#[test]
 fn a_lasting_new_level_is_followed() {
     let (mut model, raised) = (fitted(), |series, step| 1000.0 + daily(series, step));
     update(&mut model, &rows(0..2, 400..700, raised));

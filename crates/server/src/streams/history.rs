@@ -153,7 +153,7 @@ impl History {
                      mend its time, or bridge the gap with rows that have no value"
                 )));
             }
-            self.layout().check_not_premature(new, stored.end() - 1)?;
+            self.layout().check_jumps(new, stored.end() - 1)?;
             growth += (stored.start - new.start).clamp(0, self.retained as i64) as usize;
             growth += (reach(new) - reach(stored)).max(0) as usize;
         }
