@@ -272,8 +272,9 @@ mod tests {
         let (mut mixture, mut own, mut rng) =
             (Mixture::new(&[1.0; 3], Loss::Squared, true), Own::default(), Rng::with_seed(0));
         for _ in 0..2000 {
-            let [steady, noisy] = [1.0, 2.0].map(|size| [(); 8].map(|()| size * normal(&mut rng)));
-            let forecasts = [steady, noisy, std::array::from_fn(|step| 2.0 * (steady[step] + noisy[step]))];
+            // Errors of fixed sizes make every step count alike, so that the answer has a closed form.
+            let [steady, noisy] = [1.0, 2.0].map(|size| [(); 8].map(|()| size * normal(&mut rng).signum()));
+            let forecasts = [steady, noisy, noisy.map(|error| 2.0 * error)];
             mixture.observe(
                 &mut own,
                 &Errors::of_window(forecasts.as_flattened(), &[0.0; 8], 1.0, 1.0, Loss::Squared),
