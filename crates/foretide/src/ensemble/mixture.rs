@@ -165,7 +165,7 @@ struct Trust {
 /// Weights that go on changing need only suit the next few rows.
 const ADAPTING: Trust = Trust { memories: [400.0, 20.0], backing: 30.0, recency: 0.5, pull: 0.01 };
 /// Frozen weights must hold in regimes that the held-back rows never showed.
-const FROZEN: Trust = Trust { memories: [4000.0, 20.0], backing: 1000.0, recency: 0.0, pull: 0.2 };
+const FROZEN: Trust = Trust { memories: [4000.0, 20.0], backing: 1000.0, recency: 0.0, pull: 0.4 };
 /// The evidence that the prior is worth besides.
 const PRIOR_EVIDENCE: f32 = 10.0;
 

@@ -12,6 +12,7 @@
 //! rows of it are trained on. Here a row is one channel's window, so W₁ and U₁ act from the right and W₂ and U₂ from
 //! the left. `docs/methods/lamee.md` lists where the paper is silent and what was chosen.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use foretide_nn::{Matrix, Param, Tape, Var, Weights};
@@ -26,13 +27,18 @@ use crate::settings::{refusal, within};
 
 /// Mixing is tried by default up to this many channels. Beyond, it costs more than the rest of the model.
 const MOST_CHANNELS_TRIED: usize = 400;
+/// N and M of the usual model.
+const USUAL: (usize, usize) = (2, 32);
+/// Those of a larger one, which is tried where there are this many channels to learn from each other.
+const LARGER: (usize, usize) = (3, 97);
+const CHANNELS_FOR_LARGER: RangeInclusive<usize> = 10..=100;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Lamee {
-    /// N.
-    layers: usize,
+    /// N. With M, it is chosen on validation rows if neither is set.
+    layers: Option<usize>,
     /// M, capped at L/2 + 1.
-    frequencies: usize,
+    frequencies: Option<usize>,
     /// Whether W₂ and U₂ exist. Unset, it is chosen on validation rows.
     mix: Option<bool>,
     /// J. Unset, it is the whole lookback.
@@ -49,8 +55,8 @@ pub(crate) struct Lamee {
 impl Default for Lamee {
     fn default() -> Self {
         Self {
-            layers: 2,
-            frequencies: 32,
+            layers: None,
+            frequencies: None,
             mix: None,
             reconstruct: None,
             temporal: true,
@@ -77,9 +83,9 @@ impl Design for Lamee {
         if self.embed > 0 && self.mix == Some(false) {
             return Err(refusal("embed mixes the channels, so it cannot go with mix=false".into()));
         }
-        within("layers", self.layers, 1..=64)?;
+        within("layers", self.layers.unwrap_or(1), 1..=64)?;
         within("embed", self.embed, 0..=4096)?;
-        within("frequencies", self.frequencies, 1..=1_000_000)
+        within("frequencies", self.frequencies.unwrap_or(1), 1..=1_000_000)
     }
 
     fn schedule(&self) -> Schedule {
@@ -97,21 +103,24 @@ impl Design for Lamee {
             None if aligned && (2..=MOST_CHANNELS_TRIED).contains(&shape.channels) => vec![false, true],
             None => vec![false],
         };
-        choices.into_iter().map(|mix| Self { mix: Some(mix), ..self.clone() }).collect()
+        let is_open = self.layers.or(self.frequencies).is_none() && CHANNELS_FOR_LARGER.contains(&shape.channels);
+        let larger = Self { layers: Some(LARGER.0), frequencies: Some(LARGER.1), mix: Some(true), ..self.clone() };
+        let larger = (is_open && choices.contains(&true)).then_some(larger);
+        choices.into_iter().map(|mix| Self { mix: Some(mix), ..self.clone() }).chain(larger).collect()
     }
 
     fn build(&self, shape: Shape, weights: &mut Weights) -> Result<Box<dyn Backbone>> {
         let kept = self.kept(shape);
         within("reconstruct", kept, 1..=shape.lookback)?;
         let length = kept + shape.horizon;
-        let bins = self.frequencies.min(length / 2 + 1);
+        let (layers, bins) = (self.layers.unwrap_or(USUAL.0), self.frequencies.unwrap_or(USUAL.1).min(length / 2 + 1));
         let width = self.mixes().then_some(if self.embed > 0 { self.embed } else { shape.channels });
-        affordable("lamee", (self.layers + 2) * length * length, || "shorten the lookback or the horizon".into())?;
-        affordable("lamee", 3 * self.layers * width.unwrap_or(0).pow(2), || "set mix=false for so many series".into())?;
+        affordable("lamee", (layers + 2) * length * length, || "shorten the lookback or the horizon".into())?;
+        affordable("lamee", 3 * layers * width.unwrap_or(0).pow(2), || "set mix=false for so many series".into())?;
 
         let bound = |size: usize| (size as f32).sqrt().recip();
         let (mut temporal, mut frequency) = (Vec::new(), Vec::new());
-        for n in 0..self.layers {
+        for n in 0..layers {
             if self.temporal {
                 // The first layer's last O inputs are zeros, so it has no weights for them.
                 let inputs = if n == 0 { kept } else { length };
