@@ -31,7 +31,7 @@ class Line:
     lookbacks: tuple[int, ...] = ()
     learner: str = ""
     seeds: int = 1
-    settings: dict[str, object] = field(default_factory=dict)
+    settings: dict[str, str] = field(default_factory=dict)
 
 
 def deeptime(data: str, horizons: tuple[int, ...], multiples: list[int], *published: float, seeds: int = 1) -> Line:
@@ -39,11 +39,8 @@ def deeptime(data: str, horizons: tuple[int, ...], multiples: list[int], *publis
     return Line(data, "deeptime", horizons, published, lookbacks, seeds=seeds)
 
 
-ABLATIONS: list[dict[str, object]] = [
-    {},
-    *({key: "false"} for key in ("temporal", "frequency", "decompose", "supervise_inputs")),
-    {"embed": 32},
-]
+SWITCHES = ("temporal", "frequency", "decompose", "supervise_inputs")
+ABLATIONS: list[dict[str, str]] = [{}, *({key: "false"} for key in SWITCHES), {"embed": "32"}]
 TABLES = {
     "lamee": [
         Line("ETTm2", "lamee", LONG, (0.177, 0.241, 0.297, 0.397), (96,)),
@@ -69,8 +66,8 @@ TABLES = {
     "dsof": [
         Line("ETTh2", "dlinear", ONLINE, (0.365, 1.701, 3.082), (96,), "dsof"),
         Line("ETTh2", "fits", ONLINE, (0.375, 1.757, 2.988), (96,), "dsof"),
-        Line("ETTh2", "patchtst", (24,), (1.925,), (96,), "dsof"),
-        Line("ETTh2", "itransformer", (24,), (1.869,), (96,), "dsof"),
+        Line("ETTh2", "patchtst", (24,), (1.925,), (96,), "dsof", settings={"dropout": "0", "normalise": "false"}),
+        Line("ETTh2", "itransformer", (24,), (1.869,), (96,), "dsof", settings={"dropout": "0"}),
         Line("ETTh2", "dlinear", ONLINE, (0.470, 2.269, 3.389), (96,), "frozen"),
         Line("ETTh2", "dlinear", ONLINE, (0.386, 3.038, 6.251), (96,), "dgrad"),
         Line("ETTh2", "dlinear", ONLINE, (0.718, 2.240, 3.457), (96,), "tfcl"),
