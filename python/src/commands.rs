@@ -63,7 +63,10 @@ pub(crate) fn evaluate(
 ) -> PyResult<String> {
     job.run(|observer| {
         let split = settings.0.check().and_then(|()| split.map(str::parse).transpose())?;
-        let panel = Panel::as_written(&source.table()?)?;
+        let panel = match &source {
+            Source::File(path) => Panel::read_as_written(path)?,
+            Source::Frame(_) => Panel::as_written(&source.table()?)?,
+        };
         Ok(json(&foretide::evaluate(panel, &settings.0, protocol.0, split, observer)?))
     })
 }

@@ -93,3 +93,13 @@ def test_faults_are_raised_on_the_driver_as_our_own(cluster):
     rows = rows.assign(y=rows["y"].astype(str).mask(rows.index == 20, "lots"))
     with pytest.raises(foretide.DataError, match=r'in a partition, .*"lots"'):
         foretide.forecast(cluster.spread(rows), model="naive", partitions=2, sample=1)
+
+
+def test_spark_may_use_large_strings(spark):
+    cluster, rows, setting = OnSpark(spark), panel(6, 50), "spark.sql.execution.arrow.useLargeVarTypes"
+    spark.conf.set(setting, "true")
+    try:
+        result = foretide.forecast(cluster.spread(rows), 1, model="naive", partitions=2, sample=100)
+        assert local(cluster, result)["naive"].tolist() == pytest.approx(rows["y"][49::50].tolist(), rel=1e-5)
+    finally:
+        spark.conf.unset(setting)

@@ -124,3 +124,21 @@ def test_arrays_have_a_row_for_each_step():
     assert naive(records).dtype.names == ("unique_id", "ds", "naive")
     with pytest.raises(foretide.DataError, match="shape"):
         naive(np.zeros((4, 4, 4)))
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "ns"])
+def test_a_parquet_file_keeps_its_zone_in_any_unit(unit, tmp_path):
+    days = pd.date_range("2024-03-01", periods=32, freq="D", tz="Europe/Berlin", unit=unit)
+    pd.DataFrame({"ds": days[:30], "y": 1.0}).to_parquet(tmp_path / "days.parquet")
+    times = naive(tmp_path / "days.parquet")["ds"]
+    assert [time.isoformat() for time in times] == [day.isoformat() for day in days[30:]]
+
+
+@pytest.mark.parametrize(
+    ("ids", "labels"),
+    [(pa.array([b"a", b"\xff"]), ["a", "0xff"]), (pa.array([b"ab", b"\x00\x01"], pa.binary(2)), ["6162", "0001"])],
+)
+def test_binary_ids_tell_series_apart(ids, labels):
+    rows = pa.table({"unique_id": ids.take([0, 0, 1, 1]), "ds": [1, 2, 1, 2], "y": [1.0, 1.0, 5.0, 5.0]})
+    result = naive(rows)
+    assert (result["unique_id"].to_pylist()[::2], result["naive"].to_pylist()) == (labels, [1, 1, 5, 5])

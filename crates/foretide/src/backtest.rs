@@ -110,7 +110,7 @@ impl Observer for Hushed<'_> {
 /// As [`Forecaster::fit`], or if no series has rows before its blocks.
 pub fn backtest(panel: &Panel, settings: &Settings, folds: &Folds, observer: &dyn Observer) -> Result<Backtest> {
     folds.check(settings)?;
-    let horizon = settings.horizon.unwrap_or_else(|| panel.layout.calendar.default_horizon());
+    let horizon = settings.horizon_on(&panel.layout.calendar);
     let (all, asked) = contenders(&Settings { horizon: Some(horizon), ..settings.clone() }, &folds.models)?;
     let replay = Replay::new(panel, horizon, folds);
     replay.check(observer)?;
@@ -129,6 +129,9 @@ pub fn backtest(panel: &Panel, settings: &Settings, folds: &Folds, observer: &dy
         };
         (forecast, season) = replay.run(&fits, &fit, if index < asked { observer } else { &hushed })?;
         forecasts.push(forecast.named(settings.model.name()));
+    }
+    if season == 1 && panel.layout.calendar.is_timed() {
+        observer.note("the rows before the cutoffs show no season, so seasonal-naive is the same as naive");
     }
     Ok(replay.beside_actuals(forecasts, asked, season))
 }

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::ensemble::{Ensemble, Fitting, Job};
 use crate::history::{History, Part, Shape, Window};
-use crate::network::Loss;
+use crate::models::Loss;
 use crate::settings::{named, refusal};
 use crate::{Error, ErrorKind, Forecaster, Learner, Model, Observer, Result, Settings};
 
@@ -137,7 +137,7 @@ pub fn evaluate(
     observer: &dyn Observer,
 ) -> Result<Evaluation> {
     settings.check()?;
-    let horizon = settings.horizon.unwrap_or_else(|| panel.layout.calendar.default_horizon());
+    let horizon = settings.horizon_on(&panel.layout.calendar);
     let rows = panel.series.first().map_or(0, |series| series.values.len());
     if panel.series.iter().any(|series| series.start != 0 || series.values.len() != rows) {
         return Err(Error::new(
@@ -162,6 +162,9 @@ pub fn evaluate(
             "parts of {parts} do not suit {rows} rows and a horizon of {horizon}; change the split or the horizon"
         );
         return Err(Error::new(ErrorKind::Data, message));
+    }
+    if protocol != Protocol::Online && settings.learner.takes_gradient_steps() {
+        observer.note(&format!("the learner {} plays a part only in the online protocol", settings.learner));
     }
     let learner = if protocol == Protocol::Online { settings.learner } else { Learner::Frozen };
     let settings = &Settings { learner, ..settings.clone() };

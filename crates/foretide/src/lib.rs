@@ -36,6 +36,7 @@ mod online;
 mod ridge;
 mod scores;
 mod settings;
+mod stream;
 
 pub use backtest::{Backtest, Folds, backtest};
 pub use evaluate::{Evaluation, Protocol, Round, Split, evaluate};
@@ -49,6 +50,6 @@ pub use foretide_events as events;
 pub use inspection::{Inspection, SeriesSummary};
 pub use models::Model;
 pub use observer::Observer;
-pub use online::{Scoreboard, Snapshot};
 pub use scores::{Grouping, Score};
 pub use settings::{Learner, Settings};
+pub use stream::{Scoreboard, Snapshot};

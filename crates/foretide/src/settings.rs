@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use foretide_data::limits;
+use foretide_data::{Calendar, limits};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::models::Architecture;
-use crate::network::Schedule;
+use crate::models::{Architecture, Schedule};
 use crate::online::Rates;
 use crate::{Error, ErrorKind, Model, Result};
 
@@ -136,6 +135,11 @@ impl Settings {
     pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
         self.set.insert(key.to_owned(), value.into());
         self
+    }
+
+    /// The steps that it forecasts on a calendar.
+    pub fn horizon_on(&self, calendar: &Calendar) -> usize {
+        self.horizon.unwrap_or_else(|| calendar.default_horizon())
     }
 
     /// The keys that [`Self::set`] may hold with this model and learner.

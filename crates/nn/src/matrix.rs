@@ -5,6 +5,8 @@ use std::ops::{Deref, Range};
 use aligned_vec::{AVec, ConstAlign};
 use serde::{Deserialize, Serialize};
 
+use crate::kernels::{LANES, transpose};
+
 /// Storage that starts on a cache line, so that no vector load straddles two.
 pub(crate) type Buffer = AVec<f32, ConstAlign<64>>;
 
@@ -140,6 +142,9 @@ impl<'a> ViewMut<'a> {
     /// Overwrites every entry with that of `source`.
     pub fn copy_from(self, source: View<'_>) {
         assert_eq!((self.rows, self.cols), (source.rows, source.cols), "shapes of a copy");
+        if source.col_step != 1 && source.row_step == 1 && self.rows.min(self.cols) >= LANES {
+            return transpose(source.t(), self);
+        }
         for (row, out) in self.values.chunks_mut(self.row_step).take(self.rows).enumerate() {
             let from = &source.values[row * source.row_step..];
             if source.col_step == 1 {

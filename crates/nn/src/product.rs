@@ -44,17 +44,38 @@ pub fn multiply(out: ViewMut<'_>, a: View<'_>, b: View<'_>, write: Write) {
     }
 }
 
-/// [`multiply`], with the rows of the result shared among threads when there is enough work to wake them.
-pub(crate) fn multiply_in_parallel(out: ViewMut<'_>, a: View<'_>, b: View<'_>, write: Write) {
-    if a.rows * a.cols * b.cols < 1 << 21 {
-        return multiply(out, a, b, write);
+/// The liberties that a tape may take with [`multiply`].
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Multiplier {
+    /// Whether the rows of the result are shared among threads, when there is enough work to wake them.
+    pub(crate) is_parallel: bool,
+    /// Whether the factors are rounded to `bfloat16`, where the processor and the sizes make that faster.
+    pub(crate) is_rough: bool,
+}
+
+impl Multiplier {
+    pub(crate) fn multiply(self, out: ViewMut<'_>, a: View<'_>, b: View<'_>, write: Write) {
+        if !self.is_parallel || a.rows * a.cols * b.cols < 1 << 21 {
+            return self.on_this_thread(out, a, b, write);
+        }
+        let share = out.rows.div_ceil(rayon::current_num_threads());
+        let ViewMut { values, rows, cols, row_step } = out;
+        values.par_chunks_mut(share * row_step).take(rows.div_ceil(share)).enumerate().for_each(|(part, values)| {
+            let range = part * share..rows.min((part + 1) * share);
+            self.on_this_thread(ViewMut { values, rows: range.len(), cols, row_step }, a.rows(range), b, write);
+        });
     }
-    let share = out.rows.div_ceil(rayon::current_num_threads());
-    let ViewMut { values, rows, cols, row_step } = out;
-    values.par_chunks_mut(share * row_step).take(rows.div_ceil(share)).enumerate().for_each(|(part, values)| {
-        let range = part * share..rows.min((part + 1) * share);
-        multiply(ViewMut { values, rows: range.len(), cols, row_step }, a.rows(range), b, write);
-    });
+
+    fn on_this_thread(self, out: ViewMut<'_>, a: View<'_>, b: View<'_>, write: Write) {
+        #[cfg(target_arch = "x86_64")]
+        if self.is_rough
+            && a.rows.min(a.cols).min(b.cols) >= 3 * LANES
+            && let Some(bfloat) = crate::kernels::Bfloat::detect()
+        {
+            return bfloat.product(out, a, b, write);
+        }
+        multiply(out, a, b, write);
+    }
 }
 
 fn packed_product(out: ViewMut<'_>, a: View<'_>, b: View<'_>, write: Write) {

@@ -7,7 +7,7 @@ use fastrand::Rng;
 
 use crate::kernels::add_scaled;
 use crate::matrix::{Buffer, Matrix, View, ViewMut, zeroed};
-use crate::product::{Write, multiply, multiply_in_parallel};
+use crate::product::{Multiplier, Write};
 use crate::weights::Param;
 
 /// A row-major matrix on a [`Tape`].
@@ -167,14 +167,13 @@ impl Gradient {
     }
 }
 
-pub(crate) type Multiply = fn(ViewMut<'_>, View<'_>, View<'_>, Write);
-
 /// The gradients of a backward pass in progress.
 pub(crate) struct Slopes<'a> {
     pub(crate) space: &'a mut Workspace,
     nodes: Vec<Option<Block>>,
     flat: &'a mut Gradient,
-    multiply: Multiply,
+    /// As it was when the present operation was recorded.
+    pub(crate) multiplier: Multiplier,
 }
 
 impl Slopes<'_> {
@@ -219,9 +218,9 @@ impl Slopes<'_> {
     }
 
     pub(crate) fn add_product(&mut self, var: Var, a: View<'_>, b: View<'_>) {
-        let multiply = self.multiply;
+        let multiplier = self.multiplier;
         if let Some((total, write)) = self.of(var) {
-            multiply(ViewMut::new(total, var.rows, var.cols), a, b, write);
+            multiplier.multiply(ViewMut::new(total, var.rows, var.cols), a, b, write);
         }
     }
 }
@@ -232,7 +231,7 @@ type Backward = Box<dyn FnOnce(&Values<'_>, &mut Slopes<'_>)>;
 pub struct Tape<'a> {
     pub(crate) values: Values<'a>,
     pub(crate) space: &'a mut Workspace,
-    pub(crate) multiply: Multiply,
+    pub(crate) multiplier: Multiplier,
     /// The source of dropout masks. Present only in training.
     pub(crate) noise: Option<Rng>,
     weights: &'a [f32],
@@ -242,7 +241,8 @@ pub struct Tape<'a> {
 impl<'a> Tape<'a> {
     /// A tape for inference: it records nothing, and dropout is off.
     pub fn new(weights: &'a [f32], space: &'a mut Workspace) -> Self {
-        Self { values: Values(Vec::with_capacity(64)), space, multiply, noise: None, weights, steps: Vec::new() }
+        let (values, multiplier) = (Values(Vec::with_capacity(64)), Multiplier::default());
+        Self { values, space, multiplier, noise: None, weights, steps: Vec::new() }
     }
 
     pub(crate) fn training(mut self, seed: u64) -> Self {
@@ -251,8 +251,17 @@ impl<'a> Tape<'a> {
     }
 
     pub(crate) fn parallel(mut self) -> Self {
-        self.multiply = multiply_in_parallel;
+        self.multiplier.is_parallel = true;
         self
+    }
+
+    /// Runs `part` with products whose factors training may round to eight significant bits, which is faster. Its
+    /// values should be standardised, so that no large level swamps them. Inference is never rounded.
+    pub fn roughly<T>(&mut self, part: impl FnOnce(&mut Self) -> T) -> T {
+        let before = std::mem::replace(&mut self.multiplier.is_rough, self.noise.is_some());
+        let result = part(self);
+        self.multiplier.is_rough = before;
+        result
     }
 
     /// The values of `var`, row after row.
@@ -303,9 +312,10 @@ impl<'a> Tape<'a> {
         if !inputs.into_iter().any(Var::wants_gradient) {
             return self.keep(result, shape);
         }
-        let var = self.push(Node::Owned(result), shape, Flow::Back);
+        let (var, multiplier) = (self.push(Node::Owned(result), shape, Flow::Back), self.multiplier);
         self.steps.push(Box::new(move |values, slopes| {
             if let Some(slope) = slopes.nodes[var.node].take() {
+                slopes.multiplier = multiplier;
                 backward(values, slopes, var, slope);
             }
         }));
@@ -323,7 +333,7 @@ impl<'a> Tape<'a> {
 
     pub(crate) fn backward(mut self, flat: &mut Gradient) {
         let nodes = self.values.0.iter().map(|_| None).collect();
-        let mut slopes = Slopes { space: self.space, nodes, flat, multiply: self.multiply };
+        let mut slopes = Slopes { space: self.space, nodes, flat, multiplier: self.multiplier };
         for step in self.steps.drain(..).rev() {
             step(&self.values, &mut slopes);
         }

@@ -1,8 +1,10 @@
 //! What streams and learners have in common: each is a state that only batches change, and the handle to one.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use axum::body::Bytes;
 use foretide::{Observer, Table};
@@ -12,10 +14,13 @@ use tokio::sync::{RwLock, Semaphore, oneshot, watch};
 
 use crate::batch::{Batch, Envelope, Receipt};
 use crate::limits;
-use crate::problem::{Problem, Result};
+use crate::problem::{Problem, Result, contained};
 use crate::store::{Entry, Store};
 use crate::threads::Threads;
 use crate::worker::{Delivery, Message};
+
+/// The longest that a question should hold up the thread that serves HTTP.
+const QUICK: Duration = Duration::from_micros(200);
 
 /// A stream or a learner. The same batches in the same order must leave it in the same state.
 pub(crate) trait Subject: Serialize + DeserializeOwned + Send + Sync + 'static {
@@ -83,6 +88,8 @@ pub(crate) struct Handle<S: Subject> {
     cache: Mutex<Cache>,
     batches: Arc<Semaphore>,
     questions: Semaphore,
+    /// Whether the last brief question was [`QUICK`].
+    is_quick: AtomicBool,
 }
 
 impl<S: Subject> Handle<S> {
@@ -96,6 +103,7 @@ impl<S: Subject> Handle<S> {
             cache: Mutex::default(),
             batches: Arc::new(Semaphore::new(limits::QUEUED_BATCHES)),
             questions: Semaphore::new(limits::QUEUED_QUESTIONS),
+            is_quick: AtomicBool::new(false),
         }
     }
 
@@ -127,6 +135,26 @@ impl<S: Subject> Handle<S> {
         let _place = self.questions.try_acquire().map_err(|_| Problem::busy("questions"))?;
         let state = self.state.clone().read_owned().await;
         self.resources.threads.answer(move || answer(state.as_ref().map_err(Clone::clone)?)).await
+    }
+
+    /// [`Self::ask`] for a question about a few series. While those prove quick, they are answered on the spot, since
+    /// waking another thread would take longer than the work.
+    pub(crate) async fn ask_briefly<T: Send + 'static>(
+        self: &Arc<Self>,
+        answer: impl FnOnce(&S) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let handle = self.clone();
+        let timed = move |subject: &S| {
+            let (began, outcome) = (Instant::now(), answer(subject));
+            handle.is_quick.store(began.elapsed() < QUICK, Ordering::Relaxed);
+            outcome
+        };
+        if self.is_quick.load(Ordering::Relaxed)
+            && let Ok(state) = self.state.try_read()
+        {
+            return contained(|| timed(state.as_ref().map_err(Clone::clone)?));
+        }
+        self.ask(timed).await
     }
 
     /// The answer that [`Self::remember`] was given, if the state has not changed since.

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, functions
-from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
 from .engine import PART, RESULTS, Engine, Work
 
@@ -28,7 +28,9 @@ class Spark(Engine):
         return self._data.count()
 
     def deal(self, ids: list[str], parts: int) -> None:
-        labels = [functions.trim(self._data[f"`{name}`"].cast("string")) for name in ids]
+        # A null id and an empty one are the same series.
+        texts = [functions.coalesce(self._data[f"`{name}`"].cast("string"), functions.lit("")) for name in ids]
+        labels = [functions.trim(text) for text in texts]
         part = functions.pmod(functions.xxhash64(*labels), functions.lit(parts))
         # Hashing the parts' numbers again would put several in one task, and leave other tasks idle.
         self._data = self._data.withColumn(PART, part).repartitionByRange(parts, PART).persist()
@@ -44,7 +46,10 @@ class Spark(Engine):
 
     @staticmethod
     def _apply(data: DataFrame, work: Work, schema: pa.Schema) -> DataFrame:
-        return data.groupBy(PART).applyInArrow(work, from_arrow_schema(schema, prefer_timestamp_ntz=True))
+        result = from_arrow_schema(schema, prefer_timestamp_ntz=True)
+        is_large = data.sparkSession.conf.get("spark.sql.execution.arrow.useLargeVarTypes") == "true"
+        expected = to_arrow_schema(result, prefers_large_types=is_large)
+        return data.groupBy(PART).applyInArrow(lambda rows: work(rows).cast(expected), result)
 
     def collect(self, results: DataFrame) -> pa.Table:
         return results.toArrow()

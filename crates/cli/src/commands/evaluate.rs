@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use foretide::{Panel, Protocol, Result, Round, Split, Table};
+use foretide::{Panel, Protocol, Result, Round, Split};
 
 use crate::modelling::{Horizon, Modelling};
 use crate::{Global, output};
@@ -31,7 +31,7 @@ fn describe(Round { mse, mae, windows }: &Round) -> String {
 impl Evaluate {
     pub(crate) fn run(self, global: &Global) -> Result<()> {
         let settings = self.modelling.settings(&self.horizon, global)?;
-        let panel = Panel::as_written(&Table::read(&self.data)?)?;
+        let panel = Panel::read_as_written(&self.data)?;
         let result = foretide::evaluate(panel, &settings, self.protocol, self.split, &global.progress())?;
         if global.json {
             return output::json(&result);

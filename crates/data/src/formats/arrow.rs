@@ -79,6 +79,20 @@ fn texts<S: AsRef<str> + Default>(cells: impl Iterator<Item = Option<S>>) -> Cel
     Cells::Text(cells.map(Option::unwrap_or_default).collect())
 }
 
+fn hexadecimal(bytes: &[u8]) -> String {
+    bytes
+        .iter()
+        .flat_map(|byte| [byte >> 4, byte & 15])
+        .filter_map(|digit| char::from_digit(digit.into(), 16))
+        .collect()
+}
+
+/// Older writers store text as plain bytes. Other bytes may be ids, so no two may get the same label.
+fn labels<'a>(cells: impl Iterator<Item = Option<&'a [u8]>>) -> Cells {
+    let label = |bytes| str::from_utf8(bytes).map_or_else(|_| format!("0x{}", hexadecimal(bytes)), String::from);
+    texts(cells.map(|cell| cell.map(label)))
+}
+
 fn digits<T: ArrowPrimitiveType<Native: ToString>>(array: &dyn Array) -> Cells {
     texts(array.as_primitive::<T>().iter().map(|n| n.map(|n| n.to_string())))
 }
@@ -121,6 +135,10 @@ fn cells(array: &dyn Array) -> Option<Cells> {
         DataType::Utf8 => texts(array.as_string::<i32>().iter()),
         DataType::LargeUtf8 => texts(array.as_string::<i64>().iter()),
         DataType::Utf8View => texts(array.as_string_view().iter()),
+        DataType::Binary => labels(array.as_binary::<i32>().iter()),
+        DataType::LargeBinary => labels(array.as_binary::<i64>().iter()),
+        DataType::BinaryView => labels(array.as_binary_view().iter()),
+        DataType::FixedSizeBinary(_) => texts(array.as_fixed_size_binary().iter().map(|id| id.map(hexadecimal))),
         DataType::Date32 => dates(values::<Date32Type, _>(array, NULL, |days| i64::from(days).saturating_mul(DAY))),
         DataType::Date64 => dates(values::<Date64Type, _>(array, NULL, |millis| millis.saturating_mul(1000))),
         DataType::Time32(unit @ TimeUnit::Second) => times_of_day::<Time32SecondType>(array, *unit),

@@ -26,22 +26,23 @@ pub struct Batches {
 impl Batches {
     /// Opens a file, or standard input if the path is `-`, to be read in batches of at most `most_rows` rows.
     pub fn open(path: &Path, most_rows: usize) -> Result<Self> {
-        let file = input::is_file(path).then_some(path);
-        Self::start(input::name_of(path), input::open(path)?, file, most_rows)
+        let (name, (path, sheet)) = (input::name_of(path), input::file_and_sheet(path));
+        let blocks = blockwise(input::open(path)?, input::is_file(path).then_some(path), sheet);
+        Self::start(name, blocks, most_rows)
     }
 
     /// Reads any stream as a pipe.
     pub fn from_reader(reader: impl Read + Send + 'static, most_rows: usize) -> Result<Self> {
-        Self::start(String::new(), Box::new(reader), None, most_rows)
+        Self::start(String::new(), blockwise(Box::new(reader), None, None), most_rows)
     }
 
-    fn start(name: String, stream: Stream, file: Option<&Path>, most_rows: usize) -> Result<Self> {
-        let next_block = blockwise(stream, file).map_err(|error| input::within(error, &name))?;
+    fn start(name: String, blocks: Result<Blockwise>, most_rows: usize) -> Result<Self> {
+        let next_block = blocks.map_err(|error| input::within(error, &name))?;
         Ok(Self { name, next_block, block: Table::new(), taken: 0, most_rows: most_rows.max(1) })
     }
 }
 
-fn blockwise(stream: Stream, file: Option<&Path>) -> Result<Blockwise> {
+fn blockwise(stream: Stream, file: Option<&Path>, sheet: Option<&str>) -> Result<Blockwise> {
     let (format, stream) = input::unwrap(stream)?;
     // Parquet's index is at its end, which only a plain file can seek to.
     let seekable = file.filter(|_| format == Format::Parquet).and_then(|path| File::open(path).ok());
@@ -70,7 +71,7 @@ fn blockwise(stream: Stream, file: Option<&Path>) -> Result<Blockwise> {
             })
         }
         _ => {
-            let mut table = Some(input::whole(format, stream)?);
+            let mut table = Some(input::whole(format, stream, sheet)?);
             Box::new(move || Ok(table.take()))
         }
     })

@@ -17,6 +17,7 @@ pub(super) type Stream = Box<dyn Read + Send>;
 pub(super) struct Input {
     name: String,
     content: Content,
+    sheet: Option<String>,
 }
 
 enum Content {
@@ -27,16 +28,16 @@ enum Content {
 impl Input {
     /// A pipe cannot be read twice, so it is taken into memory.
     pub(super) fn open(path: &Path) -> Result<Self> {
-        let name = name_of(path);
+        let (name, (path, sheet)) = (name_of(path), file_and_sheet(path));
         if is_file(path) {
-            return Ok(Self { name, content: Content::File(path.to_owned()) });
+            return Ok(Self { name, content: Content::File(path.to_owned()), sheet: sheet.map(String::from) });
         }
         let bytes = read_all(open(path)?).map_err(|error| error.within(&name))?;
-        Ok(Self { name, content: Content::Memory(bytes) })
+        Ok(Self { name, content: Content::Memory(bytes), sheet: None })
     }
 
     pub(super) fn memory(bytes: Vec<u8>) -> Self {
-        Self { name: String::new(), content: Content::Memory(bytes.into()) }
+        Self { name: String::new(), content: Content::Memory(bytes.into()), sheet: None }
     }
 
     fn stream(&self) -> Result<(Format, Stream)> {
@@ -54,7 +55,7 @@ impl Input {
         let named = named.filter(|named| found == Format::Csv && matches!(named, Format::Json | Format::JsonLines));
         let table = match format.or(named).unwrap_or(found) {
             Format::Csv | Format::Tsv => delimited::read(stream, || Ok(self.stream()?.1), None, typing),
-            format => whole(format, stream),
+            format => whole(format, stream, self.sheet.as_deref()),
         };
         let mut table = table.map_err(|error| within(error, &self.name))?;
         table.source.name.clone_from(&self.name);
@@ -63,11 +64,11 @@ impl Input {
 }
 
 /// Reads a format that is held in memory to be parsed.
-pub(super) fn whole(format: Format, stream: Stream) -> Result<Table> {
+pub(super) fn whole(format: Format, stream: Stream, sheet: Option<&str>) -> Result<Table> {
     let bytes = read_all(stream)?;
     match format {
         Format::Parquet => parquet::read(bytes),
-        Format::Xlsx => xlsx::read(bytes),
+        Format::Xlsx => xlsx::read(bytes, sheet),
         _ => json::read(&bytes, 0),
     }
 }
@@ -78,6 +79,15 @@ pub(super) fn within(error: Error, name: &str) -> Error {
 
 pub(super) fn name_of(path: &Path) -> String {
     if path == Path::new("-") { "standard input".into() } else { path.display().to_string() }
+}
+
+/// Takes `book.xlsx#Sales` apart.
+pub(super) fn file_and_sheet(path: &Path) -> (&Path, Option<&str>) {
+    let text = path.to_str().filter(|_| !path.exists()).unwrap_or("");
+    match text.to_ascii_lowercase().find(".xlsx#").map(|at| text.split_at(at + ".xlsx".len())) {
+        Some((file, sheet)) => (file.as_ref(), Some(&sheet[1..])),
+        None => (path, None),
+    }
 }
 
 pub(super) fn is_file(path: &Path) -> bool {

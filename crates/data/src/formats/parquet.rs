@@ -2,12 +2,16 @@
 
 use std::io::Write;
 
-use ::parquet::arrow::ArrowWriter;
-use ::parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
+use ::parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
+};
+use ::parquet::arrow::{ARROW_SCHEMA_META_KEY, ArrowWriter};
 use ::parquet::basic::Compression;
 use ::parquet::file::properties::WriterProperties;
 use ::parquet::file::reader::ChunkReader;
 use arrow_array::RecordBatchReader;
+use arrow_schema::{DataType, Field, Schema};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 
 use crate::{Error, ErrorKind, Result, Table, limits};
@@ -19,9 +23,29 @@ pub(super) fn invalid(cause: impl std::fmt::Display) -> Error {
 }
 
 pub(super) fn open(file: impl ChunkReader + 'static, batch_rows: usize) -> Result<ParquetRecordBatchReader> {
-    ParquetRecordBatchReaderBuilder::try_new(file)
-        .and_then(|file| file.with_batch_size(batch_rows).build())
-        .map_err(invalid)
+    let mut metadata = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(invalid)?;
+    if let Some(schema) = with_lost_zones(&metadata) {
+        let options = ArrowReaderOptions::new().with_schema(schema.into());
+        metadata = ArrowReaderMetadata::try_new(metadata.metadata().clone(), options).map_err(invalid)?;
+    }
+    let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata);
+    reader.with_batch_size(batch_rows).build().map_err(invalid)
+}
+
+/// The schema with the writer's zones, if the reader would lose any. It keeps a zone only where the stored unit is the
+/// writer's, and pyarrow stores seconds as milliseconds.
+fn with_lost_zones(metadata: &ArrowReaderMetadata) -> Option<Schema> {
+    let entries = metadata.metadata().file_metadata().key_value_metadata()?;
+    let encoded = entries.iter().find(|entry| entry.key == ARROW_SCHEMA_META_KEY)?.value.as_ref()?;
+    let written = arrow_ipc::convert::try_schema_from_ipc_buffer(&BASE64_STANDARD.decode(encoded).ok()?).ok()?;
+    let zoned = |field: &Field| match (field.data_type(), written.field_with_name(field.name()).map(Field::data_type)) {
+        (&DataType::Timestamp(unit, _), Ok(DataType::Timestamp(_, Some(zone)))) => {
+            field.clone().with_data_type(DataType::Timestamp(unit, Some(zone.clone())))
+        }
+        _ => field.clone(),
+    };
+    let read = metadata.schema().fields();
+    Some(Schema::new(Vec::from_iter(read.iter().map(|field| zoned(field))))).filter(|schema| schema.fields() != read)
 }
 
 pub(super) fn read(bytes: Bytes) -> Result<Table> {

@@ -5,7 +5,7 @@ use std::io::Write;
 use arrow_schema::DataType;
 use rayon::prelude::*;
 
-use crate::table::{Cells, Column};
+use crate::table::{Cells, Column, NULL};
 use crate::{Result, Table, parse};
 
 /// Formats rows on all threads and writes them in order, a bounded amount at a time.
@@ -14,8 +14,9 @@ fn write_rows(table: &Table, out: &mut dyn Write, format: impl Fn(usize, &mut St
     let starts: Vec<usize> = (0..table.rows()).step_by(chunk_rows).collect();
     for wave in starts.chunks(32) {
         let chunk = |&start: &usize| {
-            let mut text = String::new();
-            (start..table.rows().min(start + chunk_rows)).for_each(|row| format(row, &mut text));
+            let rows = start..table.rows().min(start + chunk_rows);
+            let mut text = String::with_capacity(24 * rows.len() * table.columns.len());
+            rows.for_each(|row| format(row, &mut text));
             text
         };
         for text in wave.par_iter().map(chunk).collect::<Vec<_>>() {
@@ -92,17 +93,26 @@ pub(super) fn json_lines(table: &Table, out: &mut dyn Write) -> Result<()> {
 
 /// A function that appends one row as an object.
 fn json_object(table: &Table) -> impl Fn(usize, &mut String) + Sync {
-    let columns: Vec<Column> = table.columns.iter().map(Column::typed).collect();
+    let keyed = |(index, column): (usize, &Column)| {
+        let mut key = String::from(if index > 0 { "," } else { "" });
+        json_string(&column.name, &mut key);
+        (key + ":", column.typed())
+    };
+    let columns: Vec<(String, Column)> = table.columns.iter().enumerate().map(keyed).collect();
     move |row, text| {
         text.push('{');
-        for (index, column) in columns.iter().enumerate() {
-            text.extend((index > 0).then_some(','));
-            json_string(&column.name, text);
-            text.push(':');
+        for (key, column) in &columns {
+            text.push_str(key);
             let start = text.len();
-            match (&*column.cells, &column.declared) {
-                (Cells::Numbers(_) | Cells::Integers(_), _) => column.write(row, text),
-                _ => match (&*column.text(row), &column.declared) {
+            match &*column.cells {
+                Cells::Numbers(_) | Cells::Integers(_) => column.write(row, text),
+                Cells::Times { ticks, .. } if ticks[row] == NULL => {}
+                Cells::Times { .. } => {
+                    text.push('"');
+                    column.write(row, text);
+                    text.push('"');
+                }
+                Cells::Text(texts) => match (texts.get(row), &column.declared) {
                     ("", _) => {}
                     (flag @ ("true" | "false"), Some(DataType::Boolean)) => text.push_str(flag),
                     (cell, _) => json_string(cell, text),
@@ -117,7 +127,7 @@ fn json_object(table: &Table) -> impl Fn(usize, &mut String) + Sync {
 }
 
 fn json_string(string: &str, out: &mut String) {
-    if string.contains(|c| matches!(c, '"' | '\\' | ..' ')) {
+    if string.bytes().any(|byte| matches!(byte, b'"' | b'\\' | ..b' ')) {
         out.push_str(&serde_json::Value::from(string).to_string());
     } else {
         out.extend(["\"", string, "\""]);

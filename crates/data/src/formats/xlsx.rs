@@ -1,4 +1,4 @@
-//! Reading the first sheet of an Excel workbook that holds a table.
+//! Reading one sheet of an Excel workbook: the one that is named, or the first that holds a table.
 
 use std::collections::BTreeSet;
 use std::io::Cursor;
@@ -18,18 +18,24 @@ struct Sheet {
     cells: Texts,
 }
 
-pub(super) fn read(bytes: Bytes) -> Result<Table> {
+pub(super) fn read(bytes: Bytes, wanted: Option<&str>) -> Result<Table> {
     let invalid =
         |cause| Error::data(format!("cannot read this as an .xlsx workbook ({cause}); unzip it or save it again"));
     let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(invalid)?;
-    let names = workbook.sheet_names();
+    let mut names = workbook.sheet_names();
+    if let Some(wanted) = wanted {
+        let unknown =
+            || format!("there is no sheet {}; the workbook has {}", words::quote(wanted), words::list(&names));
+        let found = names.iter().find(|name| name.trim().to_lowercase() == wanted.trim().to_lowercase());
+        names = vec![found.ok_or_else(|| Error::settings(unknown()))?.clone()];
+    }
     for name in &names {
         let sheet = match Sheet::read(&mut workbook, name) {
             Err(XlsxError::NotAWorksheet(_)) => continue,
             sheet => sheet.map_err(invalid)?,
         };
         // A cover sheet has no numbers.
-        if !sheet.cells.labels().any(crate::parse::is_number) {
+        if wanted.is_none() && !sheet.cells.labels().any(crate::parse::is_number) {
             continue;
         }
         // As text, a sheet's titles, header and blank rows are found just as a CSV file's are.
@@ -38,7 +44,10 @@ pub(super) fn read(bytes: Bytes) -> Result<Table> {
         let mut table = delimited::read(open(), || Ok(open()), Some(b','), Typing::Verbatim)?;
         (table.source.has_lines, table.source.delimiter) = (false, None);
         if names.len() > 1 {
-            table.source.notes.push(format!("read sheet {}, the first with numbers", words::quote(name)));
+            table.source.notes.push(format!(
+                "read sheet {}, the first with numbers; name another as in FILE.xlsx#SHEET",
+                words::quote(name)
+            ));
         }
         return Ok(table);
     }

@@ -89,7 +89,7 @@ impl Rows {
         let Some((row, time)) = strays.first else { return Ok(()) };
         let (time, calendar) = (layout.calendar.label_instant(time), &layout.calendar);
         if strays.count > allowed {
-            let advice = "correct it, or choose the step with --freq";
+            let advice = "correct it, or gather rows into steps with --freq and --duplicates";
             return Err(self.table.error_at(row, format!("{time} is not on the calendar ({calendar}); {advice}")));
         }
         let (rows, place) = (count(strays.count, "row"), self.table.source.position(row));

@@ -117,7 +117,7 @@ impl Layout {
     ///
     /// New ids are welcome. Of rows that share a step the last counts, unless the layout has another rule. An id with
     /// rows only in `future` gives a series without values. Whether the rows lie [believably
-    /// near](crate::limits::longest_gap) those already held is for the caller to check.
+    /// near](Self::check_jumps) those already held is for the caller to check.
     ///
     /// Where rows are [combined](Self::combines_rows), a step's value also counts the rows that have been
     /// [accepted](Self::accept) for it.
@@ -165,14 +165,18 @@ impl Layout {
         self.calendar.label_instant(self.calendar.instant(step).saturating_add(self.shift(&key.ids)))
     }
 
-    /// Refuses new rows whose time looks mistyped beside `last`, the series' last stored step. Believed, such a row
-    /// would carry its series past all the rows that are still to arrive.
-    pub fn check_jumps(&self, series: &Series, last: i64) -> Result<()> {
-        let refuse = |(step, before): (i64, i64), cause: &str| {
+    /// Refuses new rows that leave more than `longest_gap` empty steps after `last`, the series' last stored step, or
+    /// whose time looks mistyped beside it. Believed, such a row would carry its series past all that are still to come.
+    pub fn check_jumps(&self, series: &Series, last: i64, longest_gap: u64) -> Result<()> {
+        let refuse = |kind, (step, before): (i64, i64), cause: &str| {
             let (key, [time, before]) = (&series.key, [step, before].map(|step| self.label(&series.key, step)));
-            Err(Error::new(ErrorKind::Data, format!("{key} jumps from {before} to {time}, {cause}")))
+            Err(Error::new(kind, format!("{key} jumps from {before} to {time}, {cause}")))
         };
-        if !self.calendar.is_timed() {
+        if series.start.saturating_sub(last + 1) > longest_gap as i64 {
+            let advice = "mend that row's time, or bridge the gap with rows that have no value";
+            let cause = format!("past the limit of {longest_gap} empty steps; {advice}");
+            return refuse(ErrorKind::Limit, (series.start, last), &cause);
+        } else if !self.calendar.is_timed() {
             return Ok(());
         }
         let instant = |step: i64| self.calendar.instant(step);
@@ -180,13 +184,17 @@ impl Layout {
         let steps = values.map(|(at, _)| series.start + at as i64).take_while(|&step| step > last);
         let is_far = series.start - last > 300 && instant(series.start).saturating_sub(instant(last)) > 360 * DAY;
         if is_far && (1..3).contains(&steps.clone().count()) {
-            return refuse((series.start, last), "a year or more; mend that row's time, or send three rows at once");
+            return refuse(
+                ErrorKind::Data,
+                (series.start, last),
+                "a year or more; mend that row's time, or send three rows at once",
+            );
         }
         // The data's own clock may be that of any zone.
         let latest = jiff::Timestamp::now().as_microsecond() + DAY;
         let mut future = steps.clone().zip(steps.skip(1).chain([last])).take_while(|&(step, _)| instant(step) > latest);
         let jump = future.find(|(step, before)| step - before > 10);
-        jump.map_or(Ok(()), |jump| refuse(jump, "which has not yet come; mend that row's time"))
+        jump.map_or(Ok(()), |jump| refuse(ErrorKind::Data, jump, "which has not yet come; mend that row's time"))
     }
 
     /// Where one series' step lies on an axis: in seconds from the start of 1970, or at its plain number.

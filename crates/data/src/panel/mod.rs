@@ -156,6 +156,11 @@ impl Panel {
         understand::as_written(table.clone())
     }
 
+    /// Does what [`Table::read`] and [`Panel::as_written`] do, faster and in less memory.
+    pub fn read_as_written(path: &Path) -> Result<Self> {
+        understand::as_written(Table::read_typed(path, Typing::Eager { keep_text: &ids::is_id_name })?)
+    }
+
     /// Eight weeks of hourly temperature at New York's three airports, from [`Table::example`].
     pub fn example() -> Self {
         Self::from_table(&Table::example(), None, &Reading::default(), &mut Vec::new()).expect("the example is valid")

@@ -15,6 +15,8 @@ pub(super) enum Placing {
     Exact,
     /// The time is near the step's.
     Nearest,
+    /// The time is near the step's, or else before the next step's.
+    Loose,
     /// The step is a period that holds any number of raw events.
     Events,
     /// The step is a period that holds several steps of this finer calendar.
@@ -83,9 +85,10 @@ impl Placement {
             let time = run[0] - shift;
             let step = match placing {
                 Placing::Exact => calendar.step_at(time),
-                Placing::Nearest => {
-                    calendar.step_at(time).or_else(|| calendar.step_near(time).inspect(|_| placed.moved += run.len()))
-                }
+                Placing::Nearest | Placing::Loose => calendar.step_at(time).or_else(|| {
+                    let before = (*placing == Placing::Loose).then(|| calendar.step_at_or_before(time));
+                    calendar.step_near(time).or(before).inspect(|_| placed.moved += run.len())
+                }),
                 Placing::Events | Placing::Resampled(_) => Some(calendar.step_at_or_before(time)),
             };
             match step {

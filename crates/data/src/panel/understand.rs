@@ -52,7 +52,21 @@ pub(super) fn panel(
     settle_calendar(&mut layout, &table, &groups, &times, frequency, notes)?;
     let blank = table.error(format!("there are no values to forecast in {}", words::list(layout.targets.columns())));
     let panel = first_reading(layout, table, groups, ids, times, future, notes)?;
+    if reading.target.is_empty() {
+        notes.extend(flags_among_targets(&panel));
+    }
     if panel.series.is_empty() { Err(blank) } else { Ok(panel) }
+}
+
+/// A column of zeros and ones beside amounts is more likely a promotion or a holiday than something to forecast.
+fn flags_among_targets(panel: &Panel) -> Option<String> {
+    let is_flag = |value: &f64| value.is_nan() || [0.0, 1.0].contains(value);
+    let amounts = panel.series.iter().filter(|series| !series.values.iter().all(is_flag));
+    let amounts: foldhash::HashSet<&str> = amounts.map(|series| series.key.target()).collect();
+    let flags = Vec::from_iter(panel.layout.targets.columns().iter().filter(|name| !amounts.contains(&***name)));
+    let advice = "if the values are known ahead, as a promotion's are, use --known";
+    (!flags.is_empty() && !amounts.is_empty())
+        .then(|| format!("found only 0 and 1 in {}, and will forecast that too; {advice}", words::list(flags)))
 }
 
 impl Layout {
@@ -81,7 +95,7 @@ fn first_reading(
     notes: &mut Vec<String>,
 ) -> Result<Panel> {
     let row_count = times.len();
-    if layout.placing == Placing::Nearest {
+    if matches!(layout.placing, Placing::Nearest | Placing::Loose) {
         layout.shifts = shifts(&layout.calendar, &groups, &ids, &times);
     }
     let rows = Rows::place(&layout, table, groups, ids, times);
@@ -225,6 +239,8 @@ fn settle_calendar(
         && (layout.duplicates.is_none() || is_regular(&calendar))
     {
         layout.calendar = calendar;
+        // With a step and a rule for sharing it, no time is wrong, however regular the first rows were.
+        layout.placing = if layout.duplicates.is_some() { Placing::Loose } else { Placing::Nearest };
         return Ok(());
     }
     layout.calendar = Calendar::of_periods(frequency, clock.clone());

@@ -62,6 +62,16 @@ pub(crate) fn plain(text: &str) -> Option<f64> {
     short(text.as_bytes()).or_else(|| finite(text).filter(|value| value.abs() < 1e15 || text.contains(['.', 'e', 'E'])))
 }
 
+/// Reads a few digits with at most one point and no leading zero, as quickly as can be. Other numbers may give `None`.
+#[inline]
+pub(crate) fn digits(text: &str) -> Option<f64> {
+    match *text.as_bytes() {
+        [digit @ b'0'..=b'9'] => Some(f64::from(digit - b'0')),
+        [b'0'..=b'9', ..] if text.len() <= 8 => plain(text),
+        _ => None,
+    }
+}
+
 /// Reads four to eight characters, all digits but for one point, as a single word. Most cells of most files are such,
 /// and a loop over their varying lengths would be mispredicted.
 #[inline(always)]

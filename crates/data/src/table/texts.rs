@@ -28,13 +28,21 @@ impl Texts {
         self.label(self.codes[row] as usize)
     }
 
+    /// A run of equal cells shares a label. Columns without runs are common, so the start of one is seldom looked for.
     #[inline]
     pub(crate) fn push(&mut self, cell: &str) {
-        let last = self.ends.len().checked_sub(1).filter(|&code| self.label(code) == cell);
-        let code = last.map_or_else(|| self.add_label(cell), |code| code as u32);
+        let code = match self.codes[..] {
+            [.., before, last]
+                if (before == last || self.codes.len().is_multiple_of(8)) && self.label(last as usize) == cell =>
+            {
+                last
+            }
+            _ => self.add_label(cell),
+        };
         self.codes.push(code);
     }
 
+    #[inline]
     pub(crate) fn add_label(&mut self, label: &str) -> u32 {
         self.text.push_str(label);
         self.ends.push(self.text.len());

@@ -47,6 +47,12 @@ impl Table {
         };
         let mut by_label = Vec::with_capacity(texts.labels().len());
         for cell in texts.labels().map(str::trim) {
+            // Most cells are plain: a whole number, or one whose point is already known to be the decimal mark.
+            let is_plain = |_: &f64| *decimal == Some(Decimal::Point) || !cell.contains('.');
+            if let Some(value) = number::digits(cell).filter(is_plain) {
+                by_label.push(map(amount(value)));
+                continue;
+            }
             let is_amount = may_be_amount(cell);
             if is_amount && decimal.is_none() && cell.bytes().any(|byte| matches!(byte, b'.' | b',')) {
                 *decimal = Some(self.decimal_mark(column, None, &mut Vec::new())?.unwrap_or(Decimal::Point));

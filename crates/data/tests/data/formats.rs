@@ -138,3 +138,19 @@ fn a_pipe_yields_each_row_as_it_arrives() {
         assert!(batches.next().is_none());
     }
 }
+
+#[test]
+fn a_sheet_is_named_after_the_file() {
+    let (mut workbook, folder) = (Workbook::new(), tempfile::tempdir().unwrap());
+    for (name, value) in [("Sales", 1), ("Plan #2", 2)] {
+        let sheet = workbook.add_worksheet().set_name(name).unwrap();
+        sheet.write_row(0, 0, ["ds", "y"]).unwrap().write_row_matrix(1, 0, [[1, value], [2, value]]).unwrap();
+    }
+    workbook.save(folder.path().join("book.xlsx")).unwrap();
+    let read = |name| Panel::read(&folder.path().join(name), None, &Reading::default(), &mut Vec::new());
+    assert_eq!(dump(&read("book.xlsx").unwrap()), ["y @1: 1 1"]);
+    assert_eq!(dump(&read("book.xlsx#plan #2").unwrap()), ["y @1: 2 2"]);
+    assert_mentions(&read("book.xlsx#Costs").unwrap_err().to_string(), &["\"Costs\"", "\"Sales\""]);
+    let batch = Batches::open(&folder.path().join("book.xlsx#Plan #2"), 10).unwrap().next().unwrap().unwrap();
+    assert_eq!(csv(&batch), "ds,y\n1,2\n2,2\n");
+}

@@ -101,3 +101,10 @@ fn as_written_leaves_rows_as_they_stand() {
     assert_eq!((panel.series[0].start, &panel.series[0].values[23..]), (0, &[23.0, 23.0, 5.0][..]));
     assert_eq!(panel.layout.calendar.label(1), "2024-01-01T01:00:00");
 }
+
+#[test]
+fn a_flag_among_the_targets_is_pointed_out() {
+    let notes = |text| read_with(text, serde_json::json!({})).1;
+    assert_mentions(&notes("ds,sales,promo\n1,5,0\n2,9,1\n3,4,0\n"), &["\"promo\"", "--known"]);
+    assert_eq!(notes("ds,open,lit\n1,1,0\n2,0,1\n3,0,0\n"), "");
+}

@@ -57,3 +57,11 @@ fn future_rows_alone_give_a_series_without_values() {
     let new = panel.layout.panel(None, Some(&table("unique_id,ds,x\na,3,7\na,4,8\n")), &mut Vec::new()).unwrap();
     assert_eq!((dump(&new), &new.series[0].covariates[0][..]), (vec!["a @3: ".into()], &[7.0, 8.0][..]));
 }
+
+#[test]
+fn with_a_step_and_a_rule_any_time_has_a_step() {
+    let first = at("ds", ["2024-01-01 00:00", "2024-01-01 01:00"]);
+    let panel = read_with(&first, json!({"freq": "1h", "duplicates": "mean"})).0;
+    let new = more(&panel, &at("ds", ["2024-01-01 02:01", "2024-01-01 02:20", "2024-01-01 02:59"])).unwrap();
+    assert_eq!(dump(&new), ["y @2024-01-01T02:00:00: 1.5 3"]);
+}

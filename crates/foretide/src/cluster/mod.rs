@@ -122,7 +122,7 @@ impl Plan {
         if !sample.layout.has_time_column() {
             return Err(refusal("rows on a cluster have no order; name their time column with --time".into()));
         }
-        let horizon = settings.horizon.unwrap_or_else(|| sample.layout.calendar.default_horizon());
+        let horizon = settings.horizon_on(&sample.layout.calendar);
         let all = goal.models(&Settings { horizon: Some(horizon), ..settings.clone() })?;
         let moments = match &goal {
             Goal::Forecast { .. } => vec![i64::MAX],

@@ -2,10 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::ensemble::{Job, Shared, held_back};
+use crate::ensemble::{Job, Parts, Shared};
 use crate::history::{History, Part};
 use crate::models::Architecture;
-use crate::network::Loss;
 use crate::ridge::Merged;
 use crate::settings::refusal;
 use crate::{Error, ErrorKind, Forecaster, Observer, Panel, Result, Settings};
@@ -37,9 +36,8 @@ impl Terms {
         rows.series.retain(|series| series.values.iter().any(|value| !value.is_nan()));
         let (settings, horizon) = (&self.settings, self.settings.horizon?);
         let history = (!rows.series.is_empty()).then(|| History::new(rows, self.seasons.clone(), true))?;
-        let [train, validation] = &held_back(&history, horizon, self.series);
-        let job = Job { history: &history, settings, horizon, loss: Loss::Absolute, train, validation, observer };
-        let done = work(job, &Part { steps: history.tracks.iter().map(|track| track.steps()).collect(), whole: false });
+        let parts = Parts::new(&history, horizon, self.series);
+        let done = work(parts.job(&history, settings, observer), &parts.all);
         Some((history, done))
     }
 }

@@ -3,14 +3,17 @@
 use rayon::prelude::*;
 
 use super::member::{Fitted, Learning};
-use super::plan::{Plan, Recipe, plans};
-use super::{Calibration, Ensemble, Errors, Member, Mixture, Opinions, Record, consult, in_runs};
-use crate::history::{Batch, History, Part, Shape, Window};
-use crate::models::naive;
-use crate::network::{Decay, Loss, Network, Schedule, Spec, Task, Training};
-use crate::online::{Rates, Trainer, evidence};
+use super::plan::{LONGEST_TRAINED_HORIZON, Plan, Recipe, plans};
+use super::{
+    Calibration, Ensemble, Errors, Job, Member, Mixture, Opinions, Record, consult, correction, evidence, in_runs,
+    widest_group,
+};
+use crate::history::{Batch, Part, Shape, Window};
+use crate::models::{Decay, Schedule, naive};
+use crate::network::{Network, Spec, Task, Training};
+use crate::online::{Rates, Trainer};
 use crate::ridge::{RunningRidge, Search};
-use crate::{Error, ErrorKind, Learner, Model, Observer, Result, Settings};
+use crate::{Error, ErrorKind, Learner, Model, Result};
 
 /// Validation covers at most this many windows, and this many of their steps.
 const MOST_TRIALS: usize = 12_000;
@@ -19,36 +22,6 @@ const MOST_TRIAL_STEPS: usize = 1_000_000;
 const REFRESH: f32 = 0.4;
 /// Beyond this many series, a copy of a network would cost more to keep learning than it gains.
 const MOST_SERIES_TAUGHT: usize = 1024;
-
-/// What to fit, and on what.
-#[derive(Clone, Copy)]
-pub(crate) struct Job<'a> {
-    pub(crate) history: &'a History,
-    pub(crate) settings: &'a Settings,
-    pub(crate) horizon: usize,
-    /// How the job is scored.
-    pub(crate) loss: Loss,
-    pub(crate) train: &'a Part,
-    pub(crate) validation: &'a Part,
-    pub(crate) observer: &'a dyn Observer,
-}
-
-impl<'a> Job<'a> {
-    fn task(self, name: &'a str, number: usize, threads: usize) -> Task<'a> {
-        let Self { history, train, observer, settings, .. } = self;
-        let seed = settings.seed.wrapping_mul(64).wrapping_add(number as u64);
-        Task {
-            history,
-            train,
-            validation: Some(self.validation),
-            name,
-            effort: settings.effort,
-            seed,
-            threads,
-            observer,
-        }
-    }
-}
 
 /// A member with what is needed to train it further.
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
@@ -183,7 +156,7 @@ impl Fitting {
     }
 
     fn try_out(job: Job<'_>, members: &[Member]) -> Vec<(Window, Opinions)> {
-        let group = members.iter().filter_map(Member::network).map(Network::group).max().unwrap_or(1);
+        let group = widest_group(members);
         let shape = Shape { lookback: 2, horizon: job.horizon, channels: job.history.tracks.len() };
         let all = job.validation.windows(job.history, shape, group > 1);
         // ETS is refitted for each window, which takes a thousand times as long as any other forecast.
@@ -264,7 +237,9 @@ impl Fitting {
             }
         }
         let skill = (totals[1] > 0.0).then(|| totals[0] / totals[1]);
-        Ok((Ensemble { horizon, members, mixture, calibration, records }, skill))
+        let is_corrected = (job.settings.model, job.settings.learner) == (Model::Auto, Learner::Auto);
+        let breadth = if is_corrected && horizon <= LONGEST_TRAINED_HORIZON { correction::breadth(history) } else { 0 };
+        Ok((Ensemble { horizon, members, mixture, calibration, breadth, records }, skill))
     }
 }
 

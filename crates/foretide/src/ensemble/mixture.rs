@@ -8,10 +8,9 @@
 //!
 //! Validation and streaming feed the same sums, so the weighting goes on as rows arrive.
 
+use crate::models::Loss;
 use foretide_nn::{View, ViewMut, Write, kernels, multiply};
 use serde::{Deserialize, Serialize};
-
-use crate::network::Loss;
 
 /// The weights are solved for the near and the far end of the horizon, and blended between.
 const ENDS: usize = 2;
@@ -19,6 +18,11 @@ const ENDS: usize = 2;
 /// How much of the far end's weights a step takes.
 fn farness(step: usize, horizon: usize) -> f32 {
     (step as f32 / (horizon - 1).max(1) as f32).sqrt()
+}
+
+/// About how many independent errors a window holds, when windows start `spacing` steps apart.
+pub(crate) fn evidence(spacing: f32, horizon: usize) -> f32 {
+    spacing.min(horizon as f32) / (horizon as f32).sqrt()
 }
 
 /// Sums of products of errors: a members × members matrix for each end of the horizon, or nothing yet.
@@ -176,8 +180,8 @@ pub(crate) struct Mixture {
     panel: Errors,
     /// What the weights minimise.
     pub(crate) loss: Loss,
-    /// Whether it will be shown the errors on later rows.
-    adapts: bool,
+    /// Whether the errors on later rows change the weights and intervals, or are only scored.
+    pub(crate) adapts: bool,
 }
 
 impl Mixture {

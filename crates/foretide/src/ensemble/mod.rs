@@ -1,7 +1,9 @@
 //! Fitted models and the weights that mix them. A single model is an ensemble of one.
 
 mod calibration;
+mod correction;
 mod fit;
+mod job;
 mod member;
 mod mixture;
 mod plan;
@@ -11,10 +13,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use calibration::{Calibration, Stretch};
-pub(crate) use fit::{Fitting, Job};
+pub(crate) use correction::{Correction, Hint};
+pub(crate) use fit::Fitting;
+pub(crate) use job::{Job, Parts};
 pub(crate) use member::{Fitted, Member};
-pub(crate) use mixture::{Errors, Mixture, Shares};
-pub(crate) use plan::held_back;
+pub(crate) use mixture::{Errors, Mixture, Shares, evidence};
 pub(crate) use shared::Shared;
 
 use crate::history::{History, Track, Window};
@@ -24,6 +27,7 @@ use crate::history::{History, Track, Window};
 pub(crate) struct Record {
     pub(crate) errors: mixture::Own,
     pub(crate) stretch: Stretch,
+    pub(crate) correction: Correction,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -32,6 +36,8 @@ pub(crate) struct Ensemble {
     pub(crate) members: Vec<Member>,
     pub(crate) mixture: Mixture,
     pub(crate) calibration: Calibration,
+    /// How many series, from the first, have a [`Correction`] and feed those of the others.
+    pub(crate) breadth: usize,
     /// One for each series.
     pub(crate) records: Vec<Record>,
 }
@@ -106,10 +112,14 @@ pub(crate) fn in_runs<T: Send>(windows: &[Window], group: usize, work: impl Fn(&
     }
 }
 
+/// How many series the widest of these members takes together.
+fn widest_group(members: &[Member]) -> usize {
+    members.iter().filter_map(Member::network).map(|network| network.group()).max().unwrap_or(1)
+}
+
 impl Ensemble {
-    /// How many series its widest member takes together.
     pub(crate) fn group(&self) -> usize {
-        self.members.iter().filter_map(Member::network).map(|network| network.group()).max().unwrap_or(1)
+        widest_group(&self.members)
     }
 
     pub(crate) fn shares(&self, track: usize) -> Shares {
@@ -127,7 +137,28 @@ impl Ensemble {
         heads.flat_map(|head| head.features.encoder.features()).map(|feature| feature.column)
     }
 
-    /// Each window's mixed forecast. Its spreads are good only if they are wanted.
+    /// What the series' correction expects of a window, if it has one.
+    pub(crate) fn hint(&self, history: &History, window: Window) -> Option<Hint> {
+        let record = self.records[..self.breadth].get(window.track)?;
+        Some(record.correction.hint(history, self.breadth, window, self.horizon))
+    }
+
+    /// How many series, and how many rows of each, the correction of a series reads, if it has any effect.
+    pub(crate) fn corrects_from(&self, track: usize) -> Option<(usize, usize)> {
+        let record = self.records[..self.breadth].get(track)?;
+        (record.correction.trust() > 0.0).then_some((self.breadth, correction::REACH))
+    }
+
+    /// The members' `forecasts` of a window, mixed and corrected.
+    pub(crate) fn combine(&self, history: &History, window: Window, shares: &Shares, forecasts: &[f32]) -> Vec<f32> {
+        let mut mixed = shares.mix(forecasts);
+        if let Some(hint) = self.corrects_from(window.track).and_then(|_| self.hint(history, window)) {
+            hint.apply(history.tracks[window.track].unit, &mut mixed);
+        }
+        mixed
+    }
+
+    /// Each window's combined forecast. Its spreads are good only if they are wanted.
     pub(crate) fn forecast(&self, history: &History, windows: &[Window], wants_spreads: bool) -> Vec<Opinions> {
         in_runs(windows, self.group(), |windows| {
             let shares: Vec<Shares> = windows.iter().map(|window| self.shares(window.track)).collect();
@@ -136,8 +167,8 @@ impl Ensemble {
                     || shares.iter().any(|shares| shares.counts(member))
             };
             let mut opinions = consult(&self.members, history, windows, self.horizon, wanted);
-            for (opinion, shares) in opinions.iter_mut().zip(&shares) {
-                opinion.forecasts = shares.mix(&opinion.forecasts);
+            for ((opinion, shares), &window) in opinions.iter_mut().zip(&shares).zip(windows) {
+                opinion.forecasts = self.combine(history, window, shares, &opinion.forecasts);
             }
             opinions
         })
@@ -152,6 +183,8 @@ impl Ensemble {
             && self.mixture.is_whole(count)
             && self.calibration.is_whole(self.horizon)
             && self.records.len() == history.tracks.len()
+            && self.breadth <= self.records.len()
             && self.records.iter().all(|record| record.errors.is_whole(count))
+            && self.records.iter().all(|record| record.correction.is_whole(self.breadth, self.horizon))
     }
 }

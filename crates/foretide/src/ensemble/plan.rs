@@ -1,9 +1,9 @@
-//! Which models to fit, at what sizes, and on which rows. For `auto`, this is the choice of members.
+//! Which models to fit, and at what sizes. For `auto`, this is the choice of members.
 
-use super::fit::Job;
-use crate::history::{Encoder, History, Part, Shape};
-use crate::models::Architecture;
-use crate::network::{HeadSpec, Schedule, Spec};
+use super::Job;
+use crate::history::{Encoder, Shape};
+use crate::models::{Architecture, Schedule};
+use crate::network::{HeadSpec, Spec};
 use crate::online::Rates;
 use crate::settings::LONGEST_LOOKBACK;
 use crate::{Error, ErrorKind, Learner, Model, Result, Settings};
@@ -27,22 +27,6 @@ pub(super) struct Plan {
     pub(super) recipe: Recipe,
     /// Its weight before any evidence, relative to the others'.
     pub(super) prior: f32,
-}
-
-/// Splits each series into training rows and its newest ones, which are held back for validation. The history may be
-/// a part of a panel of so many `series`.
-pub(crate) fn held_back(history: &History, horizon: usize, series: usize) -> [Part; 2] {
-    // Enough horizons in all to weight the members, but few from each series when there are many.
-    let horizons = 120_usize.div_ceil(series);
-    let wanted = (horizons * horizon.max(history.season().min(8))).max(horizon + horizon / 2).max(4);
-    // Little data needs more of itself held back, or weights and intervals would rest on a handful of errors.
-    let parts = if history.rows() / history.tracks.len() * series < 600 { 3 } else { 6 };
-    let border = |track: &crate::history::Track| {
-        let most = (track.len() / parts).max(horizon.min(track.len() / 3));
-        track.end() - wanted.min(most) as i64
-    };
-    let (train, validation) = history.tracks.iter().map(|t| (t.start()..border(t), border(t)..t.end())).unzip();
-    [train, validation].map(|steps| Part { steps, whole: false })
 }
 
 /// The sizes that plans go by.
@@ -186,5 +170,5 @@ fn automatic(job: Job<'_>, sizes: &Sizes) -> Result<Vec<Plan>> {
 /// Series up to this long are the ones that smoothing usually forecasts best.
 const LONGEST_SHORT: usize = 400;
 /// Beyond this, `auto` keeps to the models whose size does not grow with the horizon.
-const LONGEST_TRAINED_HORIZON: usize = 4096;
+pub(super) const LONGEST_TRAINED_HORIZON: usize = 4096;
 const FEWEST_NETWORK_ROWS: usize = 200;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::fit::Trained;
 use super::member::Fitted;
-use super::{Ensemble, Fitting, Job, Member};
+use super::{Ensemble, Fitting, Job, Member, widest_group};
 use crate::Result;
 use crate::history::Part;
 use crate::ridge::{Merged, Search};
@@ -34,7 +34,7 @@ impl Shared {
 
     /// Whether some member reads several series at once.
     pub(crate) fn mixes(&self) -> bool {
-        self.early.iter().filter_map(Member::network).any(|network| network.group() > 1)
+        widest_group(&self.early) > 1
     }
 
     /// The sums of these series for each ridge.

@@ -43,6 +43,8 @@ pub(super) struct Probe<'a> {
     window: Window,
     /// How many of the series' last rows the forecast reads.
     reach: usize,
+    /// How many series, from the first, are read together.
+    group: usize,
 }
 
 impl<'a> Probe<'a> {
@@ -55,9 +57,10 @@ impl<'a> Probe<'a> {
             _ => smoothing::lookback(&history.seasons),
         };
         let counted = ensemble.members.iter().enumerate().filter(|(index, _)| shares.counts(*index));
-        let reach = counted.map(|(_, member)| reads(member)).fold(1, usize::max).min(own.len());
+        let (breadth, least) = ensemble.corrects_from(number).unwrap_or((1, 1));
+        let reach = counted.map(|(_, member)| reads(member)).fold(least, usize::max).min(own.len());
         // A model may hold weights for each series, so those that are not read still keep their places.
-        let (real, group) = (&history.tracks[..], ensemble.group());
+        let (real, group) = (&history.tracks[..], ensemble.group().max(breadth));
         let copy = |(at, track): (usize, &Track)| match at == number || at < group {
             true => track.clone(),
             false => Track::new(blank(&track.series, track.start()), history.cleaning),
@@ -73,7 +76,7 @@ impl<'a> Probe<'a> {
             }
             series.vintages.clear();
         }
-        Self { ensemble, shares, real, history, window: Window { track: number, origin: own.end() }, reach }
+        Self { ensemble, shares, real, history, window: Window { track: number, origin: own.end() }, reach, group }
     }
 
     fn own(&self) -> &'a Track {
@@ -88,8 +91,12 @@ impl<'a> Probe<'a> {
             .forecasts
     }
 
+    fn scaled_forecast(&self) -> Vec<f32> {
+        self.ensemble.combine(&self.history, self.window, &self.shares, &self.consult())
+    }
+
     fn forecast(&self) -> Vec<f64> {
-        self.shares.mix(&self.consult()).into_iter().map(self.own().unscaler()).collect()
+        self.scaled_forecast().into_iter().map(self.own().unscaler()).collect()
     }
 
     /// The forecasts of the members that have weight, if there are several.
@@ -143,7 +150,7 @@ impl<'a> Probe<'a> {
     }
 
     fn channels(&mut self) -> Vec<Input> {
-        let (own, group, real) = (self.window.track, self.ensemble.group(), self.forecast());
+        let (own, group, real) = (self.window.track, self.group, self.forecast());
         let mut others: Vec<usize> = (0..group).filter(|&track| track != own && own < group).collect();
         if others.len() <= NAMED_CHANNELS + 1 {
             return others.into_iter().map(|track| Input::Channels(vec![track])).collect();
@@ -240,11 +247,11 @@ impl<'a> Probe<'a> {
             if is_slow(self.ensemble) { 2 * self.history.season().clamp(24, 100) } else { 400.max(longest + 24) };
         let (count, nudge) = (self.reach.min(most).min(1200), NUDGE * own.unit.max(0.04));
         let (mut by_age, mut by_lag) = (vec![0.0; count], vec![0.0; count + horizon]);
-        let real = self.shares.mix(&self.consult());
+        let real = self.scaled_forecast();
         for (age, total) in by_age.iter_mut().enumerate() {
             let input = &mut self.history.tracks[self.window.track].inputs_mut()[own.len() - 1 - age];
             let before = std::mem::replace(input, *input + nudge);
-            for (step, (moved, real)) in self.shares.mix(&self.consult()).iter().zip(&real).enumerate() {
+            for (step, (moved, real)) in self.scaled_forecast().iter().zip(&real).enumerate() {
                 let slope = f64::from((moved - real) / nudge) / horizon as f64;
                 *total += slope;
                 by_lag[age + step] += slope;

@@ -12,11 +12,10 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub use update::Update;
 
-use crate::ensemble::{Ensemble, Fitting, Job, held_back};
-use crate::history::{History, Part};
-use crate::network::Loss;
-use crate::online::Stream;
-use crate::{Error, ErrorKind, Learner, Model, Observer, Panel, Result, Scoreboard, Settings};
+use crate::ensemble::{Ensemble, Fitting, Parts};
+use crate::history::History;
+use crate::stream::Stream;
+use crate::{Error, ErrorKind, Model, Observer, Panel, Result, Scoreboard, Settings};
 
 /// A fitted model. It holds the newest rows of each series, and all that it needs to go on learning.
 #[derive(Clone, Serialize, Deserialize)]
@@ -64,7 +63,7 @@ impl Forecaster {
     /// If a setting is wrong or cannot work on this data, if training diverges, or if the observer cancels.
     pub fn fit(mut panel: Panel, settings: &Settings, observer: &dyn Observer) -> Result<Self> {
         settings.check()?;
-        let horizon = settings.horizon.unwrap_or_else(|| panel.layout.calendar.default_horizon());
+        let horizon = settings.horizon_on(&panel.layout.calendar);
         let given = panel.series.len();
         panel.series.retain(|series| series.values.iter().any(|value| !value.is_nan()));
         if panel.series.is_empty() {
@@ -76,13 +75,10 @@ impl Forecaster {
         rayon::scope(|_| {
             let seasons = panel.seasons();
             let history = History::new(panel, seasons, true);
-            let [train, validation] = &held_back(&history, horizon, history.tracks.len());
-            let job = Job { history: &history, settings, horizon, loss: Loss::Absolute, train, validation, observer };
+            let parts = Parts::new(&history, horizon, history.tracks.len());
+            let job = parts.job(&history, settings, observer);
             let mut fitting = Fitting::train(job)?;
-            fitting.refresh(
-                job,
-                &Part { steps: history.tracks.iter().map(|track| track.steps()).collect(), whole: false },
-            )?;
+            fitting.refresh(job, &parts.all)?;
             let (ensemble, skill) = fitting.finish(job)?;
             let mut model = Self::assemble(settings, history, ensemble, skill);
             model.remarks().iter().for_each(|remark| observer.note(remark));
@@ -95,7 +91,7 @@ impl Forecaster {
 
     pub(crate) fn assemble(settings: &Settings, history: History, ensemble: Ensemble, skill: Option<f64>) -> Self {
         let settings = Settings { horizon: Some(ensemble.horizon), ..settings.clone() };
-        let stream = Stream::new(&history, &ensemble, settings.learner != Learner::Frozen);
+        let stream = Stream::new(&history, &ensemble);
         Self { settings, history, ensemble, stream, skill, numbers: HashMap::new() }.numbered()
     }
 
@@ -116,6 +112,9 @@ impl Forecaster {
             tracks.iter().enumerate().filter(|(number, track)| !first.applies(*number, track, track.end())).count();
         if short > 0 {
             remarks.push(format!("{short} series too short for {model} fall back on smoothing"));
+        }
+        if self.settings.lookback.is_some() && ![Model::Auto, Model::Ridge].contains(&model) && !model.is_network() {
+            remarks.push(format!("{model} has no lookback to set"));
         }
         if tracks.iter().all(|track| track.len() < self.horizon()) {
             remarks

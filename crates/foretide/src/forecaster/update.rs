@@ -1,14 +1,14 @@
 //! Taking new rows.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeSet, BinaryHeap};
 use std::fmt;
 
-use foretide_data::{Series, limits, words};
+use foretide_data::{Role, Series, limits, words};
 use serde::Serialize;
 
 use super::Forecaster;
-use crate::history::{Revision, Track, blank};
+use crate::history::{Revision, Track, blank, issued};
 use crate::{Error, ErrorKind, Observer, Panel, Result, Table};
 
 /// What an update did with its values. It displays as one line.
@@ -71,8 +71,28 @@ impl Forecaster {
     pub fn read(&self, rows: Option<&Table>, future: Option<&Table>, observer: &dyn Observer) -> Result<Panel> {
         let mut notes = Vec::new();
         let panel = self.layout().panel(rows, future, &mut notes)?;
+        if let lacking @ [_, ..] = &rows.map_or_else(Vec::new, |rows| self.lacking_covariates(rows, &panel))[..] {
+            notes.push(format!("the rows lack {}, so that is taken as missing", words::list(lacking)));
+        }
         notes.iter().for_each(|note| observer.note(note));
         Ok(panel)
+    }
+
+    /// The covariates that the model reads, that `rows` has no column for, and whose values were not given ahead.
+    fn lacking_covariates(&self, rows: &Table, panel: &Panel) -> Vec<&str> {
+        let is_unknown = |column: usize, series: &Series| {
+            let stored = self.find(&series.key).map(|number| &self.history.tracks[number].series);
+            let last = self.start_of(series) + series.values.len() as i64 - 1;
+            stored.into_iter().chain([series]).all(|series| issued(series, column, last, last).is_nan())
+        };
+        let read: BTreeSet<usize> = self.ensemble.covariates().collect();
+        let read = read.into_iter().map(|column| (column, &self.layout().covariates[column]));
+        let absent =
+            read.filter(|(_, covariate)| covariate.role != Role::Constant && rows.column(&covariate.name).is_none());
+        let lacking = absent.filter(|&(column, _)| {
+            panel.series.iter().any(|series| !series.values.is_empty() && is_unknown(column, series))
+        });
+        lacking.map(|(_, covariate)| covariate.name.as_str()).collect()
     }
 
     /// Takes new rows, as [`Self::read`] gives them, and learns from them in order of time.
@@ -141,15 +161,7 @@ impl Forecaster {
                 ));
             }
             let Some(track) = self.find(key).map(|number| &self.history.tracks[number]) else { continue };
-            let gap = start.saturating_sub(track.end());
-            if gap > limits::longest_gap(track.observed()) as i64 {
-                let (new, last) = (label(start), label(track.end() - 1));
-                let message = format!(
-                    "the row of {key} at {new} is {gap} steps after its last, at {last}; mend its time, or fit again"
-                );
-                return Err(Error::new(ErrorKind::Limit, message));
-            }
-            self.layout().check_jumps(series, track.end() - 1)?;
+            self.layout().check_jumps(series, track.end() - 1, limits::longest_gap(track.observed()))?;
         }
         Ok(())
     }

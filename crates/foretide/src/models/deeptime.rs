@@ -18,10 +18,9 @@ use std::sync::Arc;
 use foretide_nn::{Affine, LayerNorm, Matrix, Param, Rng, Tape, Var, Weights, normal};
 use serde::{Deserialize, Serialize};
 
-use super::{Backbone, Design, affordable, constant};
+use super::{Backbone, Decay, Design, Schedule, affordable, constant};
 use crate::Result;
 use crate::history::{Batch, Shape};
-use crate::network::{Decay, Schedule};
 use crate::settings::within;
 
 const SCALES: [f32; 8] = [0.01, 0.1, 1.0, 5.0, 10.0, 20.0, 50.0, 100.0];
@@ -116,11 +115,9 @@ impl Network {
         let halves = tape.stack(early, late);
         tape.gather(halves, (0..length).map(|row| if row < half { row } else { half + length - 1 - row }).collect())
     }
-}
 
-impl Backbone for Network {
-    /// M, then Z_L and ρ. The naive model adds the map from the lookback to its own fit.
-    fn derive(&self, tape: &mut Tape<'_>) -> Vec<Var> {
+    /// MLP(γ(τ)) at every position.
+    fn basis(&self, tape: &mut Tape<'_>) -> Var {
         let mut z = self.embed(tape, self.blocks[0].0);
         for (n, (affine, norm)) in self.blocks.iter().enumerate() {
             let raw = if n == 0 { z } else { affine.apply(tape, z) };
@@ -128,6 +125,14 @@ impl Backbone for Network {
             let kept = tape.dropout(active, self.design.dropout);
             z = norm.apply(tape, kept);
         }
+        z
+    }
+}
+
+impl Backbone for Network {
+    /// M, then Z_L and ρ. The naive model adds the map from the lookback to its own fit.
+    fn derive(&self, tape: &mut Tape<'_>) -> Vec<Var> {
+        let z = tape.roughly(|tape| self.basis(tape));
         let ones = tape.fill(z.rows(), 1, |_, out| out.fill(1.0));
         let z = tape.join(z, ones);
         let past = tape.gather(z, (0..self.shape.lookback).collect());

@@ -10,10 +10,9 @@ use foretide_nn::{Param, Tape, Var, Weights};
 use serde::{Deserialize, Serialize};
 
 use super::signal::MovingAverage;
-use super::{Backbone, Design, affordable};
+use super::{Backbone, Design, Schedule, affordable};
 use crate::Result;
 use crate::history::{Batch, Shape};
-use crate::network::Schedule;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct DLinear {}

@@ -38,6 +38,14 @@ impl Sizes {
     }
 }
 
+/// Where the two models' encoders differ.
+#[derive(Clone, Copy)]
+pub(super) struct Form {
+    /// Whether each layer adds the scores of the one before to its own.
+    pub(super) residual_scores: bool,
+    pub(super) norms: bool,
+}
+
 struct Layer {
     query: Affine,
     /// A bias here would shift all of a query's scores alike, and so change nothing.
@@ -46,19 +54,19 @@ struct Layer {
     output: Affine,
     widen: Affine,
     narrow: Affine,
-    norms: [LayerNorm; 2],
+    norms: [Option<LayerNorm>; 2],
 }
 
 pub(super) struct Encoder {
     layers: Vec<Layer>,
     heads: Heads,
     pub(super) dropout: f32,
-    /// Whether each layer adds the scores of the one before to its own.
     residual_scores: bool,
 }
 
 impl Encoder {
-    pub(super) fn new(weights: &mut Weights, sizes: Sizes, tokens: usize, residual_scores: bool) -> Self {
+    pub(super) fn new(weights: &mut Weights, sizes: Sizes, tokens: usize, form: Form) -> Self {
+        let Form { residual_scores, norms } = form;
         let Sizes { width, hidden, .. } = sizes;
         let layer = |n: usize| {
             let name = |part: &str| format!("encoder.{n}.{part}");
@@ -69,7 +77,8 @@ impl Encoder {
                 output: Affine::new(weights, &name("output"), width, width),
                 widen: Affine::new(weights, &name("widen"), width, hidden),
                 narrow: Affine::new(weights, &name("narrow"), hidden, width),
-                norms: ["attention_norm", "norm"].map(|part| LayerNorm::new(weights, &name(part), width)),
+                norms: ["attention_norm", "norm"]
+                    .map(|part| norms.then(|| LayerNorm::new(weights, &name(part), width))),
             }
         };
         let layers = (0..sizes.layers).map(layer).collect();
@@ -97,9 +106,9 @@ impl Encoder {
         x
     }
 
-    fn add_and_norm(&self, tape: &mut Tape<'_>, x: Var, update: Var, norm: LayerNorm) -> Var {
+    fn add_and_norm(&self, tape: &mut Tape<'_>, x: Var, update: Var, norm: Option<LayerNorm>) -> Var {
         let update = tape.dropout(update, self.dropout);
         let sum = tape.add(x, update);
-        norm.apply(tape, sum)
+        norm.map_or(sum, |norm| norm.apply(tape, sum))
     }
 }

@@ -12,10 +12,9 @@ use foretide_nn::{Matrix, Param, Tape, Var, Weights};
 use serde::{Deserialize, Serialize};
 
 use super::signal::{complex_matrix, dft, inverse_dft, normalised};
-use super::{Backbone, Design, affordable};
+use super::{Backbone, Design, Schedule, affordable};
 use crate::Result;
 use crate::history::{Batch, Shape};
-use crate::network::Schedule;
 use crate::settings::within;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -6,12 +6,11 @@
 use foretide_nn::{Affine, LayerNorm, Tape, Var, Weights};
 use serde::{Deserialize, Serialize};
 
-use super::encoder::{Encoder, Sizes};
+use super::encoder::{Encoder, Form, Sizes};
 use super::signal::normalised;
-use super::{Backbone, Design, affordable};
+use super::{Backbone, Design, Schedule, affordable};
 use crate::Result;
 use crate::history::{Batch, Shape};
-use crate::network::Schedule;
 
 const CALENDAR_TOKENS: usize = 3;
 
@@ -52,7 +51,7 @@ impl Design for ITransformer {
         Ok(Box::new(Network {
             channels: shape.channels,
             embed: Affine::new(weights, "embed", shape.lookback, width),
-            encoder: Encoder::new(weights, self.sizes, tokens, false),
+            encoder: Encoder::new(weights, self.sizes, tokens, Form { residual_scores: false, norms: true }),
             norm: LayerNorm::new(weights, "norm", width),
             project: Affine::new(weights, "project", width, shape.horizon),
         }))
@@ -87,8 +86,10 @@ impl Backbone for Network {
                     }
                 }
             });
-            let embedded = self.embed.apply(tape, inputs);
-            let encoded = self.encoder.apply(tape, embedded);
+            let encoded = tape.roughly(|tape| {
+                let embedded = self.embed.apply(tape, inputs);
+                self.encoder.apply(tape, embedded)
+            });
             let by_channel =
                 tape.gather(encoded, (0..x.rows()).map(|row| row % windows * tokens + row / windows).collect());
             let normed = self.norm.apply(tape, by_channel);

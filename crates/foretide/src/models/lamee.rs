@@ -19,10 +19,9 @@ use foretide_nn::{Matrix, Param, Tape, Var, Weights};
 use serde::{Deserialize, Serialize};
 
 use super::signal::{MovingAverage, complex_matrix, dft, identity, inverse_dft, normalised};
-use super::{Backbone, Design, affordable};
+use super::{Backbone, Design, Schedule, affordable};
 use crate::Result;
 use crate::history::{Batch, Shape};
-use crate::network::Schedule;
 use crate::settings::{refusal, within};
 
 /// Mixing is tried by default up to this many channels. Beyond, it costs more than the rest of the model.
@@ -89,7 +88,7 @@ impl Design for Lamee {
     }
 
     fn schedule(&self) -> Schedule {
-        Schedule { rate: 2e-3, ..Schedule::default() }
+        Schedule { rate: 2e-3, weight_decay: 0.1, ..Schedule::default() }
     }
 
     fn mixes(&self) -> bool {
@@ -246,7 +245,7 @@ impl Backbone for Network {
 
     fn forward(&self, tape: &mut Tape<'_>, derived: &[Var], x: Var, _: Batch<'_>) -> Var {
         normalised(tape, x, x.cols(), |tape, standard| {
-            let parts = self.parts(tape, derived, standard);
+            let parts = tape.roughly(|tape| self.parts(tape, derived, standard));
             let sum = parts[1..].iter().fold(parts[0], |sum, &part| tape.add(sum, part));
             tape.columns(sum, sum.cols() - self.trained..sum.cols())
         })
@@ -264,6 +263,6 @@ impl Backbone for Network {
     }
 
     fn rows_per_pass(&self) -> usize {
-        64
+        192
     }
 }

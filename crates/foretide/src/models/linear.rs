@@ -5,10 +5,9 @@ use std::sync::Arc;
 use foretide_nn::{Matrix, Param, Tape, Var, Weights};
 use serde::{Deserialize, Serialize};
 
-use super::{Backbone, Design, affordable};
+use super::{Backbone, Design, Schedule, affordable};
 use crate::Result;
 use crate::history::{Batch, Shape};
-use crate::network::Schedule;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Linear {

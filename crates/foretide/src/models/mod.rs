@@ -10,6 +10,7 @@ mod lamee;
 mod linear;
 pub(crate) mod naive;
 mod patchtst;
+mod schedule;
 mod signal;
 pub(crate) mod smoothing;
 pub(crate) mod stepwise;
@@ -21,9 +22,10 @@ use foretide_nn::{Matrix, Param, Tape, Var, Weights};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use linear::Linear;
+pub(crate) use schedule::{Decay, Loss, Schedule};
+pub(crate) use signal::centre_and_scale;
 
 use crate::history::{Batch, Shape};
-use crate::network::Schedule;
 use crate::settings::{fields, named, refusal};
 use crate::{Result, Settings};
 

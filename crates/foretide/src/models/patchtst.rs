@@ -3,17 +3,17 @@
 //! Each channel's window, with its last value repeated for one stride, is cut into overlapping patches. They are
 //! embedded, given learned positions, encoded with residual attention scores, flattened, and mapped to the horizon.
 //!
-//! The paper's batch norm is a layer norm here, so that a forecast never depends on the rest of its batch.
+//! The paper's batch norm is a layer norm here, so that a forecast never depends on the rest of its batch. Windows that
+//! are not standardised get no norm, since a layer norm would erase the level that a batch norm keeps.
 
 use foretide_nn::{Affine, Param, Tape, Var, Weights};
 use serde::{Deserialize, Serialize};
 
-use super::encoder::{Encoder, Sizes};
+use super::encoder::{Encoder, Form, Sizes};
 use super::signal::normalised;
-use super::{Backbone, Design, affordable};
+use super::{Backbone, Design, Schedule, affordable};
 use crate::Result;
 use crate::history::{Batch, Shape};
-use crate::network::Schedule;
 use crate::settings::within;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -52,7 +52,7 @@ impl Design for PatchTst {
         Ok(Box::new(Network {
             embed: Affine::new(weights, "embed", patch, width),
             positions: weights.uniform("positions", (patches, width), 0.02),
-            encoder: Encoder::new(weights, self.sizes, patches, true),
+            encoder: Encoder::new(weights, self.sizes, patches, Form { residual_scores: true, norms: self.normalise }),
             project: Affine::new(weights, "project", patches * width, shape.horizon),
             design: Self { patch, ..self.clone() },
             patches,

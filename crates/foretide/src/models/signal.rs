@@ -3,9 +3,10 @@
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
-use foretide_nn::{Matrix, Param, Tape, Var, Weights};
+use foretide_nn::{Matrix, Param, Tape, Var, Weights, kernels};
 
 use super::constant;
+use crate::history::Batch;
 
 fn angle(bin: usize, step: usize, length: usize) -> f64 {
     TAU * (bin * step % length) as f64 / length as f64
@@ -89,4 +90,29 @@ pub(super) fn normalised(
     let [standard, means, deviations] = tape.standardise(x, divisor);
     let y = model(tape, standard);
     tape.scale_rows(y, deviations, Some(means))
+}
+
+/// Each window less its centre and over its scale, then those centres and scales. The centre is the mean of the last
+/// season, and the scale is the mean distance from it.
+pub(crate) fn centre_and_scale(tape: &mut Tape<'_>, x: Var, batch: Batch<'_>) -> [Var; 3] {
+    let (rows, cols) = (x.rows(), x.cols());
+    let last = batch.history.season().max(3).min(cols);
+    let centres = tape.fill(rows, 1, |tape, out| {
+        for (out, window) in out.iter_mut().zip(tape.value(x).chunks_exact(cols)) {
+            *out = window[cols - last..].iter().sum::<f32>() / last as f32;
+        }
+    });
+    let scales = tape.fill(rows, 1, |tape, out| {
+        let windows = tape.value(x).chunks_exact(cols).zip(tape.value(centres));
+        for ((out, (window, &centre)), (track, _)) in out.iter_mut().zip(windows).zip(batch.rows()) {
+            *out = kernels::distance(window, centre) / cols as f32 + 0.05 * track.unit;
+        }
+    });
+    let standard = tape.fill(rows, cols, |tape, out| {
+        for (row, (out, window)) in out.chunks_exact_mut(cols).zip(tape.value(x).chunks_exact(cols)).enumerate() {
+            let (centre, inverse) = (tape.value(centres)[row], tape.value(scales)[row].recip());
+            out.iter_mut().zip(window).for_each(|(out, x)| *out = (x - centre) * inverse);
+        }
+    });
+    [standard, centres, scales]
 }

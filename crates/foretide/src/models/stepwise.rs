@@ -10,10 +10,9 @@
 use foretide_nn::{Param, Tape, Var, Weights};
 use serde::{Deserialize, Serialize};
 
-use super::{Backbone, Design, affordable};
+use super::{Backbone, Decay, Design, Schedule, affordable, centre_and_scale};
 use crate::Result;
 use crate::history::{Batch, Shape};
-use crate::network::{Decay, Schedule, centre_and_scale};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Stepwise {}

@@ -11,10 +11,11 @@
 use foretide_nn::{Affine, Param, Tape, Var, Weights, kernels};
 use serde::{Deserialize, Serialize};
 
+use super::Spec;
 use super::step_features::Features;
-use super::{Loss, Spec};
 use crate::Result;
 use crate::history::{Batch, Encoder, History};
+use crate::models::{Loss, centre_and_scale};
 use crate::settings::within;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -33,31 +34,6 @@ impl HeadSpec {
     pub(super) fn reach(&self) -> usize {
         self.features.reach()
     }
-}
-
-/// Each window less its centre and over its scale, then those centres and scales. The centre is the mean of the last
-/// season, and the scale is the mean distance from it.
-pub(crate) fn centre_and_scale(tape: &mut Tape<'_>, x: Var, batch: Batch<'_>) -> [Var; 3] {
-    let (rows, cols) = (x.rows(), x.cols());
-    let last = batch.history.season().max(3).min(cols);
-    let centres = tape.fill(rows, 1, |tape, out| {
-        for (out, window) in out.iter_mut().zip(tape.value(x).chunks_exact(cols)) {
-            *out = window[cols - last..].iter().sum::<f32>() / last as f32;
-        }
-    });
-    let scales = tape.fill(rows, 1, |tape, out| {
-        let windows = tape.value(x).chunks_exact(cols).zip(tape.value(centres));
-        for ((out, (window, &centre)), (track, _)) in out.iter_mut().zip(windows).zip(batch.rows()) {
-            *out = kernels::distance(window, centre) / cols as f32 + 0.05 * track.unit;
-        }
-    });
-    let standard = tape.fill(rows, cols, |tape, out| {
-        for (row, (out, window)) in out.chunks_exact_mut(cols).zip(tape.value(x).chunks_exact(cols)).enumerate() {
-            let (centre, inverse) = (tape.value(centres)[row], tape.value(scales)[row].recip());
-            out.iter_mut().zip(window).for_each(|(out, x)| *out = (x - centre) * inverse);
-        }
-    });
-    [standard, centres, scales]
 }
 
 pub(super) struct Output {

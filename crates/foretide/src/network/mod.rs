@@ -2,7 +2,6 @@
 
 mod head;
 mod inspect;
-mod schedule;
 mod step_features;
 #[cfg(test)]
 mod tests;
@@ -16,12 +15,11 @@ use foretide_nn::{Affine, Backprop, Matrix, Tape, Var, Weights, Workspace};
 use serde::{Deserialize, Serialize};
 
 use head::Head;
-pub(crate) use head::{HeadSpec, centre_and_scale};
-pub(crate) use schedule::{Decay, Loss, Schedule};
+pub(crate) use head::HeadSpec;
 pub(crate) use train::{Task, Training};
 
 use crate::history::{Batch, History, Shape, Window};
-use crate::models::{Architecture, Backbone, Linear};
+use crate::models::{Architecture, Backbone, Linear, Loss};
 use crate::{Error, ErrorKind, Result};
 
 /// The width of the student's two hidden layers, as in DSOF.

@@ -6,8 +6,9 @@ use foretide_nn::{Adam, Backprop, Rng, kernels};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Decay, Loss, Network, Schedule};
+use super::Network;
 use crate::history::{Batch, History, Part, Window, Windows};
+use crate::models::{Decay, Loss, Schedule};
 use crate::{Error, ErrorKind, Observer, Result};
 
 /// Up to this many aligned series, a batch takes every series at each origin, as the papers do.

@@ -81,12 +81,7 @@ impl Dsof {
 
 fn slow_step(lesson: &mut Lesson<'_>, windows: &[Window]) -> f32 {
     let loss = lesson.gradient(windows);
-    lesson.optimisers.slow.step(
-        lesson.network.weights.values_mut(),
-        lesson.backprop.gradient(),
-        lesson.rates.slow_rate,
-    );
-    lesson.network.settle();
+    lesson.slow_step();
     loss
 }
 

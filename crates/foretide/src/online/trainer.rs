@@ -20,6 +20,8 @@ const CHECK_EVERY: u64 = 128;
 const HARM: f64 = 3.0;
 /// About how many windows a check covers.
 const CHECKED: usize = 64;
+/// Replay meets each window 32 times, so at a teacher's usual rate it would learn them by heart.
+const REPLAY_SHARE: f32 = 1.0 / 15.0;
 /// Below this many windows, a step is over before another thread would wake.
 const FEWEST_SHARED: usize = 1024;
 
@@ -30,30 +32,33 @@ thread_local!(static BACKPROP: RefCell<Backprop> = RefCell::default());
 pub(crate) struct Rates {
     /// Whether DSOF has its residual student.
     pub(crate) student: bool,
-    /// Of DSOF's replay.
-    pub(super) slow_rate: f32,
+    /// Of DSOF's replay, for the teacher. Unset, it follows the rate that the teacher is usually trained at.
+    slow_rate: Option<f32>,
+    /// Of DSOF's replay, for the student.
+    student_rate: f32,
     /// Of DSOF's temporal-difference step, and of the other learners.
-    pub(super) fast_rate: f32,
+    fast_rate: f32,
 }
 
 impl Default for Rates {
     fn default() -> Self {
-        Self { student: true, slow_rate: 2e-4, fast_rate: 1e-4 }
+        Self { student: true, slow_rate: None, student_rate: 2e-4, fast_rate: 1e-4 }
     }
 }
 
 impl Rates {
     pub(crate) fn check(self) -> Result<()> {
-        within("slow_rate", self.slow_rate, 0.0..=1e30)?;
+        within("slow_rate", self.slow_rate.unwrap_or(0.0), 0.0..=1e30)?;
+        within("student_rate", self.student_rate, 0.0..=1e30)?;
         within("fast_rate", self.fast_rate, 0.0..=1e30)
     }
 }
 
 /// The optimisers of the two streams, which share no state.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Optimisers {
-    pub(super) slow: Adam,
-    pub(super) fast: Adam,
+struct Optimisers {
+    slow: Adam,
+    fast: Adam,
 }
 
 impl Default for Optimisers {
@@ -71,8 +76,9 @@ pub(super) struct Lesson<'a> {
     pub(super) arrived: &'a [usize],
     /// Rounds so far, this one included.
     pub(super) round: u64,
-    pub(super) rates: Rates,
-    pub(super) optimisers: &'a mut Optimisers,
+    rates: Rates,
+    boldness: f32,
+    optimisers: &'a mut Optimisers,
     pub(super) backprop: &'a mut Backprop,
     pub(super) rng: Rng,
 }
@@ -104,9 +110,19 @@ impl Lesson<'_> {
         self.network.loss_gradient(self.backprop, self.rng.u64(..), Batch::new(self.history, windows))
     }
 
+    /// Steps all the weights along the last gradient, with the slow optimiser.
+    pub(super) fn slow_step(&mut self) {
+        let ([teacher, student], usual) = (self.network.halves(), self.network.spec.architecture.schedule().rate);
+        let rates =
+            [(teacher, self.rates.slow_rate.unwrap_or(REPLAY_SHARE * usual)), (student, self.rates.student_rate)];
+        let rates = rates.map(|(weights, rate)| (weights, self.boldness * rate));
+        self.optimisers.slow.step_groups(self.network.weights.values_mut(), self.backprop.gradient(), &rates);
+        self.network.settle();
+    }
+
     /// Steps some of the weights along the last gradient, with the fast optimiser.
     pub(super) fn fast_step(&mut self, weights: Range<usize>) {
-        let rates = [(weights, self.rates.fast_rate)];
+        let rates = [(weights, self.boldness * self.rates.fast_rate)];
         self.optimisers.fast.step_groups(self.network.weights.values_mut(), self.backprop.gradient(), &rates);
     }
 }
@@ -142,7 +158,7 @@ impl Trainer {
             Learner::Derpp => Method::Derpp(Derpp::default()),
             Learner::Dgrad | Learner::Frozen => Method::Dgrad,
         };
-        let rates = if learner == Learner::Auto { Rates { slow_rate: 5e-4, ..rates } } else { rates };
+        let rates = if learner == Learner::Auto { Rates { slow_rate: Some(5e-4), ..rates } } else { rates };
         let (optimisers, checkpoint) = Default::default();
         Self { method, rates, optimisers, seed, rounds: 0, steps: 0, checkpoint, boldness: 1.0 }
     }
@@ -181,7 +197,6 @@ impl Trainer {
             self.checkpoint = network.weights.values().to_vec();
         }
         self.rounds += 1;
-        let [slow_rate, fast_rate] = [self.rates.slow_rate, self.rates.fast_rate].map(|rate| rate * self.boldness);
         // This thread may run other jobs while it waits for a step, so it takes the buffers away.
         let mut backprop = BACKPROP.take();
         let mut lesson = Lesson {
@@ -189,7 +204,8 @@ impl Trainer {
             history,
             arrived,
             round: self.rounds,
-            rates: Rates { slow_rate, fast_rate, ..self.rates },
+            rates: self.rates,
+            boldness: self.boldness,
             optimisers: &mut self.optimisers,
             backprop: &mut backprop,
             rng: Rng::with_seed(Rng::with_seed(self.seed).u64(..) ^ Rng::with_seed(!self.rounds).u64(..)),

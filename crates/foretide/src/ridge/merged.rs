@@ -6,7 +6,7 @@ use super::sums::Sums;
 use super::{Ridge, Search};
 use crate::Result;
 use crate::history::{History, Part};
-use crate::network::Loss;
+use crate::models::Loss;
 
 /// The sums over the training windows, the held-back ones, and all.
 #[derive(Clone, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::models::Loss;
 use foretide_nn::Dense;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -11,7 +12,7 @@ use super::solve::Moments;
 use super::sums::{Sums, Weighting};
 use crate::Result;
 use crate::history::{History, Part};
-use crate::network::{Loss, Task};
+use crate::network::Task;
 use crate::settings::refusal;
 
 const PENALTIES: [f64; 5] = [1e-4, 1e-3, 1e-2, 1e-1, 1.0];

@@ -41,13 +41,16 @@ impl Moments {
             true => self.products[(first + row, place)] - with[first + row] - with[place] + square,
             false => self.means[place] - mean,
         };
-        let input = |row: usize, col: usize| match (row < lookback, col < lookback) {
-            (_, true) => entry(row, first + col),
-            (true, false) => entry(lookback, first + row),
-            (false, false) => 1.0,
-        };
+        let mut inputs = Dense::zeros(lookback + 1, lookback + 1);
+        for row in 0..lookback {
+            let (products, shift) = (&self.products.row(first + row)[first..longest], square - with[first + row]);
+            let entries = products.iter().zip(&with[first..]).map(|(product, with)| product - with + shift);
+            inputs.row_mut(row).iter_mut().zip(entries).for_each(|(input, entry)| *input = entry);
+            (inputs[(row, lookback)], inputs[(lookback, row)]) = [entry(lookback, first + row); 2].into();
+        }
+        inputs[(lookback, lookback)] = 1.0;
         System {
-            inputs: Dense::from_fn(lookback + 1, lookback + 1, input),
+            inputs,
             targets: Dense::from_fn(lookback + 1, steps.len(), |row, col| entry(row, longest + steps[col])),
             anchor,
         }

@@ -1,8 +1,9 @@
 //! Covariates: their effect is found, and each is read only as it was known.
 
 use std::ops::Range;
+use std::sync::Mutex;
 
-use foretide::{Folds, Forecaster, Model, Panel, Reading, Settings, Table, backtest};
+use foretide::{Folds, Forecaster, Model, Observer, Panel, Reading, Settings, Table, backtest};
 
 use crate::support::*;
 
@@ -94,4 +95,20 @@ fn a_backtest_reads_only_what_had_been_issued() {
         numbers(&backtest(&panel, &quick(Model::Stepwise), &Folds::default(), &()).unwrap().forecasts()[0])
     };
     assert_eq!(forecasts(0.0), forecasts(5.0));
+}
+
+#[test]
+fn new_rows_that_lack_a_covariate_are_noted_unless_it_was_given_ahead() {
+    struct Notes(Mutex<String>);
+    impl Observer for Notes {
+        fn note(&self, note: &str) {
+            self.0.lock().unwrap().push_str(note);
+        }
+    }
+    let model = fit_with(&plans(800..806), &quick(Model::Stepwise));
+    for (end, is_noted) in [(806, false), (807, true)] {
+        let notes = Notes(Mutex::default());
+        model.read(Some(&rows(0..1, 800..end, sales)), None, &notes).unwrap();
+        assert_eq!(notes.0.into_inner().unwrap().contains("lack \"promo\""), is_noted);
+    }
 }

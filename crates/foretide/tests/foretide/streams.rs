@@ -1,6 +1,6 @@
 //! Streams as they really come: repeated, late, gappy, uneven and wild.
 
-use foretide::{ErrorKind, Forecaster, Learner, Model, Settings, Table, Update};
+use foretide::{ErrorKind, Explaining, Forecaster, Learner, Model, Settings, Table, Update};
 
 use crate::support::*;
 
@@ -196,4 +196,23 @@ fn forecasting_after_other_rows_learns_nothing() {
     let stored = model.forecast_series(&[1], &[]).unwrap();
     assert_close(after(rows(1..2, 275..300, holed)).values(), stored.values(), 1e-3, "empty values");
     assert_eq!(step_of(model.forecast(&[]).unwrap().origins()[1].1), 300);
+}
+
+#[test]
+fn a_series_that_leads_another_comes_to_correct_its_forecasts() {
+    // Its own past says nothing of the second series' noise, which has a mean size of 0.8.
+    let led = |series, step: usize| {
+        daily(0, step) + if series == 1 { 30.0 + noise(0, step.max(1) - 1) - noise(0, step) } else { 0.0 }
+    };
+    let mut model = fit(&rows(0..2, 0..400, led), &Settings { horizon: Some(1), ..quick(Model::Auto) });
+    update(&mut model, &rows(0..2, 400..2400, led));
+    let misses = (2400..2500).map(|step| {
+        let forecast = model.forecast_series(&[1], &[]).unwrap().values()[0];
+        update(&mut model, &rows(0..2, step..step + 1, led));
+        (forecast - led(1, step)).abs()
+    });
+    let miss = misses.sum::<f64>() / 100.0;
+    assert!(miss < 0.45, "{miss}");
+    let explained = model.explain(&Explaining { series: vec!["s1".into()], ..Explaining::default() }, &()).unwrap();
+    assert!(explained.series[0].drivers.iter().any(|driver| driver.name == "s0" && driver.size > 0.0));
 }

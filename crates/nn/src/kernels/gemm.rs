@@ -14,30 +14,48 @@ use crate::product::Write;
 vectorised! {
     /// `a · b` for a `b` with contiguous rows of at least 16 values: broadcasts entries of `a` across vectors of `b`.
     pub(crate) fn direct_product(simd; out: ViewMut<'_>, a: View<'_>, b: View<'_>, write: Write) {
-        let (mut out, lanes) = (out, S::f32s::LEN);
-        assert!(b.col_step == 1 && b.cols >= lanes && (out.rows, out.cols, a.cols) == (a.rows, b.cols, b.rows));
-        // AVX2 and SSE have 16 vector registers; AVX-512 and NEON have 32.
-        let roomy = lanes == 16 || cfg!(target_arch = "aarch64");
-        let mut col = 0;
-        while col < b.cols {
-            let left = (b.cols - col).div_ceil(lanes);
-            // A ragged last vector overlaps the one before it, so the two must share a tile.
-            let vectors = match (roomy, left) {
-                (true, 5..=6) => 3,
-                (true, _) => left.min(4),
-                (false, 4) => 2,
-                (false, _) => left.min(3),
-            };
-            match (roomy, vectors) {
-                (true, 4) => strip::<S, 6, 4>(simd, &mut out, a, b, col, write),
-                (true, 3) => strip::<S, 8, 3>(simd, &mut out, a, b, col, write),
-                (true, 2) => strip::<S, 8, 2>(simd, &mut out, a, b, col, write),
-                (false, 3) => strip::<S, 4, 3>(simd, &mut out, a, b, col, write),
-                (false, 2) => strip::<S, 6, 2>(simd, &mut out, a, b, col, write),
-                _ => strip::<S, 8, 1>(simd, &mut out, a, b, col, write),
-            }
-            col += vectors * lanes;
+        tiles(simd, out, a, b, write, #[inline(always)] |a, b, sum| a.mul_add(b, sum));
+    }
+}
+
+/// Adds the product of two vectors to a third.
+pub(super) trait Step<S: Simd>: Fn(S::f32s, S::f32s, S::f32s) -> S::f32s + Copy {}
+
+impl<S: Simd, F: Fn(S::f32s, S::f32s, S::f32s) -> S::f32s + Copy> Step<S> for F {}
+
+/// [`direct_product`] with any `step`.
+#[inline(always)]
+pub(super) fn tiles<S: Simd>(
+    simd: S,
+    mut out: ViewMut<'_>,
+    a: View<'_>,
+    b: View<'_>,
+    write: Write,
+    step: impl Step<S>,
+) {
+    let lanes = S::f32s::LEN;
+    assert!(b.col_step == 1 && b.cols >= lanes && (out.rows, out.cols, a.cols) == (a.rows, b.cols, b.rows));
+    // AVX2 and SSE have 16 vector registers; AVX-512 and NEON have 32.
+    let roomy = lanes == 16 || cfg!(target_arch = "aarch64");
+    let mut col = 0;
+    while col < b.cols {
+        let left = (b.cols - col).div_ceil(lanes);
+        // A ragged last vector overlaps the one before it, so the two must share a tile.
+        let vectors = match (roomy, left) {
+            (true, 5..=6) => 3,
+            (true, _) => left.min(4),
+            (false, 4) => 2,
+            (false, _) => left.min(3),
+        };
+        match (roomy, vectors) {
+            (true, 4) => strip::<S, 6, 4>(simd, &mut out, a, b, col, write, step),
+            (true, 3) => strip::<S, 8, 3>(simd, &mut out, a, b, col, write, step),
+            (true, 2) => strip::<S, 8, 2>(simd, &mut out, a, b, col, write, step),
+            (false, 3) => strip::<S, 4, 3>(simd, &mut out, a, b, col, write, step),
+            (false, 2) => strip::<S, 6, 2>(simd, &mut out, a, b, col, write, step),
+            _ => strip::<S, 8, 1>(simd, &mut out, a, b, col, write, step),
         }
+        col += vectors * lanes;
     }
 }
 
@@ -50,16 +68,17 @@ fn strip<S: Simd, const ROWS: usize, const VECTORS: usize>(
     b: View<'_>,
     col: usize,
     write: Write,
+    step: impl Step<S>,
 ) {
     let mut cols: [usize; VECTORS] = std::array::from_fn(|vector| col + vector * S::f32s::LEN);
     cols[VECTORS - 1] = cols[VECTORS - 1].min(b.cols - S::f32s::LEN);
     let mut row = 0;
     while row < a.rows {
         row += match a.rows - row {
-            left if left >= ROWS => tile::<S, ROWS, VECTORS>(simd, out, a, b, row, cols, write),
-            4.. => tile::<S, 4, VECTORS>(simd, out, a, b, row, cols, write),
-            2.. => tile::<S, 2, VECTORS>(simd, out, a, b, row, cols, write),
-            _ => tile::<S, 1, VECTORS>(simd, out, a, b, row, cols, write),
+            left if left >= ROWS => tile::<S, ROWS, VECTORS>(simd, out, a, b, (row, cols), write, step),
+            4.. => tile::<S, 4, VECTORS>(simd, out, a, b, (row, cols), write, step),
+            2.. => tile::<S, 2, VECTORS>(simd, out, a, b, (row, cols), write, step),
+            _ => tile::<S, 1, VECTORS>(simd, out, a, b, (row, cols), write, step),
         };
     }
 }
@@ -72,15 +91,15 @@ fn tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
     out: &mut ViewMut<'_>,
     a: View<'_>,
     b: View<'_>,
-    row: usize,
-    cols: [usize; VECTORS],
+    (row, cols): (usize, [usize; VECTORS]),
     write: Write,
+    step: impl Step<S>,
 ) -> usize {
     let lanes = S::f32s::LEN;
     assert!(row + ROWS <= a.rows && cols.iter().all(|col| col + lanes <= b.cols));
     let zero = S::f32s::splat(simd, 0.0);
     let mut sums = [[zero; VECTORS]; ROWS];
-    // SAFETY: every entry of a view lies inside its slice. The assertion above and the one in `direct_product` keep
+    // SAFETY: every entry of a view lies inside its slice. The assertion above and the one in `tiles` keep
     // each row and column used here inside `a`, `b` and `out`.
     unsafe {
         let corner = out.values.as_mut_ptr().add(row * out.row_step);
@@ -102,7 +121,7 @@ fn tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
             for r in 0..ROWS {
                 let entry = S::f32s::splat(simd, *left.add(r * a.row_step));
                 for v in 0..VECTORS {
-                    sums[r][v] = entry.mul_add(vectors[v], sums[r][v]);
+                    sums[r][v] = step(entry, vectors[v], sums[r][v]);
                 }
             }
         }

@@ -20,6 +20,8 @@ macro_rules! vectorised {
 
 mod activation;
 mod arithmetic;
+#[cfg(target_arch = "x86_64")]
+mod bfloat;
 pub mod filter;
 mod gemm;
 mod loss;
@@ -29,17 +31,21 @@ mod normalise;
 pub mod smoothers;
 #[cfg(test)]
 mod tests;
+mod transpose;
 
 pub use activation::{asinh, logarithm};
 pub(crate) use activation::{dropout, gelu, relu_backward, relu_shifted};
 pub(crate) use arithmetic::{AdamStep, adam, add, add_row_sums, add_rows, multiply_entries, scale_rows};
 pub use arithmetic::{add_scaled, blend, distance, dot, lagged_dots, scale, total};
+#[cfg(target_arch = "x86_64")]
+pub(crate) use bfloat::Bfloat;
 pub use gemm::peak_flops;
 pub(crate) use gemm::{direct_product, dot_product};
 pub(crate) use loss::{quantile_error, squared_error};
 pub use memory::{prefetch, reserve_huge};
 pub use normalise::standardise_rows;
 pub(crate) use normalise::{layer_norm, layer_norm_backward, softmax_columns, softmax_columns_backward};
+pub(crate) use transpose::transpose;
 
 /// Values that a kernel handles at once: one AVX-512 register, or several narrower ones.
 pub(crate) const LANES: usize = 16;

@@ -6,6 +6,7 @@ use fastrand::Rng;
 use fearless_simd::Level;
 
 use super::*;
+use crate::product::Multiplier;
 use crate::{View, ViewMut, Write, multiply};
 
 thread_local!(pub(super) static FORCED: Cell<Option<Level>> = const { Cell::new(None) });
@@ -41,24 +42,42 @@ fn wide(values: &[f32]) -> Vec<f64> {
     values.iter().copied().map(f64::from).collect()
 }
 
+/// Checks a product of each pair of layouts. `draw` makes its factors.
+fn check_product(multiplier: Multiplier, (m, k, n): (usize, usize, usize), mut draw: impl FnMut(usize) -> Vec<f32>) {
+    let (a, b, start) = (draw(m * k), draw(k * n), draw(m * n));
+    for a in [View::new(&a, m, k), View::new(&a, k, m).t()] {
+        for b in [View::new(&b, k, n), View::new(&b, n, k).t()] {
+            for (write, kept) in [(Write::Replace, 0.0), (Write::Add, 1.0)] {
+                let mut out = start.clone();
+                multiplier.multiply(ViewMut::new(&mut out, m, n), a, b, write);
+                let term = |i: usize, j| f64::from(a.at(i / n, j)) * f64::from(b.at(j, i % n));
+                assert_close(&out, 1e-4, |i| kept * f64::from(start[i]) + (0..k).map(|j| term(i, j)).sum::<f64>());
+            }
+        }
+    }
+}
+
 #[test]
 fn products_in_every_layout() {
     everywhere(|n, rng| {
         for (m, k) in [(1, 1), (7, 40), (13, 5), (35, 67)] {
-            let (a, b, start) = (draw(rng, m * k), draw(rng, k * n), draw(rng, m * n));
-            for a in [View::new(&a, m, k), View::new(&a, k, m).t()] {
-                for b in [View::new(&b, k, n), View::new(&b, n, k).t()] {
-                    for (write, kept) in [(Write::Replace, 0.0), (Write::Add, 1.0)] {
-                        let mut out = start.clone();
-                        multiply(ViewMut::new(&mut out, m, n), a, b, write);
-                        let term = |i: usize, j| f64::from(a.at(i / n, j)) * f64::from(b.at(j, i % n));
-                        assert_close(&out, 1e-4, |i| {
-                            kept * f64::from(start[i]) + (0..k).map(|j| term(i, j)).sum::<f64>()
-                        });
-                    }
-                }
-            }
+            check_product(Multiplier::default(), (m, k, n), |len| draw(rng, len));
         }
+    });
+}
+
+#[test]
+fn rough_products_are_exact_for_short_numbers_and_unbiased_for_others() {
+    let rough = Multiplier { is_rough: true, ..Multiplier::default() };
+    everywhere(|n, rng| {
+        for (m, k) in [(48, 48), (53, 67)] {
+            check_product(rough, (m, k, n), |len| (0..len).map(|_| f32::from(rng.i8(..)) / 32.0).collect());
+        }
+        let sizes = Vec::from_iter(draw(rng, 64 * 500).into_iter().map(f32::abs));
+        let (x, mut out, mut exact) = (View::new(&sizes, 64, 500), [0.0; 64 * 64], [0.0; 64 * 64]);
+        rough.multiply(ViewMut::new(&mut out, 64, 64), x, x.t(), Write::Replace);
+        multiply(ViewMut::new(&mut exact, 64, 64), x, x.t(), Write::Replace);
+        assert_close(&out, 1e-3, |i| exact[i].into());
     });
 }
 
@@ -258,6 +277,17 @@ fn each_smoother_follows_the_plain_recurrence() {
             }
             let ours = [state.level, state.slope, state.seasonal[0], state.errors].map(|bank| bank.0[lane]);
             assert_close(&ours, 1e-4, |i| [level, slope, seasonal[0], errors][i]);
+        }
+    });
+}
+
+#[test]
+fn transposition() {
+    everywhere(|cols, rng| {
+        for rows in [5, 16, 41] {
+            let (source, mut out) = (draw(rng, rows * cols), vec![0.0; rows * cols]);
+            ViewMut::new(&mut out, cols, rows).copy_from(View::new(&source, rows, cols).t());
+            assert_close(&out, 0.0, |i| source[i % rows * cols + i / rows].into());
         }
     });
 }

@@ -20,7 +20,12 @@ impl Tape<'_> {
         }
         for (index, &(a, b)) in terms.iter().enumerate() {
             let write = if index == 0 && bias.is_none() { Write::Replace } else { Write::Add };
-            (self.multiply)(ViewMut::new(&mut out, rows, cols), self.values.view(a), self.values.view(b), write);
+            self.multiplier.multiply(
+                ViewMut::new(&mut out, rows, cols),
+                self.values.view(a),
+                self.values.view(b),
+                write,
+            );
         }
         let inputs = terms.iter().flat_map(|&(a, b)| [a, b]).chain(bias);
         let terms = terms.to_vec();
@@ -42,7 +47,7 @@ impl Tape<'_> {
         let (rows, cols) = (a.rows(), b.rows());
         let mut out = self.space.take(rows * cols);
         let factors = (self.values.view(a), self.values.view(b).t());
-        (self.multiply)(ViewMut::new(&mut out, rows, cols), factors.0, factors.1, Write::Replace);
+        self.multiplier.multiply(ViewMut::new(&mut out, rows, cols), factors.0, factors.1, Write::Replace);
         self.record(out, (rows, cols), [a, b], move |values, slopes, _, slope| {
             let gradient = View::new(&slope, rows, cols);
             slopes.add_product(a, gradient, values.view(b));

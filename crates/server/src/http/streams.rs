@@ -23,6 +23,8 @@ use crate::{Service, limits};
 
 /// A first fit on few rows takes less than this, so a request for a forecast waits for it and is not turned away.
 const PATIENCE: Duration = Duration::from_secs(1);
+/// A question about up to this many ids is brief.
+const FEW_SERIES: usize = 8;
 
 type Shared = State<Arc<Service>>;
 
@@ -162,10 +164,12 @@ async fn forecast(
     if handle.status.borrow().as_ref().is_some_and(is_fitting) {
         _ = tokio::time::timeout(PATIENCE, handle.status_when(|status| !is_fitting(status))).await;
     }
+    let is_brief = (1..=FEW_SERIES).contains(&query.id.len());
     let answer = move |stream: &Stream| {
         tables.write(&stream.forecast(&query)?.table()?).inspect(|answer| asked.remember(&question, answer))
     };
-    Ok(typed(tables.kind(), handle.ask(answer).await?))
+    let answer = if is_brief { handle.ask_briefly(answer).await } else { handle.ask(answer).await };
+    Ok(typed(tables.kind(), answer?))
 }
 
 /// List the names of the series, as `id` takes them

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::limits;
-use crate::problem::{Problem, Result};
+use crate::problem::Result;
 
 /// What the values of a batch did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, ToSchema)]
@@ -144,16 +144,7 @@ impl History {
             // A mistyped time must not carry the series so far ahead that retention drops all of it.
             let believable = foretide_data::limits::longest_gap;
             let longest = believable(stored.values.len()).min(believable(0).max(self.retained as u64 / 2));
-            let gap = new.start - stored.end();
-            if gap > longest as i64 {
-                let (key, label) = (&new.key, |step| self.layout().label(&new.key, step));
-                let (new, last) = (label(new.start), label(stored.end() - 1));
-                return Err(Problem::too_large(format!(
-                    "the row of {key} at {new} is {gap} steps after its last, at {last}, and the limit is {longest}; \
-                     mend its time, or bridge the gap with rows that have no value"
-                )));
-            }
-            self.layout().check_jumps(new, stored.end() - 1)?;
+            self.layout().check_jumps(new, stored.end() - 1, longest)?;
             growth += (stored.start - new.start).clamp(0, self.retained as i64) as usize;
             growth += (reach(new) - reach(stored)).max(0) as usize;
         }

@@ -87,7 +87,7 @@ impl Stream {
     /// Checks rows against the history alone, since which model is in service at the moment is a matter of timing.
     fn check(&self, history: &History, table: &Table, series: &[Series]) -> Result<()> {
         let layout = history.layout();
-        history.check(series, self.plan.model.horizon.unwrap_or_else(|| layout.calendar.default_horizon()))?;
+        history.check(series, self.plan.model.horizon_on(&layout.calendar))?;
         if self.unvaried.is_empty() || layout.combines_rows() {
             return Ok(());
         }

@@ -5,16 +5,20 @@
 //! alone, so it does not matter how they are cut into updates, and a series that stops holds nobody up.
 //!
 //! Every few steps a series opens a trial: the weights and the learning members' forecasts of that moment. Once its
-//! horizon has arrived, the errors feed the mixture, the intervals and the scoreboard.
+//! horizon has arrived, the errors feed the mixture, the correction, the intervals and the scoreboard.
+
+mod scoreboard;
 
 use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Outcome, Scoreboard, Snapshot, evidence};
-use crate::ensemble::{Ensemble, Errors, Opinions, Shares, consult, in_runs};
+pub use scoreboard::{Scoreboard, Snapshot};
+
+use crate::ensemble::{Ensemble, Errors, Hint, Opinions, Shares, consult, evidence, in_runs};
 use crate::history::{History, Window};
 use crate::models::naive;
+use crate::online::Outcome;
 
 /// Rows that each series keeps at least, so that late rows can mend them.
 const FEWEST_KEPT: usize = 512;
@@ -26,6 +30,7 @@ struct Trial {
     /// The forecast of each member that had changed. The frozen ones are asked when the trial ends, by which time
     /// the known covariates of its horizon are in.
     learned: Vec<(usize, Vec<f32>)>,
+    hint: Option<Hint>,
 }
 
 /// One series' place in the stream.
@@ -47,8 +52,6 @@ pub(crate) struct Stream {
     pub(crate) keep: usize,
     /// Steps between a series' trials.
     stride: usize,
-    /// Whether errors change the weights and intervals, or are only scored.
-    adapts: bool,
     has_begun: bool,
     lanes: Vec<Lane>,
     /// The series of the open round, and those of the round before.
@@ -65,10 +68,11 @@ fn are_coprime(a: usize, b: usize) -> bool {
 }
 
 impl Stream {
-    pub(crate) fn new(history: &History, ensemble: &Ensemble, adapts: bool) -> Self {
+    pub(crate) fn new(history: &History, ensemble: &Ensemble) -> Self {
         let (horizon, series) = (ensemble.horizon, history.tracks.len());
         // A wide panel learns its weights from few windows of each series.
-        let per_horizon = if adapts && ensemble.mixture.has_choice() { (256 / series).clamp(2, 8) } else { 1 };
+        let per_horizon =
+            if ensemble.mixture.adapts && ensemble.mixture.has_choice() { (256 / series).clamp(2, 8) } else { 1 };
         let least = (horizon / per_horizon).max(1);
         // Trials must not keep falling on one place in the season.
         let stride = (least..).find(|&stride| are_coprime(stride, history.season())).unwrap_or(least);
@@ -76,7 +80,6 @@ impl Stream {
         Self {
             keep: (reach + 3 * horizon).max(FEWEST_KEPT),
             stride,
-            adapts,
             has_begun: false,
             lanes: vec![Lane { is_expected: true, ..Lane::default() }; series],
             arrived: Vec::new(),
@@ -91,7 +94,10 @@ impl Stream {
         let (members, series) = (ensemble.members.len(), ensemble.records.len());
         let trial = |trial: &Trial| {
             let fits = |(member, forecast): &(usize, Vec<f32>)| *member < members && forecast.len() == ensemble.horizon;
-            trial.origin.unsigned_abs() < 1 << 62 && trial.shares.is_whole(members) && trial.learned.iter().all(fits)
+            trial.origin.unsigned_abs() < 1 << 62
+                && trial.shares.is_whole(members)
+                && trial.learned.iter().all(fits)
+                && trial.hint.iter().all(|hint| hint.is_whole(ensemble.breadth, ensemble.horizon))
         };
         let lane =
             |lane: &Lane| lane.trials.iter().all(trial) && lane.frozen.iter().all(|shares| shares.is_whole(members));
@@ -160,6 +166,7 @@ impl Stream {
                 origin: window.origin,
                 shares: ensemble.shares(window.track),
                 learned: Vec::new(),
+                hint: ensemble.hint(history, *window),
             };
             let mut trials: Vec<Trial> = windows.iter().map(open).collect();
             let mut forecasts = vec![0.0; windows.len() * ensemble.horizon];
@@ -206,13 +213,19 @@ impl Stream {
                 .for_each(|(index, forecast)| forecasts[index * horizon..][..horizon].copy_from_slice(forecast));
             track.read_targets(window.origin, i64::MAX, &mut targets);
             naive::forecast(track, window.origin, history.season(), &mut baseline);
-            let issued = trial.shares.mix(&forecasts);
+            let (mut issued, evidence) = (trial.shares.mix(&forecasts), evidence(self.stride as f32, horizon));
+            let record = &mut ensemble.records[window.track];
+            if let Some(hint) = &trial.hint {
+                let errors =
+                    Vec::from_iter(targets.iter().zip(&issued).map(|(y, forecast)| (y - forecast) / track.unit));
+                record.correction.learn(window.track, hint, &errors, evidence, ensemble.mixture.loss);
+                hint.apply(track.unit, &mut issued);
+            }
             let frozen = self.lanes[window.track].frozen.as_ref().unwrap_or(&trial.shares).mix(&forecasts);
             let errors = [&issued, &frozen, &baseline].map(|forecast| track.error(forecast, &targets));
             totals.iter_mut().zip(errors).for_each(|(total, (error, _))| *total += error);
             (scored, step) = (scored + errors[0].1 as u64, step.max(track.end() - 1));
-            if self.adapts {
-                let (record, evidence) = (&mut ensemble.records[window.track], evidence(self.stride as f32, horizon));
+            if ensemble.mixture.adapts {
                 ensemble.calibration.observe(&mut record.stretch, [&issued, &spreads, &targets], evidence, series);
                 if ensemble.mixture.has_choice() {
                     let errors = Errors::of_window(&forecasts, &targets, track.unit, evidence, ensemble.mixture.loss);

@@ -83,7 +83,7 @@ impl Schedule {
     }
 
     /// The rate in an epoch, without and with the warm-up.
-    pub(super) fn rates(&self, epoch: usize) -> (f32, f32) {
+    pub(crate) fn rates(&self, epoch: usize) -> (f32, f32) {
         let (since, span) = (epoch as f32 - self.warmup as f32, self.epochs.saturating_sub(self.warmup).max(1));
         let decayed = self.rate
             * match self.decay {
