@@ -130,9 +130,6 @@ pub fn backtest(panel: &Panel, settings: &Settings, folds: &Folds, observer: &dy
         (forecast, season) = replay.run(&fits, &fit, if index < asked { observer } else { &hushed })?;
         forecasts.push(forecast.named(settings.model.name()));
     }
-    if season == 1 && panel.layout.calendar.is_timed() {
-        observer.note("the rows before the cutoffs show no season, so seasonal-naive is the same as naive");
-    }
     Ok(replay.beside_actuals(forecasts, asked, season))
 }
 

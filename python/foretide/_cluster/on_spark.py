@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, functions
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from .engine import PART, RESULTS, Engine, Work
 
@@ -15,6 +15,12 @@ def _in_zone(rows: pa.Table, zone: str | None) -> pa.Table:
         for field, moves in zip(rows.schema, is_instant, strict=True)
     ]
     return rows.cast(pa.schema(fields))
+
+
+def _enlarged(rows: pa.Table) -> pa.Table:
+    """The same rows with 64-bit offsets."""
+    large = {pa.string(): pa.large_string(), pa.binary(): pa.large_binary()}
+    return rows.cast(pa.schema([field.with_type(large.get(field.type, field.type)) for field in rows.schema]))
 
 
 class Spark(Engine):
@@ -48,8 +54,7 @@ class Spark(Engine):
     def _apply(data: DataFrame, work: Work, schema: pa.Schema) -> DataFrame:
         result = from_arrow_schema(schema, prefer_timestamp_ntz=True)
         is_large = data.sparkSession.conf.get("spark.sql.execution.arrow.useLargeVarTypes") == "true"
-        expected = to_arrow_schema(result, prefers_large_types=is_large)
-        return data.groupBy(PART).applyInArrow(lambda rows: work(rows).cast(expected), result)
+        return data.groupBy(PART).applyInArrow((lambda rows: _enlarged(work(rows))) if is_large else work, result)
 
     def collect(self, results: DataFrame) -> pa.Table:
         return results.toArrow()

@@ -90,6 +90,7 @@ impl Trained {
                 let Some(ridge) = search.solve(job.history, job.train) else { return Ok(None) };
                 Fitted::Ridge(ridge)
             }
+            (Recipe::Regression(features), _) => Fitted::Regression(features),
             (Recipe::Stateless, Model::Naive) => Fitted::Naive,
             (Recipe::Stateless, Model::SeasonalNaive) => Fitted::SeasonalNaive,
             (Recipe::Stateless, Model::Ets) => Fitted::Ets,

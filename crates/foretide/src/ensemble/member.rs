@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::history::{History, Track, Window};
-use crate::models::{Architecture, ets, naive, smoothing};
+use crate::history::{Feature, History, Track, Window};
+use crate::models::{Architecture, ets, naive, regression, smoothing};
 use crate::network::Network;
 use crate::online::{Outcome, Trainer};
 use crate::ridge::{Ridge, RunningRidge};
@@ -13,6 +13,8 @@ pub(crate) enum Fitted {
     Naive,
     SeasonalNaive,
     Smoothing,
+    /// On these features.
+    Regression(Vec<Feature>),
     Ets,
     Ridge(Ridge),
     Network(Box<Network>),
@@ -49,6 +51,17 @@ impl Member {
         self.original.is_none() && self.network().is_some_and(Network::has_spreads)
     }
 
+    /// The covariate columns that it reads, with repeats.
+    pub(crate) fn covariates(&self) -> Vec<usize> {
+        let head = self.network().and_then(|network| network.spec.head.as_ref());
+        let regressed = if let Fitted::Regression(features) = &self.model { &features[..] } else { &[] };
+        head.iter()
+            .flat_map(|head| head.features.encoder.features())
+            .chain(regressed)
+            .map(|feature| feature.column)
+            .collect()
+    }
+
     pub(crate) fn parameters(&self) -> usize {
         match &self.model {
             Fitted::Ridge(ridge) => ridge.parameters(),
@@ -62,6 +75,7 @@ impl Member {
         let reads = match &self.model {
             Fitted::Ridge(ridge) => ridge.lookback(),
             Fitted::Network(network) => network.reach(),
+            Fitted::Regression(_) => regression::lookback(&history.seasons),
             _ => history.season(),
         };
         let learns = match &self.learning {
@@ -96,7 +110,8 @@ impl Member {
             windows.iter().zip(out.chunks_exact_mut(out.len() / windows.len()))
         {
             let track = &history.tracks[number];
-            match self.model {
+            match &self.model {
+                Fitted::Regression(features) => regression::forecast(features, track, origin, &history.seasons, out),
                 Fitted::Naive => naive::forecast(track, origin, 1, out),
                 Fitted::SeasonalNaive => naive::forecast(track, origin, history.season(), out),
                 Fitted::Ets => ets::forecast(track, origin, &history.seasons, out),
@@ -128,14 +143,13 @@ impl Member {
         let model = match &self.model {
             Fitted::Ridge(ridge) => ridge.is_whole(horizon),
             Fitted::Network(network) => {
-                let mut features = network.spec.head.iter().flat_map(|head| head.features.encoder.features());
-                network.spec.shape.horizon == horizon
-                    && network.group() <= history.tracks.len()
-                    && features.all(|feature| feature.column < history.layout.covariates.len())
+                network.spec.shape.horizon == horizon && network.group() <= history.tracks.len()
             }
+            Fitted::Regression(features) => features.len() <= regression::MOST_FEATURES,
             _ => true,
         };
         model
+            && self.covariates().iter().all(|&column| column < history.layout.covariates.len())
             && match (&self.learning, self.network()) {
                 (Some(Learning::Ridge(ridge)), _) => ridge.is_whole(history, horizon),
                 (Some(Learning::Gradient(trainer)), network) => {

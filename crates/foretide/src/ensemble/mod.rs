@@ -133,8 +133,7 @@ impl Ensemble {
 
     /// The covariate columns that its members read, with repeats.
     pub(crate) fn covariates(&self) -> impl Iterator<Item = usize> {
-        let heads = self.members.iter().filter_map(|member| member.network()?.spec.head.as_ref());
-        heads.flat_map(|head| head.features.encoder.features()).map(|feature| feature.column)
+        self.members.iter().flat_map(Member::covariates)
     }
 
     /// What the series' correction expects of a window, if it has one.

@@ -1,17 +1,18 @@
 //! Which models to fit, and at what sizes. For `auto`, this is the choice of members.
 
 use super::Job;
-use crate::history::{Encoder, Shape};
-use crate::models::{Architecture, Schedule};
+use crate::history::{Encoder, Feature, Shape};
+use crate::models::{Architecture, Schedule, regression};
 use crate::network::{HeadSpec, Spec};
 use crate::online::Rates;
-use crate::settings::LONGEST_LOOKBACK;
+use crate::settings::{LONGEST_LOOKBACK, within};
 use crate::{Error, ErrorKind, Learner, Model, Result, Settings};
 
 /// How to fit one member.
 pub(super) enum Recipe {
     /// A model that has nothing to fit.
     Stateless,
+    Regression(Vec<Feature>),
     Ridge {
         lookbacks: Vec<usize>,
     },
@@ -87,7 +88,7 @@ pub(super) fn plans(job: Job<'_>) -> Result<Vec<Plan>> {
     } else {
         job.history.tracks.iter().map(|track| track.len()).max().unwrap_or(0)
     };
-    if !matches!(recipe, Recipe::Stateless) && rows < needed {
+    if matches!(recipe, Recipe::Ridge { .. } | Recipe::Network { .. }) && rows < needed {
         let lookback = settings.lookback.map_or(String::new(), |lookback| format!(" and a lookback of {lookback}"));
         let (model, horizon) = (settings.model, sizes.horizon);
         let message = format!(
@@ -102,7 +103,15 @@ pub(super) fn plans(job: Job<'_>) -> Result<Vec<Plan>> {
 fn recipe(job: Job<'_>, sizes: &Sizes, model: Model, settings: &Settings) -> Result<Recipe> {
     let Some(architecture) = Architecture::of(model) else {
         let lookbacks = settings.lookback.map_or_else(|| sizes.ridge_lookbacks(), |lookback| vec![lookback]);
-        return Ok(if model == Model::Ridge { Recipe::Ridge { lookbacks } } else { Recipe::Stateless });
+        return Ok(match model {
+            Model::Ridge => Recipe::Ridge { lookbacks },
+            Model::Regression => {
+                let features = Encoder::fit(job.history).known;
+                within("the number of features of a regression", features.len(), 0..=regression::MOST_FEATURES)?;
+                Recipe::Regression(features)
+            }
+            _ => Recipe::Stateless,
+        });
     };
     let architecture = architecture.adjusted(settings)?;
     let schedule = settings.adjust(architecture.schedule())?;
@@ -147,6 +156,9 @@ fn automatic(job: Job<'_>, sizes: &Sizes) -> Result<Vec<Plan>> {
     }
     let is_short = sizes.typical <= LONGEST_SHORT;
     add(Model::Smoothing, &base, if is_short { 2.0 } else { 0.2 })?;
+    if (1..=regression::MOST_FEATURES).contains(&Encoder::fit(job.history).known.len()) {
+        add(Model::Regression, &base, if is_short { 2.0 } else { 0.5 })?;
+    }
     if sizes.horizon > LONGEST_TRAINED_HORIZON {
         return Ok(plans);
     }

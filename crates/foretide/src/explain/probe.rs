@@ -13,7 +13,7 @@ use foretide_nn::Rng;
 use super::{Driver, Opinion, Source, mean};
 use crate::ensemble::{Ensemble, Fitted, Member, Shares, consult};
 use crate::history::{History, Track, Window, blank, issued};
-use crate::models::smoothing;
+use crate::models::{regression, smoothing};
 
 /// Other series that are drivers by name. The rest are one driver together.
 const NAMED_CHANNELS: usize = 8;
@@ -54,6 +54,7 @@ impl<'a> Probe<'a> {
             Fitted::Naive | Fitted::SeasonalNaive => history.season(),
             Fitted::Ridge(ridge) if member.applies(number, own, own.end()) => ridge.lookback(),
             Fitted::Network(network) if member.applies(number, own, own.end()) => network.reach(),
+            Fitted::Regression(_) => regression::lookback(&history.seasons),
             _ => smoothing::lookback(&history.seasons),
         };
         let counted = ensemble.members.iter().enumerate().filter(|(index, _)| shares.counts(*index));

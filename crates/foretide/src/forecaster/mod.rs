@@ -116,6 +116,9 @@ impl Forecaster {
         if self.settings.lookback.is_some() && ![Model::Auto, Model::Ridge].contains(&model) && !model.is_network() {
             remarks.push(format!("{model} has no lookback to set"));
         }
+        if model == Model::SeasonalNaive && self.history.season() == 1 {
+            remarks.push(format!("the rows do not show a season twice, so {model} repeats the last value"));
+        }
         if tracks.iter().all(|track| track.len() < self.horizon()) {
             remarks
                 .push("the horizon is longer than every series, so its far steps are little more than a guess".into());
@@ -123,6 +126,8 @@ impl Forecaster {
         if !self.history.layout.covariates.is_empty() && self.ensemble.covariates().next().is_none() {
             let cause = if model == Model::Auto || model.is_network() {
                 "there are too few rows, or they never vary".into()
+            } else if model == Model::Regression {
+                "regression takes only known ones that vary".into()
             } else {
                 format!("{model} takes none")
             };

@@ -10,6 +10,7 @@ mod lamee;
 mod linear;
 pub(crate) mod naive;
 mod patchtst;
+pub(crate) mod regression;
 mod schedule;
 mod signal;
 pub(crate) mod smoothing;
@@ -180,6 +181,8 @@ models! {
         SeasonalNaive = "seasonal-naive",
         /// An average of many Holt–Winters smoothers, weighted by their fit to each series.
         Smoothing = "smoothing",
+        /// A regression of each series on its known covariates, with smoothing for the rest.
+        Regression = "regression",
         /// Automatic exponential smoothing of the seasonally adjusted series.
         Ets = "ets",
         /// An average of the best ridge regressions from the lookback to the horizon.

@@ -194,11 +194,14 @@ impl Logarithm {
 
 pub(crate) fn forecast(track: &Track, origin: i64, seasons: &[usize], out: &mut [f32]) {
     let (values, targets) = track.before(origin, lookback(seasons));
-    let first = targets.iter().position(|target| !target.is_nan()).unwrap_or(values.len());
+    extend(track, values, targets, seasons, out).unwrap_or_else(|| naive::forecast(track, origin, 1, out));
+}
+
+/// Writes what follows `values`, which are on a series' scale and missing where `targets` are. `None` if they are few.
+pub(super) fn extend(track: &Track, values: &[f32], targets: &[f32], seasons: &[usize], out: &mut [f32]) -> Option<()> {
+    let oldest = values.len().saturating_sub(lookback(seasons));
+    let first = (oldest..values.len().saturating_sub(2)).find(|&row| !targets[row].is_nan())?;
     let (values, targets) = (&values[first..], &targets[first..]);
-    if values.len() < 3 {
-        return naive::forecast(track, origin, 1, out);
-    }
     let (season, logarithm) = (usable_season(seasons, values.len()), Logarithm::of(track, values));
     let mut scales = vec![Scale::new(values.to_vec(), targets, season, None)];
     scales.extend(logarithm.map(|log| {
@@ -226,4 +229,5 @@ pub(crate) fn forecast(track: &Track, origin: i64, seasons: &[usize], out: &mut 
         weights += weight;
     }
     out.iter_mut().for_each(|out| *out /= weights);
+    Some(())
 }

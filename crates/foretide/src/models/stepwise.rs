@@ -5,7 +5,7 @@
 //! ```
 //!
 //! c is the window's mean over its last season, and s its mean absolute deviation from that. The head is in
-//! [`crate::network`]; this file holds the linear map.
+//! `network/head.rs`; this file holds the linear map.
 
 use foretide_nn::{Param, Tape, Var, Weights};
 use serde::{Deserialize, Serialize};

@@ -112,3 +112,17 @@ fn new_rows_that_lack_a_covariate_are_noted_unless_it_was_given_ahead() {
         assert_eq!(notes.0.into_inner().unwrap().contains("lack \"promo\""), is_noted);
     }
 }
+
+#[test]
+fn a_few_promotions_are_enough_to_size_them() {
+    // With nothing else in the series, only the penalty keeps the effect from being exact.
+    let plain = |_, step| 20.0 + 10.0 * promoted(step);
+    for (model, rows) in [(Model::Regression, 40), (Model::Auto, 60), (Model::Auto, 400)] {
+        let end = (rows..).find(|&step| promoted(step) > 0.0).unwrap();
+        let future = plans(end..end + HORIZON);
+        let panel =
+            Panel::from_table(&with_promotions(0..end, plain), Some(&future), &Reading::default(), &mut Vec::new());
+        let error = miss(&Forecaster::fit(panel.unwrap(), &quick(model), &()).unwrap(), plain);
+        assert!(error < 0.5, "{model} on {end} rows: {error}");
+    }
+}
