@@ -145,7 +145,7 @@ impl Layout {
     fn first_unknown(&self, instant: i64, instants: bool) -> i64 {
         let (step, grid) = (self.calendar.step_at_or_before(instant), &self.calendar.grid);
         let known_after = match (grid, &self.placing) {
-            (_, Placing::Events | Placing::Resampled(_)) => return step,
+            (_, Placing::Loose | Placing::Events | Placing::Resampled(_)) => return step,
             // A row that was moved to its step may lie up to a quarter step after it.
             (_, Placing::Nearest) if instants => grid.stride() / 4 + 1,
             _ if instants => 1,

@@ -193,7 +193,7 @@ impl Batch<'_> {
         let steps = placements[group].steps();
         let finer = match &self.layout.placing {
             Placing::Resampled(finer) => finer,
-            Placing::Exact | Placing::Nearest if self.rule == Duplicates::Mean => return steps,
+            Placing::Exact | Placing::Nearest | Placing::Loose if self.rule == Duplicates::Mean => return steps,
             _ => return 0..0,
         };
         let period = |position, by| {

@@ -65,3 +65,10 @@ fn with_a_step_and_a_rule_any_time_has_a_step() {
     let new = more(&panel, &at("ds", ["2024-01-01 02:01", "2024-01-01 02:20", "2024-01-01 02:59"])).unwrap();
     assert_eq!(dump(&new), ["y @2024-01-01T02:00:00: 1.5 3"]);
 }
+
+#[test]
+fn with_a_step_and_a_rule_an_old_row_can_still_be_corrected() {
+    let hours = at("ds", (0..20).map(|hour| format!("2024-01-01 {hour:02}:00")));
+    let panel = read_with(&hours, json!({"freq": "1h", "duplicates": "mean"})).0;
+    assert_eq!(dump(&more(&panel, "ds,y\n2024-01-01 02:00,9\n").unwrap()), ["y @2024-01-01T02:00:00: 9"]);
+}

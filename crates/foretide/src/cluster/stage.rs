@@ -82,6 +82,11 @@ impl Stage {
         let Some((history, fitted)) = self.terms.job(rows, observer, |job, _| self.shared.finish(job)) else {
             return Ok(None);
         };
-        fitted.map(|(ensemble, skill)| Some(Forecaster::assemble(&self.terms.settings, history, ensemble, skill)))
+        let (mut ensemble, skill) = fitted?;
+        if history.tracks.len() < self.terms.series {
+            // Series must not come to correct each other by the chance of sharing a part.
+            ensemble.breadth = 0;
+        }
+        Ok(Some(Forecaster::assemble(&self.terms.settings, history, ensemble, skill)))
     }
 }

@@ -43,13 +43,13 @@ fn feature_count(breadth: usize) -> usize {
     breadth * SPANS.len() + 2 * HARMONICS
 }
 
-/// A series that has not reached the origin has no moves.
+/// A series with no value just before the origin has no moves, whether that row is blank or has yet to arrive.
 fn features(history: &History, breadth: usize, origin: i64) -> Vec<f32> {
     let mut features = vec![0.0; feature_count(breadth)];
     let (moves, waves) = features.split_at_mut(breadth * SPANS.len());
     for (track, moves) in history.tracks.iter().zip(moves.chunks_exact_mut(SPANS.len())) {
-        let ([earlier @ .., last], _) = track.before(origin, REACH) else { continue };
-        for (out, span) in moves.iter_mut().zip(SPANS).filter(|_| track.end() >= origin && !earlier.is_empty()) {
+        let ([earlier @ .., _], [_, .., last]) = track.before(origin, REACH) else { continue };
+        for (out, span) in moves.iter_mut().zip(SPANS).filter(|_| track.end() >= origin && !last.is_nan()) {
             let span = span.min(earlier.len());
             *out = (last - total(&earlier[earlier.len() - span..]) / span as f32) / track.unit;
         }

@@ -6,6 +6,7 @@ use foretide_data::{Role, Series};
 use serde::{Deserialize, Serialize};
 
 use super::History;
+use super::track::WILD;
 
 /// The commonest labels of a category that get a feature each. Rarer and unseen ones share the baseline.
 const LABELS: usize = 16;
@@ -66,7 +67,19 @@ impl Encoder {
     }
 }
 
+/// One mistyped price must not set the scale, and so flatten all the real changes.
+fn without_wild(values: &[f64]) -> Vec<f64> {
+    let mut sorted = values.to_vec();
+    sorted.sort_unstable_by(f64::total_cmp);
+    let tail = values.len().div_ceil(100);
+    let margin =
+        |(low, high): (&f64, &f64)| (low < high).then(|| low - WILD * (high - low)..=high + WILD * (high - low));
+    let believed = sorted.get(tail).zip(sorted.iter().nth_back(tail)).and_then(margin);
+    values.iter().copied().filter(|value| believed.as_ref().is_none_or(|range| range.contains(value))).collect()
+}
+
 fn number(values: &[f64]) -> Option<Code> {
+    let values = &without_wild(values);
     let count = values.len() as f64;
     let mean = values.iter().sum::<f64>() / count;
     let deviation = (values.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / count).sqrt();

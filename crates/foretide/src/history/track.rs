@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 /// Rows that the range of normal values rests on before any value is doubted.
 const SETTLED_ROWS: usize = 20;
 /// A value this many times that range outside it is wild.
-const WILD: f64 = 25.0;
+pub(super) const WILD: f64 = 25.0;
 /// This many wild values in a row are a new level, and this many of one size are a recurring peak.
 const NEW_LEVEL: usize = 3;
 /// Gaps up to this long repeat the last value; longer ones go on with the last season.

@@ -17,26 +17,58 @@ use crate::history::{Feature, Track};
 pub(crate) const MOST_FEATURES: usize = 200;
 /// The ridge penalty, on standardised features. It is about one row's worth.
 const PENALTY: f64 = 2.0;
+/// A change that misses by more than this many upper quartiles of the misses counts for less, in up to so many refits.
+const WILD: f32 = 3.0;
+const REFITS: usize = 3;
 
 /// How many rows a forecast reads.
 pub(crate) fn lookback(seasons: &[usize]) -> usize {
     smoothing::lookback(seasons).max(512)
 }
 
-/// β for the changes of the target, given a row of changes for each feature. `known` of the changes were observed.
-fn effects(features: &[f32], target: &[f32], known: usize) -> Option<Vec<f32>> {
-    let count = features.len() / target.len();
-    let (x, mut gram) = (View::new(features, count, target.len()), vec![0.0; count * count]);
-    multiply(ViewMut::new(&mut gram, count, count), x, x.t(), Write::Replace);
-    let pulls = Vec::from_iter(features.chunks_exact(target.len()).map(|feature| dot(feature, target)));
+/// `βᵀx` at each step, given a row of `x` for each feature.
+fn combined(effects: &[f32], x: &[f32]) -> Vec<f32> {
+    let mut sum = vec![0.0; x.len() / effects.len()];
+    effects.iter().zip(x.chunks_exact(sum.len())).for_each(|(&effect, x)| add_scaled(x, effect, &mut sum));
+    sum
+}
+
+/// β by least squares, and the share of it that is not noise. Each row is first multiplied by its `trust`.
+fn solve(x: &[f32], y: &[f32], trust: &[f32]) -> Option<(Vec<f32>, f32)> {
+    let trusted = |row: &[f32]| Vec::from_iter(row.iter().zip(trust).map(|(value, trust)| value * trust));
+    let (count, x, y) = (x.len() / y.len(), Vec::from_iter(x.chunks_exact(y.len()).map(trusted)).concat(), trusted(y));
+    let (view, mut gram) = (View::new(&x, count, y.len()), vec![0.0; count * count]);
+    multiply(ViewMut::new(&mut gram, count, count), view, view.t(), Write::Replace);
+    let pulls = Vec::from_iter(x.chunks_exact(y.len()).map(|feature| dot(feature, &y)));
     let factor = Dense::from_fn(count, count, |row, col| gram[row * count + col].into()).cholesky(PENALTY)?;
     let solved = factor.solve(Dense::from_fn(count, 1, |row, _| pulls[row].into()));
     let effects = Vec::from_iter(solved.values().iter().map(|&effect| effect as f32));
     // James–Stein shrinkage: noise alone would explain one variance for each feature that varies.
-    let (explained, varying) =
-        (dot(&effects, &pulls), gram.iter().step_by(count + 1).filter(|&&sum| sum > 0.0).count());
-    let noise = (dot(target, target) - explained) / known.checked_sub(varying + 1)?.max(1) as f32 * varying as f32;
-    let kept = (explained > noise).then(|| 1.0 - noise / explained)?;
+    let varying = gram.iter().step_by(count + 1).filter(|&&sum| sum > 0.0).count() as f32;
+    let (explained, freedom) = (dot(&effects, &pulls), dot(trust, trust) - varying);
+    let noise = (dot(&y, &y) - explained).max(0.0) / freedom * varying;
+    Some((effects, if freedom >= 1.0 && explained > noise { 1.0 - noise / explained } else { 0.0 }))
+}
+
+/// β for the changes `y`, given a row of changes for each feature. `known` is 1 where one was observed, and else 0.
+fn effects(x: &[f32], y: &[f32], known: &[f32]) -> Option<Vec<f32>> {
+    let (mut effects, mut kept) = solve(x, y, known)?;
+    for _ in 0..REFITS {
+        let fitted = combined(&effects, x);
+        let misses = || y.iter().zip(&fitted).zip(known).map(|((y, fitted), known)| known * (y - fitted).abs());
+        // Intermittent sales mostly miss by nothing, which says nothing of how large a miss may be.
+        let mut sizes = Vec::from_iter(misses().filter(|&miss| miss > 0.0));
+        let Some(middle) = sizes.len().checked_sub(1).map(|last| last * 3 / 4) else { break };
+        let bound = WILD * *sizes.select_nth_unstable_by(middle, f32::total_cmp).1;
+        // A large effect varies more, and the penalty leaves some of it unexplained.
+        let trust =
+            |((miss, fitted), known): ((f32, &f32), &f32)| known * ((bound + 0.5 * fitted.abs()) / miss).min(1.0);
+        let trust = Vec::from_iter(misses().zip(&fitted).zip(known).map(trust));
+        if trust == known {
+            break;
+        }
+        (effects, kept) = solve(x, y, &trust)?;
+    }
     Some(effects.into_iter().map(|effect| kept * effect).collect())
 }
 
@@ -51,16 +83,10 @@ pub(crate) fn forecast(features: &[Feature], track: &Track, origin: i64, seasons
     let each = features.iter().zip(x.chunks_exact_mut(length));
     each.for_each(|(feature, x)| feature.read(&track.series, origin - rows as i64, origin, x));
 
-    let is_known = Vec::from_iter(targets.iter().zip(&targets[lag..]).map(|(a, b)| !(a + b).is_nan()));
-    let changes = |row: &[f32]| {
-        Vec::from_iter(
-            row.iter().zip(&row[lag..]).zip(&is_known).map(|((a, b), &known)| if known { b - a } else { 0.0 }),
-        )
-    };
-    let of_features = Vec::from_iter(x.chunks_exact(length).map(changes)).concat();
-    let effects = effects(&of_features, &changes(values), is_known.iter().filter(|&&known| known).count());
-    let mut effect = vec![0.0; length];
-    effects.into_iter().flatten().zip(x.chunks_exact(length)).for_each(|(beta, x)| add_scaled(x, beta, &mut effect));
+    let known = Vec::from_iter(targets.iter().zip(&targets[lag..]).map(|(a, b)| f32::from(!(a + b).is_nan())));
+    let changes = |row: &[f32]| Vec::from_iter(row.iter().zip(&row[lag..rows]).map(|(a, b)| b - a));
+    let effects = effects(&Vec::from_iter(x.chunks_exact(length).map(changes)).concat(), &changes(values), &known);
+    let effect = effects.map_or_else(|| vec![0.0; length], |effects| combined(&effects, &x));
 
     let rest = Vec::from_iter(values.iter().zip(&effect).map(|(value, effect)| value - effect));
     match smoothing::extend(track, &rest, targets, seasons, out) {

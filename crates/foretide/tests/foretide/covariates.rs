@@ -126,3 +126,23 @@ fn a_few_promotions_are_enough_to_size_them() {
         assert!(error < 0.5, "{model} on {end} rows: {error}");
     }
 }
+
+#[test]
+fn a_regression_withstands_a_spike_a_level_shift_and_a_mistyped_price() {
+    let price = |step: usize| 5.0 + 0.5 * noise(80, step);
+    for (spike, shift, slip) in [(0.0, 0.0, 0.0), (900.0, 0.0, 0.0), (0.0, 500.0, 0.0), (0.0, 0.0, 9999.0)] {
+        let truth =
+            |_, step| 100.0 - 20.0 * price(step) + noise(0, step) + if step >= 30 { 200.0 + shift } else { 200.0 };
+        let seen = |_, step| if step >= 300 { f64::NAN } else { truth(0, step) + if step == 10 { spike } else { 0.0 } };
+        let mut table = rows(0..1, 0..300 + HORIZON, seen);
+        table.push_numbers(
+            "price",
+            (0..300 + HORIZON).map(|step| price(step) + if step == 70 { slip } else { 0.0 }).collect(),
+        );
+        let reading = Reading { known: vec!["price".into()], ..Reading::default() };
+        let panel = Panel::from_table(&table, None, &reading, &mut Vec::new()).unwrap();
+        // Without the price, the mean miss would be about 8.
+        let error = miss(&Forecaster::fit(panel, &usual(Model::Regression), &()).unwrap(), truth);
+        assert!(error < 3.0, "{spike}, {shift}, {slip}: {error}");
+    }
+}

@@ -180,3 +180,10 @@ proptest! {
         prop_assert!(model != Model::Auto || honest[..3].iter().any(|row| !row.starts_with('_')));
     }
 }
+
+#[test]
+fn a_reading_between_steps_is_not_seen_before_it_was_taken() {
+    let series = panel(&(hours(20, "") + "2024-01-01 20:10,77\n"), json!({"freq": "1h", "duplicates": "mean"}));
+    let made = last_seen("time\n2024-01-01 20:05\n2024-01-01 21:00\n", &series, 1, json!({"instants": true}));
+    assert_eq!(cells(&made.unwrap()), ["19", "77"]);
+}

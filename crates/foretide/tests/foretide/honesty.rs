@@ -75,3 +75,13 @@ fn a_series_that_ends_early_is_not_backtested_with_the_later_rows_of_another() {
     };
     assert_eq!(forecasts_of_the_short_one(1.0), forecasts_of_the_short_one(-3.0));
 }
+
+#[test]
+fn a_cut_just_after_a_blank_row_changes_no_correction() {
+    let led = |series, step| if (series, step) == (1, 400) { f64::NAN } else { daily(0, step + series) };
+    let mut whole = fit(&rows(0..2, 0..FITTED, led), &Settings { horizon: Some(1), ..quick(Model::Auto) });
+    let mut cut = whole.clone();
+    update(&mut whole, &rows(0..2, FITTED..420, led));
+    [FITTED..401, 401..420].into_iter().for_each(|steps| _ = update(&mut cut, &rows(0..2, steps, led)));
+    assert_eq!(outlook(&whole), outlook(&cut));
+}
