@@ -2,8 +2,10 @@
 
 use std::fmt::Write;
 
-use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime};
+use jiff::fmt::temporal::DateTimePrinter;
+use jiff::tz::Offset;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::Zone;
@@ -35,7 +37,9 @@ pub(crate) fn midnight(date: Date) -> i64 {
 }
 
 pub(crate) fn datetime(time: i64) -> DateTime {
-    EPOCH.at(0, 0, 0, 0).saturating_add(SignedDuration::from_micros(time))
+    // Timestamps convert faster, but end a day before the dates do.
+    let saturated = |_| EPOCH.at(0, 0, 0, 0).saturating_add(SignedDuration::from_micros(time));
+    Timestamp::from_microsecond(time).map_or_else(saturated, |time| Offset::UTC.to_datetime(time))
 }
 
 /// Months since January of the year 0.
@@ -72,9 +76,9 @@ pub(crate) fn write(out: &mut String, time: i64, zone: Option<&Zone>, style: Sty
     let local = datetime(time.saturating_add(offset.unwrap_or(0)));
     // Writing to a string cannot fail.
     let _ = match style {
-        Style::Date => write!(out, "{}", local.date()),
-        Style::Spaced => write!(out, "{} {}", local.date(), local.time()),
-        Style::Standard => write!(out, "{local}"),
+        Style::Date => DateTimePrinter::new().print_date(&local.date(), &mut *out),
+        Style::Spaced => DateTimePrinter::new().separator(b' ').print_datetime(&local, &mut *out),
+        Style::Standard => DateTimePrinter::new().print_datetime(&local, &mut *out),
     };
     if let Some(offset) = offset.filter(|_| style != Style::Date) {
         write_offset(out, offset);

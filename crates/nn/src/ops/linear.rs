@@ -16,7 +16,7 @@ impl Tape<'_> {
         let (rows, cols) = (terms[0].0.rows(), terms[0].1.cols());
         let mut out = self.space.take(rows * cols);
         if let Some(bias) = bias {
-            out.chunks_exact_mut(cols).for_each(|row| row.copy_from_slice(self.values.of(bias)));
+            repeat_row(self.values.of(bias), &mut out);
         }
         for (index, &(a, b)) in terms.iter().enumerate() {
             let write = if index == 0 && bias.is_none() { Write::Replace } else { Write::Add };
@@ -81,6 +81,16 @@ impl Slopes<'_> {
         ViewMut::new(&mut turned, b.cols, b.rows).copy_from(b.t());
         self.add_product(var, a, View::new(&turned, b.cols, b.rows));
         self.space.give(turned);
+    }
+}
+
+/// Fills `out` with copies of `row`. Each copy doubles what is there, since a call for every short row is slow.
+fn repeat_row(row: &[f32], out: &mut [f32]) {
+    out[..row.len()].copy_from_slice(row);
+    let mut filled = row.len();
+    while filled < out.len() {
+        out.copy_within(..filled.min(out.len() - filled), filled);
+        filled *= 2;
     }
 }
 
