@@ -87,7 +87,7 @@ fn hexadecimal(bytes: &[u8]) -> String {
         .collect()
 }
 
-/// Older writers store text as plain bytes. Other bytes may be ids, so no two may get the same label.
+/// Older writers store text as plain bytes. Other bytes may be ids, which a lossy decoding would merge.
 fn labels<'a>(cells: impl Iterator<Item = Option<&'a [u8]>>) -> Cells {
     let label = |bytes| str::from_utf8(bytes).map_or_else(|_| format!("0x{}", hexadecimal(bytes)), String::from);
     texts(cells.map(|cell| cell.map(label)))

@@ -8,9 +8,10 @@
 //!
 //! Validation and streaming feed the same sums, so the weighting goes on as rows arrive.
 
-use crate::models::Loss;
 use foretide_nn::{View, ViewMut, Write, kernels, multiply};
 use serde::{Deserialize, Serialize};
+
+use crate::models::Loss;
 
 /// The weights are solved for the near and the far end of the horizon, and blended between.
 const ENDS: usize = 2;

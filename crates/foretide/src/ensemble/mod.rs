@@ -9,6 +9,8 @@ mod mixture;
 mod plan;
 mod shared;
 
+use std::collections::BTreeSet;
+
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -131,9 +133,9 @@ impl Ensemble {
         shares.handed_to(|member| self.members[member].original.unwrap_or(member))
     }
 
-    /// The covariate columns that its members read, with repeats.
-    pub(crate) fn covariates(&self) -> impl Iterator<Item = usize> {
-        self.members.iter().flat_map(Member::covariates)
+    /// The covariate columns that its members read.
+    pub(crate) fn covariates(&self) -> BTreeSet<usize> {
+        self.members.iter().flat_map(Member::covariates).collect()
     }
 
     /// What the series' correction expects of a window, if it has one.

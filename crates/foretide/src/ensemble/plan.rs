@@ -78,10 +78,11 @@ impl Sizes {
 
 pub(super) fn plans(job: Job<'_>) -> Result<Vec<Plan>> {
     let (settings, sizes) = (job.settings, Sizes::of(job));
+    let encoder = &Encoder::fit(job.history);
     if settings.model == Model::Auto {
-        return automatic(job, &sizes);
+        return automatic(job, &sizes, encoder);
     }
-    let recipe = recipe(job, &sizes, settings.model, settings)?;
+    let recipe = recipe(job, &sizes, encoder, settings.model, settings)?;
     let needed = settings.lookback.unwrap_or(2) + sizes.horizon;
     let rows = if job.train.whole {
         sizes.longest
@@ -100,13 +101,13 @@ pub(super) fn plans(job: Job<'_>) -> Result<Vec<Plan>> {
     Ok(vec![Plan { model: settings.model, recipe, prior: 1.0 }])
 }
 
-fn recipe(job: Job<'_>, sizes: &Sizes, model: Model, settings: &Settings) -> Result<Recipe> {
+fn recipe(job: Job<'_>, sizes: &Sizes, encoder: &Encoder, model: Model, settings: &Settings) -> Result<Recipe> {
     let Some(architecture) = Architecture::of(model) else {
         let lookbacks = settings.lookback.map_or_else(|| sizes.ridge_lookbacks(), |lookback| vec![lookback]);
         return Ok(match model {
             Model::Ridge => Recipe::Ridge { lookbacks },
             Model::Regression => {
-                let features = Encoder::fit(job.history).known;
+                let features = encoder.known.clone();
                 within("the number of features of a regression", features.len(), 0..=regression::MOST_FEATURES)?;
                 Recipe::Regression(features)
             }
@@ -122,8 +123,7 @@ fn recipe(job: Job<'_>, sizes: &Sizes, model: Model, settings: &Settings) -> Res
         None => architecture.lookbacks(sizes.horizon, usual).into_iter().map(|wanted| sizes.fitting(wanted)).collect(),
     };
     lookbacks.dedup();
-    let encoder = Encoder::fit(job.history);
-    let head = (model == Model::Stepwise || !encoder.is_empty()).then(|| HeadSpec::new(job.history, encoder));
+    let head = (model == Model::Stepwise || !encoder.is_empty()).then(|| HeadSpec::new(job.history, encoder.clone()));
     let student = settings.learner == Learner::Dsof && settings.adjust(Rates::default())?.student;
     let mut specs = Vec::new();
     for lookback in lookbacks {
@@ -142,12 +142,12 @@ fn recipe(job: Job<'_>, sizes: &Sizes, model: Model, settings: &Settings) -> Res
 }
 
 /// The members of `auto`. Each joins where the data is long enough for it to earn its time.
-fn automatic(job: Job<'_>, sizes: &Sizes) -> Result<Vec<Plan>> {
+fn automatic(job: Job<'_>, sizes: &Sizes, encoder: &Encoder) -> Result<Vec<Plan>> {
     let (rows, effort) = (job.train.rows(), job.settings.effort);
     let base = Settings { lookback: job.settings.lookback.map(|wanted| sizes.fitting(wanted)), ..Settings::default() };
     let mut plans = Vec::new();
     let mut add = |model: Model, settings: &Settings, prior: f32| {
-        plans.push(Plan { model, recipe: recipe(job, sizes, model, settings)?, prior });
+        plans.push(Plan { model, recipe: recipe(job, sizes, encoder, model, settings)?, prior });
         Ok::<_, Error>(())
     };
     add(Model::Naive, &base, 0.01)?;
@@ -156,7 +156,7 @@ fn automatic(job: Job<'_>, sizes: &Sizes) -> Result<Vec<Plan>> {
     }
     let is_short = sizes.typical <= LONGEST_SHORT;
     add(Model::Smoothing, &base, if is_short { 2.0 } else { 0.2 })?;
-    if (1..=regression::MOST_FEATURES).contains(&Encoder::fit(job.history).known.len()) {
+    if (1..=regression::MOST_FEATURES).contains(&encoder.known.len()) {
         add(Model::Regression, &base, if is_short { 2.0 } else { 0.5 })?;
     }
     if sizes.horizon > LONGEST_TRAINED_HORIZON {

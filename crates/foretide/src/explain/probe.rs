@@ -205,13 +205,10 @@ impl<'a> Probe<'a> {
 
     /// The baseline, and the inputs that move the forecast from it.
     pub(super) fn drivers(&mut self) -> (Vec<f64>, Vec<Driver>) {
-        let mut columns: Vec<usize> = self.ensemble.covariates().collect();
-        columns.sort_unstable();
-        columns.dedup();
         let mut inputs = self.stretches();
         let own = inputs.len();
         inputs.extend(self.channels());
-        inputs.extend(columns.into_iter().map(|column| self.covariate(column)));
+        inputs.extend(self.ensemble.covariates().into_iter().map(|column| self.covariate(column)));
 
         let (rounds, mut rng) = (if is_slow(self.ensemble) { 2 } else { 8 }, Rng::with_seed(0));
         let (mut order, mut baseline) = (Vec::from_iter(0..inputs.len()), Vec::new());

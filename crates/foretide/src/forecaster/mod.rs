@@ -123,7 +123,7 @@ impl Forecaster {
             remarks
                 .push("the horizon is longer than every series, so its far steps are little more than a guess".into());
         }
-        if !self.history.layout.covariates.is_empty() && self.ensemble.covariates().next().is_none() {
+        if !self.history.layout.covariates.is_empty() && self.ensemble.covariates().is_empty() {
             let cause = if model == Model::Auto || model.is_network() {
                 "there are too few rows, or they never vary".into()
             } else if model == Model::Regression {

@@ -65,10 +65,8 @@ impl Forecaster {
     /// Fails unless each known covariate that the model reads has a value at every step of these series' horizons.
     pub(crate) fn require_future(&self, history: &History, numbers: &[usize]) -> Result<()> {
         let layout = &history.layout;
-        let mut columns: Vec<usize> =
-            self.ensemble.covariates().filter(|&column| layout.covariates[column].role == Role::Known).collect();
-        columns.sort_unstable();
-        columns.dedup();
+        let mut columns = self.ensemble.covariates();
+        columns.retain(|&column| layout.covariates[column].role == Role::Known);
         for (series, &column) in numbers
             .iter()
             .flat_map(|&number| columns.iter().map(move |column| (&history.tracks[number].series, column)))

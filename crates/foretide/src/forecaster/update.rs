@@ -1,7 +1,7 @@
 //! Taking new rows.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap};
+use std::collections::BinaryHeap;
 use std::fmt;
 
 use foretide_data::{Role, Series, limits, words};
@@ -85,8 +85,7 @@ impl Forecaster {
             let last = self.start_of(series) + series.values.len() as i64 - 1;
             stored.into_iter().chain([series]).all(|series| issued(series, column, last, last).is_nan())
         };
-        let read: BTreeSet<usize> = self.ensemble.covariates().collect();
-        let read = read.into_iter().map(|column| (column, &self.layout().covariates[column]));
+        let read = self.ensemble.covariates().into_iter().map(|column| (column, &self.layout().covariates[column]));
         let absent =
             read.filter(|(_, covariate)| covariate.role != Role::Constant && rows.column(&covariate.name).is_none());
         let lacking = absent.filter(|&(column, _)| {

@@ -58,8 +58,8 @@ fn effects(x: &[f32], y: &[f32], known: &[f32]) -> Option<Vec<f32>> {
         let misses = || y.iter().zip(&fitted).zip(known).map(|((y, fitted), known)| known * (y - fitted).abs());
         // Intermittent sales mostly miss by nothing, which says nothing of how large a miss may be.
         let mut sizes = Vec::from_iter(misses().filter(|&miss| miss > 0.0));
-        let Some(middle) = sizes.len().checked_sub(1).map(|last| last * 3 / 4) else { break };
-        let bound = WILD * *sizes.select_nth_unstable_by(middle, f32::total_cmp).1;
+        let Some(quartile) = sizes.len().checked_sub(1).map(|last| last * 3 / 4) else { break };
+        let bound = WILD * *sizes.select_nth_unstable_by(quartile, f32::total_cmp).1;
         // A large effect varies more, and the penalty leaves some of it unexplained.
         let trust =
             |((miss, fitted), known): ((f32, &f32), &f32)| known * ((bound + 0.5 * fitted.abs()) / miss).min(1.0);

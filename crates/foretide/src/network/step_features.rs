@@ -3,7 +3,7 @@
 use std::f32::consts::TAU;
 use std::sync::LazyLock;
 
-use foretide_nn::kernels;
+use foretide_nn::kernels::{self, repeat};
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
@@ -64,14 +64,6 @@ fn read_lag(track: &Track, origin: i64, period: usize, back: usize, out: &mut [f
     let span = period.min(out.len());
     track.read_inputs(origin - (back * period + period - span) as i64, 1, &mut out[..span]);
     repeat(out, span);
-}
-
-fn repeat(out: &mut [f32], span: usize) {
-    let (first, rest) = out.split_at_mut(span);
-    match first {
-        [only] => rest.fill(*only),
-        _ => rest.chunks_mut(span).for_each(|turn| turn.copy_from_slice(&first[..turn.len()])),
-    }
 }
 
 fn mean(values: &[f32]) -> f32 {

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use crate::models::Loss;
 use foretide_nn::Dense;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -12,6 +11,7 @@ use super::solve::Moments;
 use super::sums::{Sums, Weighting};
 use crate::Result;
 use crate::history::{History, Part};
+use crate::models::Loss;
 use crate::network::Task;
 use crate::settings::refusal;
 

@@ -1,4 +1,17 @@
-//! Hints that speed up random access to large tables.
+//! Filling memory, and hints that speed up random access to large tables.
+
+/// Repeats the first `span` values through the rest. Each copy doubles what is there, since many short ones are slow.
+#[inline]
+pub fn repeat(values: &mut [f32], span: usize) {
+    if let ([only], rest) = values.split_at_mut(span) {
+        return rest.fill(*only);
+    }
+    let mut filled = span;
+    while filled < values.len() {
+        values.copy_within(..filled.min(values.len() - filled), filled);
+        filled *= 2;
+    }
+}
 
 /// Starts to bring `value` into the cache, and does not wait for it.
 #[inline(always)]

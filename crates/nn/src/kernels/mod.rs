@@ -42,7 +42,7 @@ pub(crate) use bfloat::Bfloat;
 pub use gemm::peak_flops;
 pub(crate) use gemm::{direct_product, dot_product};
 pub(crate) use loss::{quantile_error, squared_error};
-pub use memory::{prefetch, reserve_huge};
+pub use memory::{prefetch, repeat, reserve_huge};
 pub use normalise::standardise_rows;
 pub(crate) use normalise::{layer_norm, layer_norm_backward, softmax_columns, softmax_columns_backward};
 pub(crate) use transpose::transpose;

@@ -1,6 +1,6 @@
 //! Matrix products.
 
-use crate::kernels::add_rows;
+use crate::kernels::{add_rows, repeat};
 use crate::matrix::{View, ViewMut};
 use crate::product::{Write, multiply};
 use crate::tape::{Slopes, Tape, Var};
@@ -16,7 +16,8 @@ impl Tape<'_> {
         let (rows, cols) = (terms[0].0.rows(), terms[0].1.cols());
         let mut out = self.space.take(rows * cols);
         if let Some(bias) = bias {
-            repeat_row(self.values.of(bias), &mut out);
+            out[..cols].copy_from_slice(self.values.of(bias));
+            repeat(&mut out, cols);
         }
         for (index, &(a, b)) in terms.iter().enumerate() {
             let write = if index == 0 && bias.is_none() { Write::Replace } else { Write::Add };
@@ -81,16 +82,6 @@ impl Slopes<'_> {
         ViewMut::new(&mut turned, b.cols, b.rows).copy_from(b.t());
         self.add_product(var, a, View::new(&turned, b.cols, b.rows));
         self.space.give(turned);
-    }
-}
-
-/// Fills `out` with copies of `row`. Each copy doubles what is there, since a call for every short row is slow.
-fn repeat_row(row: &[f32], out: &mut [f32]) {
-    out[..row.len()].copy_from_slice(row);
-    let mut filled = row.len();
-    while filled < out.len() {
-        out.copy_within(..filled.min(out.len() - filled), filled);
-        filled *= 2;
     }
 }
 

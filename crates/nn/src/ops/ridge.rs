@@ -47,12 +47,11 @@ impl Tape<'_> {
         let (top, bottom) = out.split_at_mut(early.rows() * cols);
         let map = |half: &Dense, out: &mut [f32]| out.copy_from_slice(narrow(&half.product(&solved)).values());
         rayon::join(|| map(&early, top), || map(&late, bottom));
-        let multiplier = self.multiplier;
         self.record(out, (rows, cols), [seen, unseen, penalty], move |values, slopes, map, mut slope| {
             // With S = A⁻¹Uᵀ, M = ZS and Q = A⁻¹ZᵀG:  ∂U = Qᵀ,  ∂Z = (G − ZQ)Sᵀ − MQᵀ,  ∂λ = −⟨Q, S⟩.
             let mut pulled = slopes.space.take(width * cols);
             let gradient = View::new(&slope, rows, cols);
-            multiplier.multiply(
+            slopes.multiplier.multiply(
                 ViewMut::new(&mut pulled, width, cols),
                 values.view(seen).t(),
                 gradient,
@@ -64,7 +63,7 @@ impl Tape<'_> {
             pulled.copy_from_slice(q.values());
             scale(&mut pulled, -1.0);
             let minus_q = View::new(&pulled, width, cols);
-            multiplier.multiply(ViewMut::new(&mut slope, rows, cols), values.view(seen), minus_q, Write::Add);
+            slopes.multiplier.multiply(ViewMut::new(&mut slope, rows, cols), values.view(seen), minus_q, Write::Add);
             slopes.add_product(seen, View::new(&slope, rows, cols), s.view().t());
             slopes.add_product(seen, values.view(map), minus_q.t());
             slopes.space.give(pulled);
