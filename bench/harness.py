@@ -14,6 +14,13 @@ import polars as pl
 
 RELEASE = Path(__file__).resolve().parent.parent / "target/release"
 FORETIDE = Path(os.environ.get("FORETIDE", RELEASE / "foretide"))
+# Holds Foretide, and each library under PyTorch, to AVX2. PyTorch reads these when it is imported.
+AVX2_ONLY = {
+    "FORETIDE_NO_AVX512": "1",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+}
 
 
 @dataclass
@@ -40,6 +47,13 @@ def foretide(*args: object, environment: dict[str, str] | None = None) -> Run:
 def evaluate(data: Path, horizon: int, *options: object, **settings: object) -> dict[str, Any]:
     pairs = [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
     return json.loads(foretide("evaluate", data, "-H", horizon, "--json", *options, *pairs).output)
+
+
+def kernel_speeds(environment: dict[str, str]) -> dict[str, float]:
+    """One core's GFLOP/s: first its peak, under the name of the instruction set, and then in each kernel."""
+    command = RELEASE / "examples/kernels"
+    lines = subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ | environment).stdout
+    return {name: float(speed) for name, speed in (line.split("\t") for line in lines.splitlines())}
 
 
 def generated(rows: int, series: int, missing: float = 0.0, step: str = "h") -> pl.DataFrame:

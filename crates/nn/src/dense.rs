@@ -1,16 +1,14 @@
-//! `f64` matrices for linear systems. faer's generics stay behind these few functions, which keeps builds short.
+//! `f64` matrices, for linear systems.
 
 use std::ops::{Index, IndexMut};
 
-use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
-use faer::linalg::matmul::triangular::BlockStructure;
-use faer::linalg::matmul::{matmul, triangular};
-use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
-use faer::{Accum, MatMut, MatRef, Par};
 use serde::{Deserialize, Serialize};
 
-use crate::matrix::Unchecked;
+use crate::matrix::{Unchecked, View, ViewMut};
+use crate::product::{Write, product};
+
+/// Rows of a triangle that one product takes. It also computes the small corner that lies across the diagonal.
+pub(crate) const BAND: usize = 48;
 
 /// A row-major `f64` matrix.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -92,35 +90,27 @@ impl Dense {
 
     /// `self += a · b`
     pub fn add_product(&mut self, a: &Self, b: &Self) {
-        matmul(self.transposed_mut(), Accum::Add, b.transposed(), a.transposed(), 1.0, Par::Seq);
+        product(self.view_mut(), a.view(), b.view(), Write::Add);
     }
 
     /// `selfᵀ · self`, on and above the diagonal only.
     #[must_use]
     pub fn gram(&self) -> Self {
         let mut out = Self::zeros(self.cols, self.cols);
-        let (lower, whole, x) = (BlockStructure::TriangularLower, BlockStructure::Rectangular, self.transposed());
-        triangular::matmul(out.transposed_mut(), lower, Accum::Replace, x, whole, x.transpose(), whole, 1.0, Par::Seq);
+        for first in (0..self.cols).step_by(BAND) {
+            let rows = first..self.cols.min(first + BAND);
+            let band = out.view_mut().rows(rows.clone()).cols(first..self.cols);
+            product(band, self.view().cols(rows).t(), self.view().cols(first..self.cols), Write::Replace);
+        }
         out
     }
 
-    /// Factorises `self + penalty · I`, reading only entries on and above the diagonal. `None` if it is not positive
-    /// definite.
-    pub fn cholesky(mut self, penalty: f64) -> Option<Cholesky> {
-        (0..self.rows).for_each(|i| self[(i, i)] += penalty);
-        let mut scratch = MemBuffer::new(cholesky_in_place_scratch::<f64>(self.rows, Par::Seq, Default::default()));
-        let stack = MemStack::new(&mut scratch);
-        cholesky_in_place(self.transposed_mut(), Default::default(), Par::Seq, stack, Default::default()).ok()?;
-        Some(Cholesky(self))
+    pub(crate) fn view(&self) -> View<'_, f64> {
+        View::new(&self.values, self.rows, self.cols)
     }
 
-    // Row-major storage is the column-major storage of the transpose, which is what faer is fastest on.
-    fn transposed(&self) -> MatRef<'_, f64> {
-        MatRef::from_column_major_slice(&self.values, self.cols, self.rows)
-    }
-
-    fn transposed_mut(&mut self) -> MatMut<'_, f64> {
-        MatMut::from_column_major_slice_mut(&mut self.values, self.cols, self.rows)
+    pub(crate) fn view_mut(&mut self) -> ViewMut<'_, f64> {
+        ViewMut::new(&mut self.values, self.rows, self.cols)
     }
 }
 
@@ -137,19 +127,5 @@ impl IndexMut<(usize, usize)> for Dense {
     #[inline]
     fn index_mut(&mut self, (row, col): (usize, usize)) -> &mut f64 {
         &mut self.values[row * self.cols + col]
-    }
-}
-
-/// A factorised positive definite matrix `A`.
-#[derive(Clone, Debug)]
-pub struct Cholesky(Dense);
-
-impl Cholesky {
-    /// `A⁻¹ · right`
-    pub fn solve(&self, mut right: Dense) -> Dense {
-        let lower = self.0.transposed();
-        solve_lower_triangular_in_place(lower, right.transposed_mut().transpose_mut(), Par::Seq);
-        solve_upper_triangular_in_place(lower.transpose(), right.transposed_mut().transpose_mut(), Par::Seq);
-        right
     }
 }

@@ -23,6 +23,7 @@
 
 mod adam;
 mod backprop;
+mod cholesky;
 mod dense;
 mod gradient_check;
 pub mod kernels;
@@ -35,7 +36,8 @@ mod weights;
 
 pub use adam::Adam;
 pub use backprop::{Backprop, derive};
-pub use dense::{Cholesky, Dense};
+pub use cholesky::Cholesky;
+pub use dense::Dense;
 pub use fastrand::Rng;
 pub use gradient_check::check_gradients;
 pub use layers::{Affine, LayerNorm};

@@ -1,14 +1,49 @@
 //! Row-major `f32` matrices, and strided views into them.
 
+use std::cell::Cell;
 use std::ops::{Deref, Range};
+use std::thread::LocalKey;
 
 use aligned_vec::{AVec, ConstAlign};
+use fearless_simd::SimdFloatElement;
 use serde::{Deserialize, Serialize};
 
-use crate::kernels::{LANES, transpose};
+use crate::kernels::copy;
 
 /// Storage that starts on a cache line, so that no vector load straddles two.
-pub(crate) type Buffer = AVec<f32, ConstAlign<64>>;
+pub(crate) type Buffer<T = f32> = AVec<T, ConstAlign<64>>;
+
+/// `f32` or `f64`.
+pub(crate) trait Real: SimdFloatElement + 'static {
+    /// Each thread's room for packed factors.
+    fn scratch() -> &'static LocalKey<Cell<Buffer<Self>>>;
+
+    /// At least `len` stale values, to be given back.
+    fn take_scratch(len: usize) -> Buffer<Self> {
+        let mut buffer = Self::scratch().replace(Buffer::new(64));
+        if buffer.len() < len {
+            buffer.resize(len, Self::default());
+        }
+        buffer
+    }
+
+    fn give_scratch(buffer: Buffer<Self>) {
+        Self::scratch().set(buffer);
+    }
+}
+
+macro_rules! real {
+    ($($type:ty),*) => {$(
+        impl Real for $type {
+            fn scratch() -> &'static LocalKey<Cell<Buffer<Self>>> {
+                thread_local!(static SCRATCH: Cell<Buffer<$type>> = Cell::new(Buffer::new(64)));
+                &SCRATCH
+            }
+        }
+    )*};
+}
+
+real!(f32, f64);
 
 pub(crate) fn zeroed(len: usize) -> Buffer {
     Buffer::from_iter(64, std::iter::repeat_n(0.0, len))
@@ -78,17 +113,17 @@ impl Matrix {
 
 /// A borrowed matrix with any strides. Every entry is known to lie inside `values`.
 #[derive(Clone, Copy, Debug)]
-pub struct View<'a> {
-    pub(crate) values: &'a [f32],
+pub struct View<'a, T = f32> {
+    pub(crate) values: &'a [T],
     pub(crate) rows: usize,
     pub(crate) cols: usize,
     pub(crate) row_step: usize,
     pub(crate) col_step: usize,
 }
 
-impl<'a> View<'a> {
+impl<'a, T: Copy> View<'a, T> {
     /// Reads the start of `values` as a row-major matrix.
-    pub fn new(values: &'a [f32], rows: usize, cols: usize) -> Self {
+    pub fn new(values: &'a [T], rows: usize, cols: usize) -> Self {
         Self { values: &values[..rows * cols], rows, cols, row_step: cols, col_step: 1 }
     }
 
@@ -112,23 +147,32 @@ impl<'a> View<'a> {
     }
 
     /// One entry.
-    pub fn at(self, row: usize, col: usize) -> f32 {
+    pub fn at(self, row: usize, col: usize) -> T {
         self.values[row * self.row_step + col * self.col_step]
+    }
+
+    /// A copy in `space`, whose contiguous rows start `row_step` apart.
+    pub(crate) fn copied_to(self, space: &mut [T], row_step: usize) -> View<'_, T>
+    where
+        T: Real,
+    {
+        copy(self, ViewMut::new(space, self.rows, row_step).cols(0..self.cols));
+        View::new(space, self.rows, row_step).cols(0..self.cols)
     }
 }
 
 /// A mutably borrowed matrix with contiguous rows. Every entry is known to lie inside `values`.
 #[derive(Debug)]
-pub struct ViewMut<'a> {
-    pub(crate) values: &'a mut [f32],
+pub struct ViewMut<'a, T = f32> {
+    pub(crate) values: &'a mut [T],
     pub(crate) rows: usize,
     pub(crate) cols: usize,
     pub(crate) row_step: usize,
 }
 
-impl<'a> ViewMut<'a> {
+impl<'a, T> ViewMut<'a, T> {
     /// Treats the start of `values` as a row-major matrix.
-    pub fn new(values: &'a mut [f32], rows: usize, cols: usize) -> Self {
+    pub fn new(values: &'a mut [T], rows: usize, cols: usize) -> Self {
         Self { values: &mut values[..rows * cols], rows, cols, row_step: cols }
     }
 
@@ -139,19 +183,20 @@ impl<'a> ViewMut<'a> {
         Self { values: &mut self.values[range.start..], cols: range.len(), ..self }
     }
 
+    /// A non-empty range of rows.
+    pub(crate) fn rows(self, range: Range<usize>) -> Self {
+        assert!(range.start < range.end && range.end <= self.rows, "rows {range:?} of {}", self.rows);
+        Self { values: &mut self.values[range.start * self.row_step..], rows: range.len(), ..self }
+    }
+
+    pub(crate) fn reborrow(&mut self) -> ViewMut<'_, T> {
+        ViewMut { values: self.values, rows: self.rows, cols: self.cols, row_step: self.row_step }
+    }
+}
+
+impl ViewMut<'_> {
     /// Overwrites every entry with that of `source`.
     pub fn copy_from(self, source: View<'_>) {
-        assert_eq!((self.rows, self.cols), (source.rows, source.cols), "shapes of a copy");
-        if source.col_step != 1 && source.row_step == 1 && self.rows.min(self.cols) >= LANES {
-            return transpose(source.t(), self);
-        }
-        for (row, out) in self.values.chunks_mut(self.row_step).take(self.rows).enumerate() {
-            let from = &source.values[row * source.row_step..];
-            if source.col_step == 1 {
-                out[..self.cols].copy_from_slice(&from[..self.cols]);
-            } else {
-                out[..self.cols].iter_mut().zip(from.chunks(source.col_step)).for_each(|(out, from)| *out = from[0]);
-            }
-        }
+        copy(source, self);
     }
 }

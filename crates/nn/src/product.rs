@@ -1,11 +1,11 @@
-//! Matrix products. faer takes the large ones; the kernels here take those too small or thin to repay its packing.
+//! Matrix products: which kernel takes one, and how its factors are cut and packed so that they stay in cache.
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, MatMut, MatRef, Par};
+use std::ops::Range;
+
 use rayon::prelude::*;
 
-use crate::kernels::{LANES, direct_product, dot_product};
-use crate::matrix::{View, ViewMut};
+use crate::kernels::{LANES, Tiles, dot_products};
+use crate::matrix::{Real, View, ViewMut};
 
 /// Whether a result replaces its destination or is added to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,14 +16,31 @@ pub enum Write {
     Add,
 }
 
-/// Entries of the right factor up to which it stays in L2 without being packed.
-const UNPACKED_ENTRIES: usize = 128 * 1024;
+/// A panel of the right factor is read once for each tile, so it takes half of the smallest L1 cache.
+const PANEL_BYTES: usize = 16 << 10;
+/// But a tile's sums are loaded and stored once for each panel, which a shallower one would not repay.
+const SHALLOWEST_PANEL: usize = 96;
+/// A block of the left factor is read once for each panel, so it must stay in the smallest L2 cache, of 256 KB.
+const BLOCK_BYTES: usize = 192 << 10;
+/// A left factor with fewer rows or columns than this does too little work to repay packing.
+const SIDE_TO_PACK: usize = 32;
+/// Strips from which a transposed block is read often enough to repay packing it.
+const STRIPS_TO_PACK: usize = 6;
+/// Multiplications up to which a plain loop is faster than padding a narrow product to a vector.
+const TINY: usize = 128;
+/// Multiplications from which a product repays waking other threads.
+const PARALLEL_WORK: usize = 1 << 21;
 
 /// Writes `a · b` to `out` on the calling thread.
 ///
 /// # Panics
 /// If the shapes disagree.
 pub fn multiply(out: ViewMut<'_>, a: View<'_>, b: View<'_>, write: Write) {
+    product(out, a, b, write);
+}
+
+/// [`multiply`] in either precision.
+pub(crate) fn product<T: Real>(out: ViewMut<'_, T>, a: View<'_, T>, b: View<'_, T>, write: Write) {
     assert!(
         (out.rows, out.cols, a.cols) == (a.rows, b.cols, b.rows),
         "product of {}×{} and {}×{} into {}×{}",
@@ -34,13 +51,87 @@ pub fn multiply(out: ViewMut<'_>, a: View<'_>, b: View<'_>, write: Write) {
         out.rows,
         out.cols
     );
-    let thin = a.rows.min(b.cols) < 2 * LANES;
-    if b.col_step == 1 && b.cols >= LANES && (thin || b.rows * b.cols <= UNPACKED_ENTRIES) {
-        direct_product(out, a, b, write);
-    } else if a.col_step == 1 && b.row_step == 1 && a.cols >= 2 * LANES && thin {
-        dot_product(out, a, b, write);
+    let tiles = Tiles::exact();
+    let is_thin = a.rows.min(b.cols) < 2 * LANES && a.cols >= 4 * tiles.lanes;
+    let suits_tiles = b.col_step == 1 && b.cols >= tiles.lanes;
+    if a.col_step == 1 && b.row_step == 1 && is_thin && !suits_tiles {
+        dot_products(out, a, b, write);
+    } else if b.cols >= tiles.lanes {
+        in_blocks(tiles, out, a, b, write);
+    } else if a.rows * a.cols * b.cols > TINY {
+        widened(tiles, out, a, b, write);
     } else {
-        packed_product(out, a, b, write);
+        entry_by_entry(out, a, b, write);
+    }
+}
+
+/// Cuts `0..len` into the fewest parts of at most `most`, as equal as can be and with the longer ones last.
+fn evenly(len: usize, most: usize) -> impl ExactSizeIterator<Item = Range<usize>> + Clone {
+    let parts = len.div_ceil(most);
+    (0..parts).map(move |part| part * len / parts..(part + 1) * len / parts)
+}
+
+/// `a · b` for a `b` at least one vector wide.
+pub(crate) fn in_blocks<T: Real>(
+    tiles: Tiles<T>,
+    mut out: ViewMut<'_, T>,
+    a: View<'_, T>,
+    b: View<'_, T>,
+    write: Write,
+) {
+    let Tiles { lanes, vectors, multiply } = tiles;
+    let width = lanes * vectors;
+    if b.col_step == 1 && (a.rows < SIDE_TO_PACK || a.cols < SIDE_TO_PACK) {
+        return multiply(out, a, b, write);
+    }
+    let strips = evenly(b.cols.div_ceil(lanes), vectors).map(|part| part.start * lanes..b.cols.min(part.end * lanes));
+    let packs_panels = b.col_step != 1 || b.row_step > width;
+    let packs_blocks = a.col_step != 1 && strips.len() >= STRIPS_TO_PACK && a.rows >= SIDE_TO_PACK;
+    let deepest = a.cols.min((PANEL_BYTES / size_of::<T>() / width).max(SHALLOWEST_PANEL));
+    // An odd number of cache lines keeps the rows of a block from competing for the same few places in the cache.
+    let block_step = deepest.next_multiple_of(LANES) | LANES;
+    let tallest = a.rows.min(BLOCK_BYTES / size_of::<T>() / block_step);
+    let panel_len = if packs_panels { (deepest * width).next_multiple_of(LANES) } else { 0 };
+    let block_len = if packs_blocks { tallest * block_step } else { 0 };
+
+    let mut scratch = T::take_scratch(panel_len + block_len);
+    let (panel_space, block_space) = scratch.split_at_mut(panel_len);
+    for depths in evenly(a.cols, deepest) {
+        let write = if depths.start == 0 { write } else { Write::Add };
+        for rows in evenly(a.rows, tallest) {
+            let block = a.rows(rows.clone()).cols(depths.clone());
+            let block = if packs_blocks { block.copied_to(block_space, block_step) } else { block };
+            for cols in strips.clone() {
+                let panel = b.rows(depths.clone()).cols(cols.clone());
+                let panel = if packs_panels { panel.copied_to(panel_space, width) } else { panel };
+                multiply(out.reborrow().rows(rows.clone()).cols(cols), block, panel, write);
+            }
+        }
+    }
+    T::give_scratch(scratch);
+}
+
+/// `a · b` for a `b` narrower than a vector, which is padded to one.
+fn widened<T: Real>(tiles: Tiles<T>, out: ViewMut<'_, T>, a: View<'_, T>, b: View<'_, T>, write: Write) {
+    let lanes = tiles.lanes;
+    let mut scratch = T::take_scratch((b.rows + a.rows) * lanes);
+    let (padded, result) = scratch.split_at_mut(b.rows * lanes);
+    padded.fill(T::default());
+    b.copied_to(padded, lanes);
+    (tiles.multiply)(ViewMut::new(result, a.rows, lanes), a, View::new(padded, b.rows, lanes), Write::Replace);
+    write_entries(out, write, |row, col| result[row * lanes + col]);
+    T::give_scratch(scratch);
+}
+
+fn entry_by_entry<T: Real>(out: ViewMut<'_, T>, a: View<'_, T>, b: View<'_, T>, write: Write) {
+    write_entries(out, write, |row, col| (0..a.cols).map(|k| a.at(row, k) * b.at(k, col)).sum());
+}
+
+fn write_entries<T: Real>(out: ViewMut<'_, T>, write: Write, entry: impl Fn(usize, usize) -> T) {
+    for (row, line) in out.values.chunks_mut(out.row_step).take(out.rows).enumerate() {
+        for (col, old) in line[..out.cols].iter_mut().enumerate() {
+            *old = if write == Write::Add { *old + entry(row, col) } else { entry(row, col) };
+        }
     }
 }
 
@@ -55,7 +146,7 @@ pub(crate) struct Multiplier {
 
 impl Multiplier {
     pub(crate) fn multiply(self, out: ViewMut<'_>, a: View<'_>, b: View<'_>, write: Write) {
-        if !self.is_parallel || a.rows * a.cols * b.cols < 1 << 21 {
+        if !self.is_parallel || a.rows * a.cols * b.cols < PARALLEL_WORK {
             return self.on_this_thread(out, a, b, write);
         }
         let share = out.rows.div_ceil(rayon::current_num_threads());
@@ -76,18 +167,4 @@ impl Multiplier {
         }
         multiply(out, a, b, write);
     }
-}
-
-fn packed_product(out: ViewMut<'_>, a: View<'_>, b: View<'_>, write: Write) {
-    fn transposed(view: View<'_>) -> MatRef<'_, f32> {
-        if view.col_step == 1 {
-            MatRef::from_column_major_slice_with_stride(view.values, view.cols, view.rows, view.row_step)
-        } else {
-            MatRef::from_row_major_slice_with_stride(view.values, view.cols, view.rows, view.col_step)
-        }
-    }
-    // faer is fastest on column-major results, so it is given outᵀ = bᵀ · aᵀ.
-    let out = MatMut::from_column_major_slice_with_stride_mut(out.values, out.cols, out.rows, out.row_step);
-    let accumulate = if write == Write::Add { Accum::Add } else { Accum::Replace };
-    matmul(out, accumulate, transposed(b), transposed(a), 1.0, Par::Seq);
 }

@@ -1,9 +1,12 @@
 //! Sums, scalings and the optimiser's update.
 
-use fearless_simd::f64x8;
+use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
-use super::{LANES, Lanes, lanewise, map_rows};
+use super::{LANES, Vector, lanewise, load, map_rows, splat};
+
+/// The running sums of a reduction. Where it takes several registers, their additions overlap.
+pub(super) type Sums<S> = f32x16<S>;
 
 vectorised! {
     pub(crate) fn add(simd; a: &[f32], b: &[f32], b_factor: f32, out: &mut [f32]) {
@@ -41,8 +44,11 @@ vectorised! {
 vectorised! {
     /// Each row of `out` is that of `x` times its factor plus its shift.
     pub(crate) fn scale_rows(simd; x: &[f32], factors: &[f32], shifts: Option<&[f32]>, out: &mut [f32]) {
-        map_rows(simd, x, factors.len(), out, #[inline(always)] |row, x| {
-            x.mul_add(factors[row], shifts.map_or(0.0, |shifts| shifts[row]))
+        map_rows(simd, x, factors.len(), out, #[inline(always)] |row| {
+            let factor = splat(simd, factors[row]);
+            let shift = splat(simd, shifts.map_or(0.0, |shifts| shifts[row]));
+            #[inline(always)]
+            move |x: Vector<S>| x.mul_add(factor, shift)
         });
     }
 }
@@ -51,9 +57,9 @@ vectorised! {
     /// The sum of each value's distance from `centre`.
     pub fn distance(simd; values: &[f32], centre: f32) -> f32 {
         let (whole, rest) = values.as_chunks::<LANES>();
-        let mut sum = Lanes::splat(simd, 0.0);
+        let mut sum = Sums::splat(simd, 0.0);
         for lanes in whole {
-            sum += (Lanes::load_array_ref(simd, lanes) - centre).abs();
+            sum += (Sums::load_array_ref(simd, lanes) - centre).abs();
         }
         sum.reduce_sum() + rest.iter().map(|value| (value - centre).abs()).sum::<f32>()
     }
@@ -78,9 +84,9 @@ vectorised! {
 #[inline(always)]
 pub(super) fn sum<S: Simd>(simd: S, values: &[f32]) -> f32 {
     let (whole, rest) = values.as_chunks::<LANES>();
-    let mut sum = Lanes::splat(simd, 0.0);
+    let mut sum = Sums::splat(simd, 0.0);
     for lanes in whole {
-        sum += Lanes::load_array_ref(simd, lanes);
+        sum += Sums::load_array_ref(simd, lanes);
     }
     sum.reduce_sum() + rest.iter().sum::<f32>()
 }
@@ -94,9 +100,9 @@ vectorised! {
         }
         for first in (0..cols).step_by(LANES) {
             let at = first.min(cols - LANES);
-            let mut sum = Lanes::splat(simd, 0.0);
+            let mut sum = Sums::splat(simd, 0.0);
             for row in x.chunks_exact(cols) {
-                sum += Lanes::from_slice(simd, &row[at..at + LANES]);
+                sum += load::<S, Sums<S>>(simd, &row[at..at + LANES]);
             }
             total[first..at + LANES].iter_mut().zip(&sum.to_array()[first - at..]).for_each(|(total, sum)| *total += sum);
         }
@@ -106,33 +112,14 @@ vectorised! {
 vectorised! {
     /// The sum of `a[i] · b[i]`.
     pub fn dot(simd; a: &[f32], b: &[f32]) -> f32 {
-        let mut sum = Lanes::splat(simd, 0.0);
-        lanewise(simd, [a, b], [], #[inline(always)] |[a, b], []| {
-            sum += a * b;
-            []
-        });
-        sum.reduce_sum()
-    }
-}
-
-vectorised! {
-    /// `out[lag] += Σᵢ a[i] · b[i + lag]`, where `b` holds `a.len() + out.len() − 1` values.
-    pub fn lagged_dots(simd; a: &[f64], b: &[f64], out: &mut [f64]) {
-        const BLOCK: usize = 32;
-        let (blocks, rest) = out.as_chunks_mut::<BLOCK>();
-        let done = blocks.len() * BLOCK;
-        for (index, block) in blocks.iter_mut().enumerate() {
-            let mut sums = [f64x8::splat(simd, 0.0); BLOCK / 8];
-            for (&a, b) in a.iter().zip(b[index * BLOCK..].windows(BLOCK)) {
-                for (sum, b) in sums.iter_mut().zip(b.as_chunks().0) {
-                    *sum = f64x8::load_array_ref(simd, b).mul_add(a, *sum);
-                }
-            }
-            block.iter_mut().zip(sums.iter().flat_map(|sum| sum.to_array())).for_each(|(out, sum)| *out += sum);
+        assert_eq!(a.len(), b.len(), "unequal lengths");
+        let (a, a_rest) = a.as_chunks::<LANES>();
+        let (b, b_rest) = b.as_chunks::<LANES>();
+        let mut sum = Sums::splat(simd, 0.0);
+        for (a, b) in a.iter().zip(b) {
+            sum += Sums::load_array_ref(simd, a) * Sums::load_array_ref(simd, b);
         }
-        for (&a, b) in a.iter().zip(b[done.min(b.len())..].windows(rest.len().max(1))) {
-            rest.iter_mut().zip(b).for_each(|(out, b)| *out += a * b);
-        }
+        sum.reduce_sum() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
     }
 }
 
@@ -152,13 +139,13 @@ impl AdamStep {
     const EPSILON: f32 = 1e-8;
 
     #[inline(always)]
-    fn moments<S: Simd>(gradient: Lanes<S>, first: Lanes<S>, second: Lanes<S>) -> (Lanes<S>, Lanes<S>) {
+    fn moments<S: Simd>(gradient: Vector<S>, first: Vector<S>, second: Vector<S>) -> (Vector<S>, Vector<S>) {
         let first = (gradient - first).mul_add(1.0 - Self::BETAS.0, first);
         (first, gradient.mul_sub(gradient, second).mul_add(1.0 - Self::BETAS.1, second))
     }
 
     #[inline(always)]
-    fn moved<S: Simd>(self, weight: Lanes<S>, first: Lanes<S>, second: Lanes<S>) -> Lanes<S> {
+    fn moved<S: Simd>(self, weight: Vector<S>, first: Vector<S>, second: Vector<S>) -> Vector<S> {
         weight.mul_sub(self.kept, first * self.rate / second.sqrt().mul_add(self.correction, Self::EPSILON))
     }
 }
@@ -168,15 +155,15 @@ vectorised! {
     pub(crate) fn adam(simd; step: AdamStep, gradient: &[f32], state: [&mut [f32]; 3], peak: Option<&mut [f32]>) {
         let Some(peak) = peak else {
             return lanewise(simd, [gradient], state, #[inline(always)] |[gradient], [weight, first, second]| {
-                let (first, second) = AdamStep::moments(gradient, first, second);
-                [step.moved(weight, first, second), first, second]
+                let (first, second) = AdamStep::moments::<S>(gradient, first, second);
+                [step.moved::<S>(weight, first, second), first, second]
             });
         };
         let [weights, first, second] = state;
         lanewise(simd, [gradient], [weights, first, second, peak], #[inline(always)] |[gradient], [weight, first, second, peak]| {
-            let (first, second) = AdamStep::moments(gradient, first, second);
+            let (first, second) = AdamStep::moments::<S>(gradient, first, second);
             let peak = peak.max(second);
-            [step.moved(weight, first, peak), first, second, peak]
+            [step.moved::<S>(weight, first, peak), first, second, peak]
         });
     }
 }

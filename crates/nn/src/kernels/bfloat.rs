@@ -7,39 +7,44 @@
 use std::arch::asm;
 use std::arch::x86_64::__m512;
 use std::cell::RefCell;
+use std::sync::LazyLock;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Avx512, u32x16};
+use fearless_simd::{Avx512, f32x16};
 
-use super::gemm::tiles;
-use super::{LANES, Lanes, lanewise, level, transpose};
+use super::tiles::{Product, Tiles, cover, widest};
+use super::{LANES, Vector, lanewise, level};
 use crate::matrix::{View, ViewMut};
-use crate::product::Write;
+use crate::product::{Write, in_blocks};
 use crate::tape::{Block, Workspace};
 
 thread_local!(static SPACE: RefCell<Workspace> = RefCell::default());
 
 /// Proof that the processor has the instruction.
 #[derive(Clone, Copy)]
-pub(crate) struct Bfloat(Avx512);
+pub(crate) struct Bfloat(());
 
 impl Bfloat {
     pub(crate) fn detect() -> Option<Self> {
-        level().as_avx512().filter(|_| is_x86_feature_detected!("avx512bf16")).map(Self)
+        static IS_ALLOWED: LazyLock<bool> = LazyLock::new(|| std::env::var_os("FORETIDE_NO_BF16").is_none());
+        (level().as_avx512().is_some() && is_x86_feature_detected!("avx512bf16") && *IS_ALLOWED).then_some(Self(()))
     }
 
     /// `a · b`, for a `b` with at least 16 columns.
     pub(crate) fn product(self, out: ViewMut<'_>, a: View<'_>, b: View<'_>, write: Write) {
         SPACE.with_borrow_mut(|space| {
-            let (left, right) = (Folded::new(a.t(), space), Folded::new(b, space).with_contiguous_rows(space));
-            let (a, b) = (left.view().t(), right.view());
-            self.0.vectorize(
-                #[inline(always)]
-                || tiles(self.0, out, a, b, write, add_pairs),
-            );
+            let left = Folded::new(a.t(), space);
+            let right = Folded::new(b, space);
+            let tiles = Tiles { lanes: LANES, vectors: widest::<Avx512>(), multiply: multiply_pairs };
+            in_blocks(tiles, out, left.view().t(), right.view(), write);
             [left, right].into_iter().for_each(|folded| space.give(folded.block));
         });
     }
+}
+
+fn multiply_pairs(out: ViewMut<'_>, a: View<'_>, b: View<'_>, write: Write) {
+    let simd = level().as_avx512().expect("only a `Bfloat` leads here");
+    cover(simd, Product { out, a, b, write }, add_pairs);
 }
 
 #[inline]
@@ -53,7 +58,7 @@ fn dot_of_pairs(a: __m512, b: __m512, mut sum: __m512) -> __m512 {
 }
 
 #[inline(always)]
-fn add_pairs(a: Lanes<Avx512>, b: Lanes<Avx512>, sum: Lanes<Avx512>) -> Lanes<Avx512> {
+fn add_pairs(a: f32x16<Avx512>, b: f32x16<Avx512>, sum: f32x16<Avx512>) -> f32x16<Avx512> {
     // SAFETY: the vectors' token proves AVX-512.
     unsafe { dot_of_pairs(a.into(), b.into(), sum.into()) }.simd_into(a.simd)
 }
@@ -83,17 +88,6 @@ impl Folded {
     fn view(&self) -> View<'_> {
         if self.is_turned { self.stored().t() } else { self.stored() }
     }
-
-    fn with_contiguous_rows(self, space: &mut Workspace) -> Self {
-        if !self.is_turned {
-            return self;
-        }
-        let (lines, length, step) = (self.length, self.lines, self.lines.next_multiple_of(LANES));
-        let mut block = space.take(lines * step);
-        transpose(self.stored(), ViewMut::new(&mut block, lines, step).cols(0..length));
-        space.give(self.block);
-        Self { block, lines, length, is_turned: false }
-    }
 }
 
 vectorised! {
@@ -101,8 +95,8 @@ vectorised! {
     /// odd size leaves over is paired with zero. Rows of `out` are padded to whole vectors.
     fn fold(simd; source: View<'_>, within_rows: bool, out: &mut [f32]) {
         #[inline(always)]
-        fn rounded<S: Simd>(x: Lanes<S>) -> u32x16<S> {
-            x.bitcast::<u32x16<S>>() + 0x8000
+        fn rounded<S: Simd>(x: Vector<S>) -> S::u32s {
+            x.bitcast::<S::u32s>() + 0x8000
         }
         let row = |row: usize| if row < source.rows { &source.values[row * source.row_step..][..source.cols] } else { &[] };
         let length = if within_rows { source.cols.div_ceil(2) } else { source.cols };
@@ -110,7 +104,7 @@ vectorised! {
             let (low, high) = if within_rows { row(line).split_at(length) } else { (row(line), row(line + source.rows.div_ceil(2))) };
             let ((low, alone), (out, rest)) = (low.split_at(high.len()), out[..length].split_at_mut(high.len()));
             lanewise(simd, [low, high], [out], #[inline(always)] |[low, high], _| {
-                [((rounded(low) >> 16) | (rounded(high) & 0xffff_0000)).bitcast()]
+                [((rounded::<S>(low) >> 16) | (rounded::<S>(high) & 0xffff_0000)).bitcast()]
             });
             rest.iter_mut().zip(alone).for_each(|(out, x)| *out = f32::from_bits(x.to_bits().wrapping_add(0x8000) >> 16));
         }

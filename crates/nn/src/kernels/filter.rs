@@ -6,7 +6,7 @@
 use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{LANES, Lanes};
+use super::{LANES, Vector, load, splat, store};
 
 /// How many groups of rows have their own prior and their own sum.
 pub const GROUPS: usize = 4;
@@ -68,14 +68,33 @@ pub struct Expectation {
     pub parts: [Row; GROUPS],
 }
 
-#[inline(always)]
-fn lanes<S: Simd>(simd: S, row: &Row) -> Lanes<S> {
-    Lanes::load_array_ref(simd, row)
+/// One vector's share of each row.
+#[derive(Clone, Copy)]
+struct Share<S> {
+    simd: S,
+    first: usize,
+}
+
+impl<S: Simd> Share<S> {
+    #[inline(always)]
+    fn all(simd: S) -> impl Iterator<Item = Self> {
+        (0..LANES / S::f32s::LEN).map(move |vector| Self { simd, first: vector * S::f32s::LEN })
+    }
+
+    #[inline(always)]
+    fn of(self, row: &Row) -> Vector<S> {
+        load(self.simd, &row[self.first..])
+    }
+
+    #[inline(always)]
+    fn set(self, row: &mut Row, values: Vector<S>) {
+        store::<S, _>(values, &mut row[self.first..]);
+    }
 }
 
 /// `1 − e^(−rate · age)` by a rational form, which unlike the difference stays exact for tiny ages.
 #[inline(always)]
-fn lost<S: Simd>(rate: Lanes<S>, age: f32) -> Lanes<S> {
+fn lost<S: Simd>(rate: Vector<S>, age: f32) -> Vector<S> {
     // The bound keeps the square finite.
     let x = (rate * age).min(1e6);
     let series = x * x.mul_add(0.5, 1.0);
@@ -85,12 +104,17 @@ fn lost<S: Simd>(rate: Lanes<S>, age: f32) -> Lanes<S> {
 vectorised! {
     /// The parts of what the present means expect, once aged. It changes no row.
     pub fn expect(simd; rows: &[Belief], taps: &[Tap], basis: &Row, dynamics: &Dynamics<'_>) -> [Row; GROUPS] {
-        let [basis, rate, reverts] = [lanes(simd, basis), lanes(simd, dynamics.rate), lanes(simd, dynamics.reverts)];
         let mut parts = [[0.0; LANES]; GROUPS];
-        for tap in taps {
-            let kept = Lanes::splat(simd, 1.0) - lost(rate, tap.age) * reverts;
-            let part = &mut parts[usize::from(tap.group)];
-            (lanes(simd, &rows[tap.row as usize].mean) * kept).mul_add(basis * tap.value, lanes(simd, part)).store_array(part);
+        for share in Share::all(simd) {
+            let basis = share.of(basis);
+            let rate = share.of(dynamics.rate);
+            let reverts = share.of(dynamics.reverts);
+            for tap in taps {
+                let kept = splat(simd, 1.0) - lost::<S>(rate, tap.age) * reverts;
+                let mean = share.of(&rows[tap.row as usize].mean) * kept;
+                let part = &mut parts[usize::from(tap.group)];
+                share.set(part, mean.mul_add(basis * tap.value, share.of(part)));
+            }
         }
         parts
     }
@@ -99,25 +123,33 @@ vectorised! {
 vectorised! {
     /// Ages the rows, and returns what they then expect.
     pub fn advance(simd; rows: &mut [Belief], taps: &[Tap], basis: &Row, dynamics: &Dynamics<'_>) -> Expectation {
-        let [basis, rate, reverts] = [lanes(simd, basis), lanes(simd, dynamics.rate), lanes(simd, dynamics.reverts)];
-        let (zero, one) = (Lanes::splat(simd, 0.0), Lanes::splat(simd, 1.0));
-        let (mut total, mut variance, mut parts) = (zero, zero, [[0.0; LANES]; GROUPS]);
-        for tap in taps {
-            let (row, group) = (&mut rows[tap.row as usize], usize::from(tap.group));
-            let lost = lost(rate, tap.age);
-            let kept = one - lost * reverts;
-            let mean = lanes(simd, &row.mean) * kept;
-            let published = lanes(simd, if tap.publish { &row.mean } else { &row.published }) * kept;
-            let doubt = lanes(simd, &row.doubt);
-            let doubt = ((one - doubt) * lost).mul_add(one + one - lost, doubt);
-            mean.store_array(&mut row.mean);
-            doubt.store_array(&mut row.doubt);
-            published.store_array(&mut row.published);
+        let one = splat(simd, 1.0);
+        let mut total = splat(simd, 0.0);
+        let mut variance = splat(simd, 0.0);
+        let mut parts = [[0.0; LANES]; GROUPS];
+        for share in Share::all(simd) {
+            let basis = share.of(basis);
+            let rate = share.of(dynamics.rate);
+            let reverts = share.of(dynamics.reverts);
+            for tap in taps {
+                let row = &mut rows[tap.row as usize];
+                let lost = lost::<S>(rate, tap.age);
+                let kept = one - lost * reverts;
+                let mean = share.of(&row.mean) * kept;
+                let published = share.of(if tap.publish { &row.mean } else { &row.published }) * kept;
+                let doubt = share.of(&row.doubt);
+                let doubt = ((one - doubt) * lost).mul_add(one + one - lost, doubt);
+                share.set(&mut row.mean, mean);
+                share.set(&mut row.doubt, doubt);
+                share.set(&mut row.published, published);
 
-            let x = basis * tap.value;
-            total = mean.mul_add(x, total);
-            variance = (doubt * lanes(simd, &dynamics.prior[group])).mul_add(x * x, variance);
-            published.mul_add(x, lanes(simd, &parts[group])).store_array(&mut parts[group]);
+                let x = basis * tap.value;
+                let group = usize::from(tap.group);
+                total = mean.mul_add(x, total);
+                variance = (doubt * share.of(&dynamics.prior[group])).mul_add(x * x, variance);
+                let part = &mut parts[group];
+                share.set(part, published.mul_add(x, share.of(part)));
+            }
         }
         Expectation { mean: total.reduce_sum(), variance: variance.reduce_sum(), parts }
     }
@@ -127,13 +159,17 @@ vectorised! {
     /// Corrects the rows just [advanced](advance). For a residual `r` whose variance in all is `s`, `step` is `r / s`
     /// and `shrink` is `1 / s`.
     pub fn correct(simd; rows: &mut [Belief], taps: &[Tap], basis: &Row, dynamics: &Dynamics<'_>, step: f32, shrink: f32) {
-        let basis = lanes(simd, basis);
         for tap in taps {
             let row = &mut rows[tap.row as usize];
-            let (x, doubt) = (basis * tap.value, lanes(simd, &row.doubt));
-            let gain = doubt * lanes(simd, &dynamics.prior[usize::from(tap.group)]) * x;
-            gain.mul_add(step, lanes(simd, &row.mean)).store_array(&mut row.mean);
-            (doubt - doubt * gain * (x * shrink)).store_array(&mut row.doubt);
+            let prior = &dynamics.prior[usize::from(tap.group)];
+            for share in Share::all(simd) {
+                let x = share.of(basis) * tap.value;
+                let doubt = share.of(&row.doubt);
+                let gain = doubt * share.of(prior) * x;
+                let mean = gain.mul_add(step, share.of(&row.mean));
+                share.set(&mut row.mean, mean);
+                share.set(&mut row.doubt, doubt - doubt * gain * (x * shrink));
+            }
         }
     }
 }

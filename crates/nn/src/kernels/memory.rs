@@ -1,4 +1,4 @@
-//! Filling memory, and hints that speed up random access to large tables.
+//! Filling memory, walking through it, and hints that speed up random access to large tables.
 
 /// Repeats the first `span` values through the rest. Each copy doubles what is there, since many short ones are slow.
 #[inline]
@@ -11,6 +11,20 @@ pub fn repeat(values: &mut [f32], span: usize) {
         values.copy_within(..filled.min(values.len() - filled), filled);
         filled *= 2;
     }
+}
+
+/// `pointer + step`, hidden from the optimiser. It would otherwise unroll the loop around it and work out every
+/// address ahead, which takes more registers than there are.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub(super) fn advanced<T>(pointer: *const T, step: usize) -> *const T {
+    let mut address = pointer.wrapping_add(step).addr();
+    // SAFETY: there is no instruction.
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    unsafe {
+        std::arch::asm!("/* {} */", inout(reg) address, options(pure, nomem, nostack, preserves_flags));
+    }
+    pointer.with_addr(address)
 }
 
 /// Starts to bring `value` into the cache, and does not wait for it.

@@ -2,9 +2,9 @@
 
 use fearless_simd::prelude::*;
 
-use super::arithmetic::sum;
+use super::arithmetic::{Sums, sum};
 use super::math::exp_negative;
-use super::{LANES, Lanes, lanewise, load};
+use super::{LANES, Vector, lanewise, load, splat, store};
 
 const EPSILON: f32 = 1e-5;
 
@@ -12,9 +12,10 @@ const EPSILON: f32 = 1e-5;
 #[inline(always)]
 fn mean_and_deviation<S: Simd>(simd: S, row: &[f32], divisor: f32) -> (f32, f32) {
     let (whole, rest) = row.as_chunks::<LANES>();
-    let (mean, mut squares) = (sum(simd, row) / row.len() as f32, Lanes::splat(simd, 0.0));
+    let mean = sum(simd, row) / row.len() as f32;
+    let mut squares = Sums::splat(simd, 0.0);
     for lanes in whole {
-        let centred = Lanes::load_array_ref(simd, lanes) - mean;
+        let centred = Sums::load_array_ref(simd, lanes) - mean;
         squares = centred.mul_add(centred, squares);
     }
     let squares = squares.reduce_sum() + rest.iter().map(|x| (x - mean) * (x - mean)).sum::<f32>();
@@ -53,7 +54,7 @@ vectorised! {
     ) {
         let cols = gain.len();
         for ((x, gradient), deviation) in standard.chunks_exact(cols).zip(gradient.chunks_exact_mut(cols)).zip(deviations) {
-            let (mut sum, mut along) = (Lanes::splat(simd, 0.0), Lanes::splat(simd, 0.0));
+            let (mut sum, mut along) = (splat(simd, 0.0), splat(simd, 0.0));
             lanewise(simd, [x, gain, &*gradient], [&mut *gain_gradient], #[inline(always)] |[x, gain, g], [total]| {
                 sum = g.mul_add(gain, sum);
                 along = (g * gain).mul_add(x, along);
@@ -70,19 +71,20 @@ vectorised! {
 vectorised! {
     /// Softmax down each column, so that no sum crosses lanes. `cols` is a multiple of [`LANES`].
     pub(crate) fn softmax_columns(simd; scores: &[f32], cols: usize, out: &mut [f32]) {
-        for at in (0..cols).step_by(LANES) {
-            let (mut largest, mut sum) = (Lanes::splat(simd, f32::MIN), Lanes::splat(simd, 0.0));
+        for at in (0..cols).step_by(S::f32s::LEN) {
+            let mut largest = splat(simd, f32::MIN);
             for row in scores.chunks_exact(cols) {
-                largest = largest.max(load(simd, &row[at..at + LANES]));
+                largest = largest.max(load::<S, Vector<S>>(simd, &row[at..]));
             }
+            let mut sum = splat(simd, 0.0);
             for (row, out) in scores.chunks_exact(cols).zip(out.chunks_exact_mut(cols)) {
-                let weight = exp_negative(load(simd, &row[at..at + LANES]) - largest);
+                let weight = exp_negative(simd, load::<S, Vector<S>>(simd, &row[at..]) - largest);
                 sum += weight;
-                weight.store_slice(&mut out[at..at + LANES]);
+                store::<S, _>(weight, &mut out[at..]);
             }
             let inverse = sum.recip();
             for out in out.chunks_exact_mut(cols) {
-                (load(simd, &out[at..at + LANES]) * inverse).store_slice(&mut out[at..at + LANES]);
+                store::<S, _>(load::<S, Vector<S>>(simd, &out[at..]) * inverse, &mut out[at..]);
             }
         }
     }
@@ -91,14 +93,17 @@ vectorised! {
 vectorised! {
     /// Turns the gradient of [`softmax_columns`]' weights into that of its scores.
     pub(crate) fn softmax_columns_backward(simd; weights: &[f32], cols: usize, gradient: &mut [f32]) {
-        for at in (0..cols).step_by(LANES) {
-            let mut along = Lanes::splat(simd, 0.0);
+        for at in (0..cols).step_by(S::f32s::LEN) {
+            let mut along = splat(simd, 0.0);
             for (weights, gradient) in weights.chunks_exact(cols).zip(gradient.chunks_exact(cols)) {
-                along += load(simd, &weights[at..at + LANES]) * load(simd, &gradient[at..at + LANES]);
+                let weight: Vector<S> = load(simd, &weights[at..]);
+                let slope: Vector<S> = load(simd, &gradient[at..]);
+                along += weight * slope;
             }
             for (weights, gradient) in weights.chunks_exact(cols).zip(gradient.chunks_exact_mut(cols)) {
-                let gradient = &mut gradient[at..at + LANES];
-                ((load(simd, gradient) - along) * load(simd, &weights[at..at + LANES])).store_slice(gradient);
+                let weight: Vector<S> = load(simd, &weights[at..]);
+                let slope: Vector<S> = load(simd, &gradient[at..]);
+                store::<S, _>((slope - along) * weight, &mut gradient[at..]);
             }
         }
     }

@@ -2,11 +2,11 @@
 
 use fearless_simd::prelude::*;
 
-use super::{LANES, Lanes, load, store};
+use super::{LANES, Vector, load, splat, store};
 
 /// Enough vectors to hide the latency of the recurrence, and few enough for its state to stay in registers.
 const VECTORS: usize = 3;
-/// How many smoothers run at once.
+/// How many smoothers there are.
 pub const SMOOTHERS: usize = VECTORS * LANES;
 
 /// A number for each smoother.
@@ -38,36 +38,57 @@ pub struct Smoothers {
     pub errors: Bank,
 }
 
+/// On a constant stretch the slope would decay into the slow subnormal range, but for this trace.
+const TRACE: f32 = 1e-15;
+
 vectorised! {
     /// Takes each of `values` in turn. One that is NaN has no error.
     pub fn smooth(simd; state: &mut Smoothers, gains: &Gains, values: &[f32]) {
-        #[inline(always)]
-        fn vectors<S: Simd>(simd: S, bank: &Bank) -> [Lanes<S>; VECTORS] {
-            [load(simd, &bank.0), load(simd, &bank.0[LANES..]), load(simd, &bank.0[2 * LANES..])]
+        for first in (0..SMOOTHERS).step_by(VECTORS * S::f32s::LEN) {
+            smooth_some(simd, state, gains, values, first);
         }
-        let (mut level, mut slope) = (vectors(simd, &state.level), vectors(simd, &state.slope));
-        let (mut errors, period) = (vectors(simd, &state.errors), state.seasonal.len());
-        let (to_level, to_slope) = (vectors(simd, &gains.level), vectors(simd, &gains.slope));
-        let (to_season, damping) = (vectors(simd, &gains.season), vectors(simd, &gains.damping));
-        for turn in values.chunks(period) {
-            for (&value, place) in turn.iter().zip(&mut state.seasonal) {
-                let (seasonal, value) = (vectors(simd, place), Lanes::splat(simd, value));
+        let turned = values.len() % state.seasonal.len();
+        state.seasonal.rotate_left(turned);
+    }
+}
+
+/// Runs the [`VECTORS`] vectors of smoothers from the `first` on.
+#[inline(always)]
+fn smooth_some<S: Simd>(simd: S, state: &mut Smoothers, gains: &Gains, values: &[f32], first: usize) {
+    assert!(first <= SMOOTHERS - VECTORS * S::f32s::LEN);
+    macro_rules! of {
+        ($bank:expr, $vector:expr) => {
+            load::<S, Vector<S>>(simd, &$bank.0[first + $vector * S::f32s::LEN..])
+        };
+    }
+    let mut level = [of!(state.level, 0), of!(state.level, 1), of!(state.level, 2)];
+    let mut slope = [of!(state.slope, 0), of!(state.slope, 1), of!(state.slope, 2)];
+    let mut errors = [of!(state.errors, 0), of!(state.errors, 1), of!(state.errors, 2)];
+    for turn in values.chunks(state.seasonal.len()) {
+        for (&value, place) in turn.iter().zip(&mut state.seasonal) {
+            if value.is_nan() {
                 for v in 0..VECTORS {
-                    let error = value.simd_eq(value).select(value - seasonal[v] - level[v], Lanes::splat(simd, 0.0));
-                    // On a constant stretch the slope would decay into the slow subnormal range, but for this trace.
-                    let damped = damping[v].mul_add(slope[v], 1e-15);
-                    level[v] = to_level[v].mul_add(error, level[v] + damped);
-                    slope[v] = to_slope[v].mul_add(error, damped);
-                    errors[v] += error.abs();
-                    store(to_season[v].mul_add(error, seasonal[v]), &mut place.0[v * LANES..]);
+                    slope[v] = of!(gains.damping, v).mul_add(slope[v], TRACE);
+                    level[v] += slope[v];
                 }
+                continue;
+            }
+            // The gains are read where they are used, since AVX2 has registers for the state alone.
+            for v in 0..VECTORS {
+                let seasonal = of!(place, v);
+                let error = splat(simd, value) - seasonal - level[v];
+                let damped = of!(gains.damping, v).mul_add(slope[v], TRACE);
+                level[v] = of!(gains.level, v).mul_add(error, level[v] + damped);
+                slope[v] = of!(gains.slope, v).mul_add(error, damped);
+                errors[v] += error.abs();
+                store::<S, _>(of!(gains.season, v).mul_add(error, seasonal), &mut place.0[first + v * S::f32s::LEN..]);
             }
         }
-        for v in 0..VECTORS {
-            store(level[v], &mut state.level.0[v * LANES..]);
-            store(slope[v], &mut state.slope.0[v * LANES..]);
-            store(errors[v], &mut state.errors.0[v * LANES..]);
-        }
-        state.seasonal.rotate_left(values.len() % period);
+    }
+    for v in 0..VECTORS {
+        let at = first + v * S::f32s::LEN;
+        store::<S, _>(level[v], &mut state.level.0[at..]);
+        store::<S, _>(slope[v], &mut state.slope.0[at..]);
+        store::<S, _>(errors[v], &mut state.errors.0[at..]);
     }
 }

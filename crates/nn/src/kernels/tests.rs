@@ -7,11 +7,11 @@ use fearless_simd::Level;
 
 use super::*;
 use crate::product::Multiplier;
-use crate::{View, ViewMut, Write, multiply};
+use crate::{Dense, View, ViewMut, Write, multiply};
 
 thread_local!(pub(super) static FORCED: Cell<Option<Level>> = const { Cell::new(None) });
 
-fn everywhere(test: impl Fn(usize, &mut Rng)) {
+fn on_each_instruction_set(test: impl Fn()) {
     let best = Level::new();
     let mut levels = vec![best, Level::fallback()];
     #[cfg(target_arch = "x86_64")]
@@ -19,10 +19,16 @@ fn everywhere(test: impl Fn(usize, &mut Rng)) {
     levels.push(Level::baseline());
     for level in levels {
         FORCED.set(Some(level));
-        for len in [1, 3, 15, 16, 17, 24, 33, 64, 65, 81, 100] {
+        test();
+    }
+}
+
+fn everywhere(test: impl Fn(usize, &mut Rng)) {
+    on_each_instruction_set(|| {
+        for len in [1, 3, 7, 9, 15, 16, 17, 24, 33, 64, 65, 81, 100] {
             test(len, &mut Rng::with_seed(len as u64));
         }
-    }
+    });
 }
 
 fn draw(rng: &mut Rng, len: usize) -> Vec<f32> {
@@ -64,6 +70,38 @@ fn products_in_every_layout() {
             check_product(Multiplier::default(), (m, k, n), |len| draw(rng, len));
         }
     });
+}
+
+#[test]
+fn products_too_large_for_one_block() {
+    on_each_instruction_set(|| {
+        let mut rng = Rng::with_seed(1);
+        for shape in [(530, 100, 17), (37, 790, 7), (33, 400, 390)] {
+            check_product(Multiplier::default(), shape, |len| (0..len).map(|_| rng.i8(-4..5).into()).collect());
+        }
+    });
+}
+
+#[test]
+fn a_solve_recovers_the_unknowns() {
+    everywhere(|size, rng| {
+        for cols in [1, 5, 37] {
+            let design = Dense::from_fn(size + 3, size, |_, _| rng.f64() - 0.5);
+            let unknowns = Dense::from_fn(size, cols, |_, _| rng.f64());
+            let entry = |i: usize, j: usize| (0..size + 3).map(|row| design[(row, i)] * design[(row, j)]).sum::<f64>();
+            let matrix = Dense::from_fn(size, size, |i, j| entry(i, j) + 0.1 * f64::from(i == j));
+            let right = Dense::from_fn(size, cols, |i, col| (0..size).map(|j| matrix[(i, j)] * unknowns[(j, col)]).sum());
+            let solved = design.gram().cholesky(0.1).unwrap().solve(right);
+            assert!(solved.values().iter().zip(unknowns.values()).all(|(a, b)| (a - b).abs() < 1e-10));
+        }
+    });
+}
+
+#[test]
+fn only_positive_definite_matrices_are_factorised() {
+    for corner in [1.0, 0.5, f64::NAN, f64::INFINITY] {
+        assert!(Dense::from_fn(2, 2, |i, j| if i + j == 2 { corner } else { 1.0 }).cholesky(0.0).is_none());
+    }
 }
 
 #[test]
