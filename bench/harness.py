@@ -44,9 +44,11 @@ def foretide(*args: object, environment: dict[str, str] | None = None) -> Run:
     return Run(done.stdout, time.perf_counter() - start, int(done.stderr.split()[-1]) / 1024)
 
 
-def evaluate(data: Path, horizon: int, *options: object, **settings: object) -> dict[str, Any]:
+def evaluate(
+    data: Path, horizon: int, *options: object, environment: dict[str, str] | None = None, **settings: object
+) -> dict[str, Any]:
     pairs = [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
-    return json.loads(foretide("evaluate", data, "-H", horizon, "--json", *options, *pairs).output)
+    return json.loads(foretide("evaluate", data, "-H", horizon, "--json", *options, *pairs, environment=environment).output)
 
 
 def kernel_speeds(environment: dict[str, str]) -> dict[str, float]:

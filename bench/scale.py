@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
-from harness import Run, foretide, generated, header, parser, row, write
+from harness import AVX2_ONLY, Run, foretide, generated, header, parser, row, write
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ SHAPES = {
 VARIANTS: dict[str, tuple[int, dict[str, str]]] = {
     "two threads": (2, {}),
     "one thread": (1, {}),
-    "no AVX-512": (2, {"FORETIDE_NO_AVX512": "1"}),
+    "no AVX-512": (2, AVX2_ONLY),
 }
 
 

@@ -7,6 +7,7 @@ The exit status is 1 if a hot loop for AVX-512, AVX2 or NEON reads or writes a f
 """
 
 import argparse
+import os
 import re
 import subprocess
 import sys
@@ -48,9 +49,10 @@ def functions(target: str | None, syntax: Syntax) -> Iterator[tuple[str, list[tu
     """Each function's name, with the address and text of its instructions."""
     # These names spell out each kernel's instruction set.
     build = ["cargo", "rustc", "--quiet", "--release", "--package", "foretide-nn", "--lib"]
-    options = ["--target-dir", "target/spills", *(["--target", target] if target else [])]
+    folder = Path(os.environ.get("CARGO_TARGET_DIR", "target")) / "spills"
+    options = ["--target-dir", str(folder), *(["--target", target] if target else [])]
     subprocess.run([*build, *options, "--", "-Csymbol-mangling-version=v0"], cwd=ROOT, check=True)
-    library = ROOT / "target/spills" / (target or "") / "release/libforetide_nn.rlib"
+    library = ROOT / folder / (target or "") / "release/libforetide_nn.rlib"
     command = [syntax.objdump, "--disassemble", "--demangle", "--no-show-raw-insn", str(library)]
     listing = subprocess.run(command, capture_output=True, text=True).stdout
     for name, body in re.findall(r"^[0-9a-f]+ <(.*)>:\n((?:.+\n)+)", listing, re.MULTILINE):

@@ -3,23 +3,29 @@
     pip install numpy polars torch
     cargo build --release --bins --examples && python bench/training.py
 
-Both sides use two threads. Foretide's step includes cutting its batch; PyTorch is handed one ready-made. The share of
-peak counts the arithmetic of PyTorch's matrix products, so it can pass 100% where Foretide needs fewer.
+Both sides use two threads and the same precision. PyTorch's time is the better of eager and compiled. Foretide's step
+includes cutting its batch; PyTorch is handed one ready-made. The share of peak counts the arithmetic of PyTorch's
+matrix products, so it can pass 100% where Foretide needs fewer.
 """
 
+import os
 import subprocess
+import sys
 import tempfile
 import timeit
 from collections.abc import Callable
 from pathlib import Path
 
 import torch
-from harness import RELEASE, evaluate, foretide, generated, header, parser, row, write
+from harness import AVX2_ONLY, RELEASE, evaluate, foretide, generated, header, kernel_speeds, parser, row, write
 from torch.utils.flop_counter import FlopCounterMode
 from torch_models import MODELS
 
 THREADS = 2
 HORIZON = 96
+# The settings that make our model the one that PyTorch runs.
+AS_PUBLISHED: dict[str, dict[str, object]] = {"lamee": {"mix": "true"}, "deeptime": {"band": 0}}
+ROUNDING = ["lamee", "deeptime", "itransformer"]
 
 
 def sizes(model: str) -> tuple[int, int]:
@@ -55,31 +61,43 @@ def pytorch_step(name: str, channels: int, compiled: bool = False, bf16: bool = 
     return step
 
 
-def our_step(name: str, channels: int, steps: int, folder: Path) -> float:
+def our_step(name: str, channels: int, steps: int, folder: Path, bf16: bool) -> float:
     lookback, batch = sizes(name)
     train = lookback + HORIZON + batch * steps
     data = write(generated(train + 2 * HORIZON, channels), folder / "wide.csv")
     options = ["--model", name, "--lookback", lookback, "--split", f"{train},{HORIZON},{HORIZON}", "--threads", THREADS]
-    settings = {"epochs": 2, "batch": batch, "steps": steps} | ({"mix": "true"} if name == "lamee" else {})
-    runs = [evaluate(data, HORIZON, *options, **settings) for _ in range(3)]
+    settings = {"epochs": 2, "batch": batch, "steps": steps} | AS_PUBLISHED.get(name, {})
+    environment = {} if bf16 else {"FORETIDE_NO_BF16": "1"}
+    runs = [evaluate(data, HORIZON, *options, environment=environment, **settings) for _ in range(3)]
     return min(run["train_seconds"] / run["train_steps"] for run in runs)
 
 
+def race(name: str, channels: int, folder: Path, bf16: bool) -> tuple[float, float]:
+    """The seconds of our step, and of PyTorch's."""
+    theirs = min(best_seconds(pytorch_step(name, channels, compiled, bf16)) for compiled in (False, True))
+    return our_step(name, channels, min(max(int(0.5 / theirs), 4), 500), folder, bf16), theirs
+
+
+def compared(ours: float, theirs: float) -> list[str]:
+    return [f"{1e3 * ours:.2f}", f"{1e3 * theirs:.2f}", f"{theirs / ours:.1f}"]
+
+
 def training(names: list[str], widths: list[int], folder: Path) -> None:
-    products = subprocess.run([RELEASE / "examples/products"], capture_output=True, text=True, check=True).stdout
-    peak = THREADS * float(products.split()[1]) * 1e9
-    print(f"Measured peak: {peak / 1e9:.0f} GFLOP/s")
-    header("Model", "Channels", "Foretide, ms", "Eager", "Compiled", "Compiled bf16", "Times faster", "Share of peak")
+    instruction_set, peak = next(iter(kernel_speeds({}).items()))
+    theirs = torch.backends.cpu.get_cpu_capability()
+    print(f"Foretide runs on {instruction_set}, with a peak of {THREADS * peak:.0f} GFLOP/s; PyTorch runs on {theirs}")
+    has_bf16 = instruction_set == "AVX-512" and "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+    rounded = ["Foretide bf16", "PyTorch bf16", "Times faster"] if has_bf16 else []
+    header("Model", "Channels", "Foretide, ms", "PyTorch", "Times faster", "Share of peak", *rounded)
     for name in names:
         for channels in widths:
             with FlopCounterMode(display=False) as counter:
                 pytorch_step(name, channels)()
-            eager, compiled = (best_seconds(pytorch_step(name, channels, compiled)) for compiled in (False, True))
-            bf16 = f"{1e3 * best_seconds(pytorch_step(name, channels, True, True)):.2f}" if name == "lamee" else ""
-            ours = our_step(name, channels, min(max(int(0.5 / eager), 4), 500), folder)
-            times = (f"{1e3 * seconds:.2f}" for seconds in (ours, eager, compiled))
-            share = counter.get_total_flops() / ours / peak
-            row(name, channels, *times, bf16, f"{min(eager, compiled) / ours:.1f}", f"{share:.0%}")
+            ours, theirs = race(name, channels, folder, bf16=False)
+            cells = [*compared(ours, theirs), f"{counter.get_total_flops() / ours / (THREADS * peak * 1e9):.0%}"]
+            if has_bf16:
+                cells += compared(*race(name, channels, folder, bf16=True)) if name in ROUNDING else [""] * 3
+            row(name, channels, *cells)
 
 
 def forecasting(folder: Path) -> None:
@@ -98,7 +116,10 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--models", nargs="*", choices=MODELS, default=list(MODELS))
     options.add_argument("--channels", nargs="+", type=int, default=[7, 321])
+    options.add_argument("--avx2", action="store_true", help="hold both sides to AVX2")
     args = options.parse_args()
+    if args.avx2 and not AVX2_ONLY.items() <= os.environ.items():
+        os.execve(sys.executable, sys.orig_argv, os.environ | AVX2_ONLY)
     torch.set_num_threads(THREADS)
     with tempfile.TemporaryDirectory() as folder:
         training(args.models, args.channels, Path(folder))

@@ -35,6 +35,11 @@ pub struct Error {
 }
 
 impl Error {
+    /// For something that this build was made without.
+    pub fn left_out(what: &str, feature: &str) -> Self {
+        Self::settings(format!("this build lacks {what}; turn on the Cargo feature {feature} of foretide"))
+    }
+
     /// Makes an error of the given kind.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into(), io: None }

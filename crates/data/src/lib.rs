@@ -22,6 +22,7 @@ mod atomic;
 mod calendar;
 mod error;
 mod formats;
+pub mod fourier;
 pub mod limits;
 pub mod model_file;
 mod panel;

@@ -1,8 +1,6 @@
 //! Finding a period other than the day and the week, in bounded memory.
 
-use std::cell::RefCell;
-
-use realfft::RealFftPlanner;
+use foretide_data::fourier;
 use serde::{Deserialize, Serialize};
 
 use crate::event::{DAY, HOUR, MINUTE, SECOND, WEEK};
@@ -19,8 +17,6 @@ const OVERSAMPLING: usize = 4;
 const FEWEST_CYCLES: usize = 8;
 /// How many times the median of its neighbours a peak must be. Noise gets there at 2⁻³⁰ of the frequencies.
 const CONTRAST: f64 = 30.0;
-
-thread_local!(static PLANNER: RefCell<RealFftPlanner<f64>> = RefCell::default());
 
 /// The labels since the stream began, summed in bins that widen as it goes on.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -86,7 +82,7 @@ fn spectrum(bins: &[[f64; 2]]) -> Option<Vec<f64>> {
     };
     let mut signal: Vec<f64> = bins.iter().map(mean).collect();
     signal.resize(OVERSAMPLING * bins.len(), 0.0);
-    let transform = PLANNER.with_borrow_mut(|planner| planner.plan_fft_forward(signal.len()));
+    let transform = fourier::forward(signal.len());
     let mut spectrum = transform.make_output_vec();
     transform.process(&mut signal, &mut spectrum).ok()?;
     Some(spectrum.iter().map(|amplitude| amplitude.norm_sqr()).collect())

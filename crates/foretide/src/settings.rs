@@ -162,6 +162,7 @@ impl Settings {
     /// # Errors
     /// Names the first setting that is unknown or out of range.
     pub fn check(&self) -> Result<()> {
+        self.model.require()?;
         within("the horizon", self.horizon.unwrap_or(1), 1..=limits::HORIZON)?;
         within("the lookback", self.lookback.unwrap_or(2), 2..=LONGEST_LOOKBACK)?;
         within("the effort", self.effort, 0.01..=100.0)?;

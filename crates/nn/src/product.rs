@@ -28,8 +28,8 @@ const SIDE_TO_PACK: usize = 32;
 const STRIPS_TO_PACK: usize = 6;
 /// Multiplications up to which a plain loop is faster than padding a narrow product to a vector.
 const TINY: usize = 128;
-/// Multiplications from which a product repays waking other threads.
-const PARALLEL_WORK: usize = 1 << 21;
+/// Multiplications from which work repays waking other threads, and moving its operands to their caches.
+pub(crate) const PARALLEL_WORK: usize = 1 << 24;
 
 /// Writes `a · b` to `out` on the calling thread.
 ///

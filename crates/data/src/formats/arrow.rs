@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use crate::calendar::Zone;
 use crate::calendar::civil::{self, DAY, SECOND, Style};
-use crate::table::{Cells, Column, Interner, NULL, Source, Texts};
+use crate::table::{Cells, Column, Interner, NULL, Source, Texts, is_integral};
 use crate::{Error, Result, Table, words};
 
 impl Table {
@@ -251,10 +251,6 @@ fn decimals<T: DecimalType<Native: TryFrom<i128>>>(
 }
 
 /// Whether a type's values are read as exact integers.
-pub(crate) fn is_whole(declared: &DataType) -> bool {
-    declared.is_integer() || matches!(declared, DataType::Decimal64(_, 0) | DataType::Decimal128(_, 0))
-}
-
 fn text_cells(texts: &Texts) -> impl Iterator<Item = Option<&str>> {
     (0..texts.codes.len()).map(|row| Some(texts.get(row)).filter(|cell| !cell.is_empty()))
 }
@@ -272,7 +268,7 @@ fn from_text(declared: &DataType, texts: &Texts) -> Option<ArrayRef> {
             let labels = from_text(label_type, &labels).or_else(|| from_text(&DataType::Utf8, &labels))?;
             Some(Arc::new(DictionaryArray::<Int32Type>::try_new(keys, labels).ok()?))
         }
-        _ if is_whole(declared) && text_cells(texts).flatten().all(|cell| cell.parse::<i128>().is_ok()) => {
+        _ if is_integral(declared) && text_cells(texts).flatten().all(|cell| cell.parse::<i128>().is_ok()) => {
             integers(declared, text_cells(texts).map(|cell| cell?.parse().ok()))
         }
         _ => None,

@@ -1,12 +1,11 @@
 //! Reading a file or a pipe a few rows at a time.
 
-use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 use super::input::{self, Stream};
 use super::records::Blocks;
-use super::{Format, delimited, json, parquet};
+use super::{Format, delimited, json};
 use crate::{Result, Table};
 
 type Blockwise = Box<dyn FnMut() -> Result<Option<Table>> + Send>;
@@ -45,28 +44,21 @@ impl Batches {
 fn blockwise(stream: Stream, file: Option<&Path>, sheet: Option<&str>) -> Result<Blockwise> {
     let (format, stream) = input::unwrap(stream)?;
     // Parquet's index is at its end, which only a plain file can seek to.
-    let seekable = file.filter(|_| format == Format::Parquet).and_then(|path| File::open(path).ok());
-    Ok(match (format, seekable.and_then(|file| parquet::open(file, 1 << 14).ok())) {
-        (Format::Csv | Format::Tsv, _) => {
+    #[cfg(feature = "parquet")]
+    if let Some(blocks) = file.filter(|_| format == Format::Parquet).and_then(super::parquet::blocks) {
+        return Ok(Box::new(blocks));
+    }
+    Ok(match format {
+        Format::Csv | Format::Tsv => {
             let mut reader = delimited::Reader::open(stream, None, file.is_none())?;
             Box::new(move || reader.next())
         }
-        (Format::JsonLines, _) => {
+        Format::JsonLines => {
             let (mut blocks, mut lines) = (Blocks::new(stream, file.is_none()), 0);
             Box::new(move || {
                 let Some(block) = blocks.next()? else { return Ok(None) };
                 let table = json::read(&block, lines)?;
                 lines += memchr::memchr_iter(b'\n', &block).count();
-                Ok(Some(table))
-            })
-        }
-        (_, Some(mut reader)) => {
-            let mut rows = 0;
-            Box::new(move || {
-                let Some(batch) = reader.next().transpose().map_err(parquet::invalid)? else { return Ok(None) };
-                let mut table = Table::from_arrow(&batch.schema(), &[batch])?;
-                table.source.lines.set(0, rows + 1);
-                rows += table.rows();
                 Ok(Some(table))
             })
         }

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
-use super::{Format, Typing, delimited, json, parquet, xlsx};
+use super::{Format, Typing, delimited, json};
 use crate::{Error, Result, Table};
 
 pub(super) type Stream = Box<dyn Read + Send>;
@@ -64,11 +64,18 @@ impl Input {
 }
 
 /// Reads a format that is held in memory to be parsed.
+#[cfg_attr(not(feature = "xlsx"), expect(unused_variables))]
 pub(super) fn whole(format: Format, stream: Stream, sheet: Option<&str>) -> Result<Table> {
     let bytes = read_all(stream)?;
     match format {
-        Format::Parquet => parquet::read(bytes),
-        Format::Xlsx => xlsx::read(bytes, sheet),
+        #[cfg(feature = "parquet")]
+        Format::Parquet => super::parquet::read(bytes),
+        #[cfg(not(feature = "parquet"))]
+        Format::Parquet => Err(Error::left_out("Parquet", "parquet")),
+        #[cfg(feature = "xlsx")]
+        Format::Xlsx => super::xlsx::read(bytes, sheet),
+        #[cfg(not(feature = "xlsx"))]
+        Format::Xlsx => Err(Error::left_out("Excel workbooks", "xlsx")),
         _ => json::read(&bytes, 0),
     }
 }

@@ -1,5 +1,6 @@
 //! Tables in and out of files.
 
+#[cfg(feature = "arrow")]
 mod arrow;
 mod batch_output;
 mod batches;
@@ -7,16 +8,17 @@ mod delimited;
 mod dialect;
 mod input;
 mod json;
+#[cfg(feature = "parquet")]
 mod parquet;
 mod records;
 mod render;
 mod text_output;
+#[cfg(feature = "xlsx")]
 mod xlsx;
 
 use std::io::Write;
 use std::path::Path;
 
-pub(crate) use arrow::is_whole;
 pub use batches::Batches;
 pub(crate) use delimited::Typing;
 use input::Input;
@@ -89,7 +91,10 @@ impl Table {
             Format::Tsv => text_output::delimited(self, '\t', true, &mut out),
             Format::Json => text_output::json_array(self, &mut out),
             Format::JsonLines => text_output::json_lines(self, &mut out),
+            #[cfg(feature = "parquet")]
             Format::Parquet => parquet::write(self, &mut out),
+            #[cfg(not(feature = "parquet"))]
+            Format::Parquet => Err(Error::left_out("Parquet", "parquet")),
             Format::Xlsx => Err(Error::settings("workbooks cannot be written; write CSV, which spreadsheets open")),
         }
     }

@@ -1,6 +1,8 @@
 //! Parquet files, by way of Arrow.
 
+use std::fs::File;
 use std::io::Write;
+use std::path::Path;
 
 use ::parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
@@ -16,13 +18,13 @@ use bytes::Bytes;
 
 use crate::{Error, ErrorKind, Result, Table, limits};
 
-pub(super) fn invalid(cause: impl std::fmt::Display) -> Error {
+fn invalid(cause: impl std::fmt::Display) -> Error {
     Error::data(format!(
         "cannot read this as Parquet ({cause}); it may be cut off, or need another compression, such as zstd"
     ))
 }
 
-pub(super) fn open(file: impl ChunkReader + 'static, batch_rows: usize) -> Result<ParquetRecordBatchReader> {
+fn open(file: impl ChunkReader + 'static, batch_rows: usize) -> Result<ParquetRecordBatchReader> {
     let mut metadata = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(invalid)?;
     if let Some(schema) = with_lost_zones(&metadata) {
         let options = ArrowReaderOptions::new().with_schema(schema.into());
@@ -59,6 +61,19 @@ pub(super) fn read(bytes: Bytes) -> Result<Table> {
         batches.push(batch);
     }
     Table::from_arrow(&schema, &batches)
+}
+
+/// Reads a file a block at a time, unless it is compressed as a whole.
+pub(super) fn blocks(path: &Path) -> Option<impl FnMut() -> Result<Option<Table>> + use<>> {
+    let mut reader = open(File::open(path).ok()?, 1 << 14).ok()?;
+    let mut rows = 0;
+    Some(move || {
+        let Some(batch) = reader.next().transpose().map_err(invalid)? else { return Ok(None) };
+        let mut table = Table::from_arrow(&batch.schema(), &[batch])?;
+        table.source.lines.set(0, rows + 1);
+        rows += table.rows();
+        Ok(Some(table))
+    })
 }
 
 pub(super) fn write(table: &Table, out: &mut dyn Write) -> Result<()> {

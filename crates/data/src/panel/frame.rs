@@ -7,7 +7,7 @@ use super::stamps::Spelling;
 use super::{Key, Layout};
 use crate::calendar::Clock;
 use crate::calendar::civil::{self, Style};
-use crate::formats::is_whole;
+use crate::table::is_integral;
 use crate::parse::number;
 use crate::table::{Cells, NULL, Texts};
 use crate::{Column, Error, Result, Table, limits};
@@ -96,7 +96,7 @@ impl IdColumn {
     fn column(&self, labels: Texts) -> Column {
         let declared: DataType = self.data_type.parse().unwrap_or(DataType::Utf8);
         let cells = match &declared {
-            _ if is_whole(&declared) => labels.parsed(NULL, number::integer).map(Cells::Integers),
+            _ if is_integral(&declared) => labels.parsed(NULL, number::integer).map(Cells::Integers),
             _ if declared.is_numeric() => labels.parsed(f64::NAN, number::plain).map(Cells::Numbers),
             _ => None,
         };

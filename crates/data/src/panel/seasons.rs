@@ -1,8 +1,7 @@
 //! The periods at which a panel repeats.
 
-use realfft::RealFftPlanner;
-
 use super::Panel;
+use crate::fourier;
 
 const SAMPLE_SERIES: usize = 128;
 const SAMPLE_STEPS: usize = 4096;
@@ -56,8 +55,7 @@ impl Correlogram {
     fn new(series: impl Iterator<Item = Vec<f64>>, length: usize) -> Self {
         // Padding to twice the length keeps the transform's wrap-around out of the sums.
         let size = (2 * length.max(1)).next_power_of_two();
-        let mut planner = RealFftPlanner::<f64>::new();
-        let (forward, inverse) = (planner.plan_fft_forward(size), planner.plan_fft_inverse(size));
+        let (forward, inverse) = (fourier::forward(size), fourier::inverse(size));
         let (mut spectrum, mut power) = (forward.make_output_vec(), forward.make_output_vec());
         let mut observations = 0;
         for mut values in series {

@@ -165,3 +165,8 @@ impl Column {
 pub(crate) fn is_absent(cell: &str, markers: &[String]) -> bool {
     parse::is_missing(cell) || markers.iter().any(|marker| marker == cell)
 }
+
+/// Whether a declared type holds only whole numbers.
+pub(crate) fn is_integral(declared: &DataType) -> bool {
+    declared.is_integer() || matches!(declared, DataType::Decimal64(_, 0) | DataType::Decimal128(_, 0))
+}

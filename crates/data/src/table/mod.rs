@@ -12,6 +12,7 @@ use arrow_schema::DataType;
 use foldhash::HashSet;
 
 pub use column::Column;
+pub(crate) use column::is_integral;
 pub(crate) use column::{Cells, Kind, NULL, is_absent};
 pub(crate) use source::{Lines, Source};
 pub(crate) use texts::{Interner, Texts};

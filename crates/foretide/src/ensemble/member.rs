@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::history::{Feature, History, Track, Window};
-use crate::models::{Architecture, ets, naive, regression, smoothing};
+use crate::models::{Architecture, naive, regression, smoothing};
 use crate::network::Network;
 use crate::online::{Outcome, Trainer};
 use crate::ridge::{Ridge, RunningRidge};
@@ -104,6 +104,8 @@ impl Member {
         match &self.model {
             Fitted::Ridge(ridge) => ridge.forecast(history, windows, out),
             Fitted::Network(network) => network.forecast(history, windows, out, spreads),
+            #[cfg(feature = "ets")]
+            Fitted::Ets => return crate::models::ets::forecast(history, windows, out),
             _ => {}
         }
         for (&Window { track: number, origin }, out) in
@@ -114,7 +116,6 @@ impl Member {
                 Fitted::Regression(features) => regression::forecast(features, track, origin, &history.seasons, out),
                 Fitted::Naive => naive::forecast(track, origin, 1, out),
                 Fitted::SeasonalNaive => naive::forecast(track, origin, history.season(), out),
-                Fitted::Ets => ets::forecast(track, origin, &history.seasons, out),
                 Fitted::Ridge(_) | Fitted::Network(_) if self.applies(number, track, origin) && is_finite(out) => {}
                 _ => smoothing::forecast(track, origin, &history.seasons, out),
             }

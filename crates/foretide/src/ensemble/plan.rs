@@ -2,9 +2,10 @@
 
 use super::Job;
 use crate::history::{Encoder, Feature, Shape};
-use crate::models::{Architecture, Schedule, regression};
+use crate::models::{Architecture, Schedule, regression, stepwise};
 use crate::network::{HeadSpec, Spec};
 use crate::online::Rates;
+use crate::ridge::Search;
 use crate::settings::{LONGEST_LOOKBACK, within};
 use crate::{Error, ErrorKind, Learner, Model, Result, Settings};
 
@@ -123,21 +124,16 @@ fn recipe(job: Job<'_>, sizes: &Sizes, encoder: &Encoder, model: Model, settings
         None => architecture.lookbacks(sizes.horizon, usual).into_iter().map(|wanted| sizes.fitting(wanted)).collect(),
     };
     lookbacks.dedup();
+    let loss = schedule.loss.unwrap_or(job.loss);
+    let lookback = match lookbacks[..] {
+        [only] => only,
+        _ => Search::best_lookback(job.task(model.name(), 0, 1), &lookbacks, sizes.horizon, loss)?,
+    };
     let head = (model == Model::Stepwise || !encoder.is_empty()).then(|| HeadSpec::new(job.history, encoder.clone()));
     let student = settings.learner == Learner::Dsof && settings.adjust(Rates::default())?.student;
-    let mut specs = Vec::new();
-    for lookback in lookbacks {
-        let shape = Shape { lookback, horizon: sizes.horizon, channels: job.history.tracks.len() };
-        for architecture in architecture.variants(shape, job.history.is_aligned()) {
-            specs.push(Spec {
-                architecture,
-                shape,
-                loss: schedule.loss.unwrap_or(job.loss),
-                head: head.clone(),
-                student,
-            });
-        }
-    }
+    let shape = Shape { lookback, horizon: sizes.horizon, channels: job.history.tracks.len() };
+    let spec = |architecture| Spec { architecture, shape, loss, head: head.clone(), student };
+    let specs = architecture.variants(shape, job.history.is_aligned()).into_iter().map(spec).collect();
     Ok(Recipe::Network { specs, schedule })
 }
 
@@ -168,7 +164,9 @@ fn automatic(job: Job<'_>, sizes: &Sizes, encoder: &Encoder) -> Result<Vec<Plan>
     if rows >= FEWEST_NETWORK_ROWS && sizes.typical >= sizes.horizon.max(6) {
         let networks = (2.0 * effort.sqrt()).round().clamp(1.0, 8.0) as usize;
         // A long horizon gives each window more to learn from, and more to compute.
-        let settings = base.clone().with("batch", (4096 / sizes.horizon).clamp(16, 64));
+        let batch = (TARGETS_PER_STEP / sizes.horizon).clamp(16, 64);
+        let steps = (TARGETS_PER_EPOCH / (batch * sizes.horizon)).min(stepwise::STEPS);
+        let settings = base.clone().with("batch", batch).with("steps", steps);
         // Every second network sees half as far back, and has the absolute loss, so that their errors differ.
         let lookback = base.lookback.or(Some((sizes.stepwise_lookback() / 2).max(2)));
         let other = Settings { lookback, ..settings.clone() }.with("loss", "absolute");
@@ -183,4 +181,7 @@ fn automatic(job: Job<'_>, sizes: &Sizes, encoder: &Encoder) -> Result<Vec<Plan>
 const LONGEST_SHORT: usize = 400;
 /// Beyond this, `auto` keeps to the models whose size does not grow with the horizon.
 pub(super) const LONGEST_TRAINED_HORIZON: usize = 4096;
+/// The values that a network of `auto` is trained on in one step, and at most in one epoch.
+const TARGETS_PER_STEP: usize = 4096;
+const TARGETS_PER_EPOCH: usize = 1_000_000;
 const FEWEST_NETWORK_ROWS: usize = 200;

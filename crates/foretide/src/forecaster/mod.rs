@@ -39,6 +39,7 @@ impl Serialize for Forecaster {
 impl<'de> Deserialize<'de> for Forecaster {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
         let model = Self::deserialize(deserializer)?;
+        model.settings.model.require().map_err(serde::de::Error::custom)?;
         let is_whole = model.history.is_whole()
             && model.ensemble.is_whole(&model.history)
             && model.stream.is_whole(&model.ensemble);

@@ -11,11 +11,15 @@
 //!
 //! Z does not depend on the data, so M is derived once a step, and is all that a trained model needs. τ runs from −½
 //! to ½, not from 0 to 1: the sines are then odd and the cosines even, and the first layer does half the work.
+//!
+//! Many of the 2,048 frequencies are all but equal on a window's positions. Their weights would get equal gradients
+//! and take equal steps, so each such band has one weight, which stands for their mean.
 
+use std::collections::BTreeMap;
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
-use foretide_nn::{Affine, LayerNorm, Matrix, Param, Rng, Tape, Var, Weights, normal};
+use foretide_nn::{Affine, LayerNorm, Matrix, Param, Rng, Tape, Var, Weights, kernels, normal};
 use serde::{Deserialize, Serialize};
 
 use super::{Backbone, Decay, Design, Schedule, affordable, constant};
@@ -24,13 +28,17 @@ use crate::history::{Batch, Shape};
 use crate::settings::within;
 
 const SCALES: [f32; 8] = [0.01, 0.1, 1.0, 5.0, 10.0, 20.0, 50.0, 100.0];
+const PUBLISHED_WIDTH: usize = 256;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct DeepTime {
     layers: usize,
-    width: usize,
+    /// Unset, it follows the window's length.
+    width: Option<usize>,
     /// Frequencies drawn at each scale.
     frequencies: usize,
+    /// The width of a band of frequencies that share their weights, in cycles per window. At 0 none do, as published.
+    band: f64,
     dropout: f32,
     /// Without meta-optimisation, the network learns only to fit the lookback: the naive time-index model.
     meta: bool,
@@ -38,15 +46,43 @@ pub(crate) struct DeepTime {
 
 impl Default for DeepTime {
     fn default() -> Self {
-        Self { layers: 5, width: 256, frequencies: 256, dropout: 0.1, meta: true }
+        Self { layers: 5, width: None, frequencies: 256, band: 0.5, dropout: 0.1, meta: true }
+    }
+}
+
+/// Frequencies that share their weights.
+struct Band {
+    /// Their mean, in cycles per window.
+    frequency: f64,
+    members: f64,
+}
+
+impl DeepTime {
+    /// The bands of a window of so many positions.
+    fn bands(&self, length: usize) -> Vec<Band> {
+        // The weights are drawn from the user's seed. These frequencies are the same in every model.
+        let mut rng = Rng::with_seed(2023);
+        let mut bands = BTreeMap::<usize, (f64, f64)>::new();
+        for (index, scale) in SCALES.iter().cycle().take(SCALES.len() * self.frequencies).enumerate() {
+            let drawn = f64::from(scale * normal(&mut rng));
+            // On whole positions, a wave is its alias below the Nyquist frequency, but for a sign.
+            let sampling = (length - 1) as f64;
+            let alias = (drawn - sampling * (drawn / sampling).round()).abs();
+            let band = if self.band > 0.0 { (alias / self.band) as usize } else { index };
+            let (sum, members) = bands.entry(band).or_default();
+            *sum += alias;
+            *members += 1.0;
+        }
+        bands.into_values().map(|(sum, members)| Band { frequency: sum / members, members }).collect()
     }
 }
 
 impl Design for DeepTime {
     fn check(&self) -> Result<()> {
         within("layers", self.layers, 1..=64)?;
-        within("width", self.width, 2..=2048)?;
+        within("width", self.width.unwrap_or(PUBLISHED_WIDTH), 2..=2048)?;
         within("frequencies", self.frequencies, 1..=2048)?;
+        within("band", self.band, 0.0..=16.0)?;
         within("dropout", self.dropout, 0.0..=0.9)
     }
 
@@ -71,21 +107,32 @@ impl Design for DeepTime {
         let (length, count) = (shape.lookback + shape.horizon, SCALES.len() * self.frequencies);
         let largest = length * count.max(if self.meta { shape.horizon } else { length });
         affordable("deeptime", largest, || "shorten the lookback or the horizon".into())?;
-        // The weights are drawn from the user's seed. These frequencies are the same in every model.
-        let mut rng = Rng::with_seed(2023);
-        let b: Vec<f64> = (0..count).map(|i| f64::from(SCALES[i % SCALES.len()] * normal(&mut rng))).collect();
-        let angle = |row: usize, col: usize| TAU * b[col] * (row as f64 / (length - 1) as f64 - 0.5);
-        let half = length.div_ceil(2);
+        // A window with fewer positions than the published width cannot use so many features.
+        let width = self.width.unwrap_or(if length < PUBLISHED_WIDTH { PUBLISHED_WIDTH / 2 } else { PUBLISHED_WIDTH });
+        let bands = self.bands(length);
+        let feature = |wave: fn(f64) -> f64| {
+            constant(length.div_ceil(2), bands.len(), |row, col| {
+                let position = row as f64 / (length - 1) as f64 - 0.5;
+                (bands[col].members * wave(TAU * bands[col].frequency * position)) as f32
+            })
+        };
         let blocks = (0..self.layers).map(|n| {
-            let affine =
-                Affine::new(weights, &format!("block.{n}"), if n == 0 { 2 * count } else { self.width }, self.width);
-            (affine, LayerNorm::new(weights, &format!("block.{n}.norm"), self.width))
+            let inputs = if n == 0 { 2 * bands.len() } else { width };
+            let bound = (if n == 0 { 2 * count } else { width } as f32).sqrt().recip();
+            let affine = Affine::within(weights, &format!("block.{n}"), inputs, width, bound);
+            (affine, LayerNorm::new(weights, &format!("block.{n}.norm"), width))
         });
+        let blocks: Vec<_> = blocks.collect();
+        // The mean of a band's weights varies less than each of them.
+        let first_layer = weights.values_mut()[blocks[0].0.weight.range()].chunks_exact_mut(width);
+        for (row, band) in first_layer.zip(bands.iter().cycle()) {
+            kernels::scale(row, band.members.sqrt().recip() as f32);
+        }
         Ok(Box::new(Network {
-            blocks: blocks.collect(),
+            blocks,
             penalty: weights.declare("penalty", (1, 1), |_, _| 0.0),
-            sines: constant(half, count, |row, col| angle(row, col).sin() as f32),
-            cosines: constant(half, count, |row, col| angle(row, col).cos() as f32),
+            sines: feature(f64::sin),
+            cosines: feature(f64::cos),
             design: self.clone(),
             shape,
         }))

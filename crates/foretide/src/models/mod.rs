@@ -3,6 +3,7 @@
 mod deeptime;
 mod dlinear;
 mod encoder;
+#[cfg(feature = "ets")]
 pub(crate) mod ets;
 mod fits;
 mod itransformer;
@@ -86,7 +87,8 @@ pub(crate) trait Design: Clone + Default {
         vec![self.clone()]
     }
 
-    /// The lookbacks to choose among when none is given.
+    /// The lookbacks to choose among when none is given. A ridge regression picks one, so only a design that is
+    /// linear in the lookback should offer several.
     fn lookbacks(&self, _horizon: usize, usual: usize) -> Vec<usize> {
         vec![usual]
     }
@@ -191,6 +193,12 @@ models! {
 }
 
 impl Model {
+    /// Refuses a model that this build was made without.
+    pub(crate) fn require(self) -> Result<()> {
+        let is_left_out = self == Self::Ets && !cfg!(feature = "ets");
+        if is_left_out { Err(crate::Error::left_out("the model ets", "ets")) } else { Ok(()) }
+    }
+
     /// Whether it is one network, trained by gradient steps.
     pub fn is_network(self) -> bool {
         Architecture::of(self).is_some()

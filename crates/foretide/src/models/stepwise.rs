@@ -14,6 +14,9 @@ use super::{Backbone, Decay, Design, Schedule, affordable, centre_and_scale};
 use crate::Result;
 use crate::history::{Batch, Shape};
 
+/// The most steps in an epoch, by default.
+pub(crate) const STEPS: usize = 150;
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Stepwise {}
 
@@ -21,7 +24,7 @@ impl Design for Stepwise {
     fn schedule(&self) -> Schedule {
         Schedule {
             epochs: 10,
-            steps: 150,
+            steps: STEPS,
             batch: 64,
             rate: 3e-3,
             decay: Decay::Cosine,

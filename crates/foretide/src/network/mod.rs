@@ -24,6 +24,8 @@ use crate::{Error, ErrorKind, Result};
 
 /// The width of the student's two hidden layers, as in DSOF.
 const STUDENT_WIDTH: usize = 16;
+/// The head has a column of features for each step of each window. Beyond this many, they leave the cache.
+const HEAD_STEPS_PER_PASS: usize = 4096;
 
 thread_local!(static WORKSPACE: RefCell<Workspace> = RefCell::default());
 
@@ -205,7 +207,8 @@ impl Network {
     /// Cuts a batch into passes for `threads` threads. Each is a list of its rows, grouped by channel if they mix.
     fn passes(&self, rows: usize, threads: usize) -> Vec<Vec<usize>> {
         let (group, groups) = (self.group(), rows / self.group());
-        let wanted = groups.div_ceil((self.backbone.rows_per_pass() / group).max(1));
+        let in_cache = if self.head.is_some() { HEAD_STEPS_PER_PASS / self.spec.shape.horizon } else { usize::MAX };
+        let wanted = groups.div_ceil((self.backbone.rows_per_pass().min(in_cache) / group).max(1));
         let count = wanted.next_multiple_of(threads).min(groups);
         let pass = |n: usize| {
             let draws = n * groups / count..(n + 1) * groups / count;

@@ -15,6 +15,8 @@ use crate::{Error, ErrorKind, Observer, Result};
 const MOST_SERIES_TOGETHER: usize = 1024;
 /// Otherwise it takes this many windows for each origin that it would have taken.
 const WINDOWS_PER_ORIGIN: usize = 4;
+/// On short data, an epoch under the cosine or constant decay draws this many windows, in at most 24 steps.
+const FEWEST_DRAWS: usize = 2048;
 /// Steps between updates of the averaged weights.
 const AVERAGE_EVERY: usize = 4;
 
@@ -69,7 +71,7 @@ impl Sampler {
         let fewest = match schedule.decay {
             Decay::Exponential => 64,
             _ if task.train.whole => 1,
-            _ => 24,
+            _ => (FEWEST_DRAWS / schedule.batch).clamp(1, 24),
         };
         let steps = (passes * windows.len() / batch).max(fewest).min(most);
         Self { windows, batch, steps, recency: schedule.recency, queue: Vec::new() }

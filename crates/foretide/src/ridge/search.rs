@@ -106,6 +106,19 @@ impl Search {
         Ok(search.best(errors))
     }
 
+    /// The one of these lookbacks with which a ridge regression does best on the validation rows, or the shortest if
+    /// there are none.
+    pub(crate) fn best_lookback(task: Task<'_>, lookbacks: &[usize], horizon: usize, loss: Loss) -> Result<usize> {
+        let (history, series) = (task.history, 0..task.history.tracks.len());
+        let mut search = Self::new(history, lookbacks, horizon, loss)?;
+        search.chosen.retain(|candidate| candidate.anchor <= 1);
+        let held = task.validation.map(|part| search.sums(history, part, series.clone()));
+        let Some(held) = held.filter(|sums| sums.weight > 0.0) else { return Ok(lookbacks[0]) };
+        let errors = search.errors(&search.sums(history, task.train, series), &held);
+        let best = errors.iter().zip(&search.chosen).min_by(|a, b| a.0.total_cmp(b.0));
+        Ok(best.map_or(lookbacks[0], |(_, candidate)| candidate.lookback))
+    }
+
     /// Keeps the candidates that are safest when none can be tried.
     pub(super) fn cautious(mut self) -> Self {
         self.chosen.retain(|candidate| candidate.anchor > 0 && (5e-3..0.5).contains(&candidate.penalty));

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::dense::Dense;
 use crate::kernels::{dot, scale};
 use crate::matrix::{Matrix, View, ViewMut};
-use crate::product::Write;
+use crate::product::{PARALLEL_WORK, Write};
 use crate::tape::{Tape, Var};
 
 fn narrow(dense: &Dense) -> Matrix {
@@ -14,6 +14,11 @@ fn narrow(dense: &Dense) -> Matrix {
 
 fn widen(view: View<'_>) -> Dense {
     Dense::from_fn(view.rows, view.cols, |row, col| f64::from(view.at(row, col)))
+}
+
+/// Runs the two halves of some `work`, each on its own thread if there is enough.
+fn in_halves<T: Send>(work: usize, first: impl FnOnce() -> T + Send, second: impl FnOnce() -> T + Send) -> (T, T) {
+    if work < PARALLEL_WORK { (first(), second()) } else { rayon::join(first, second) }
 }
 
 /// `ln(1 + eˣ)`, without overflow.
@@ -31,13 +36,13 @@ impl Tape<'_> {
         let rho = f64::from(self.values.of(penalty)[0]);
         let lambda = softplus(rho);
         let (rows, cols, width) = (seen.rows(), unseen.rows(), seen.cols());
-        // Each half of the design gets a thread.
+        let work = rows * width * width;
         let design = self.values.view(seen);
         let half = |rows: Range<usize>| {
             let half = widen(design.rows(rows));
             (half.gram(), half)
         };
-        let ((mut gram, early), (rest, late)) = rayon::join(|| half(0..rows / 2), || half(rows / 2..rows));
+        let ((mut gram, early), (rest, late)) = in_halves(work, || half(0..rows / 2), || half(rows / 2..rows));
         gram.add_scaled(&rest, 1.0);
         let Some(factor) = gram.cholesky(lambda) else {
             return self.fill(rows, cols, |_, out| out.fill(f32::NAN));
@@ -46,7 +51,7 @@ impl Tape<'_> {
         let mut out = self.space.take(rows * cols);
         let (top, bottom) = out.split_at_mut(early.rows() * cols);
         let map = |half: &Dense, out: &mut [f32]| out.copy_from_slice(narrow(&half.product(&solved)).values());
-        rayon::join(|| map(&early, top), || map(&late, bottom));
+        in_halves(work, || map(&early, top), || map(&late, bottom));
         self.record(out, (rows, cols), [seen, unseen, penalty], move |values, slopes, map, mut slope| {
             // With S = A⁻¹Uᵀ, M = ZS and Q = A⁻¹ZᵀG:  ∂U = Qᵀ,  ∂Z = (G − ZQ)Sᵀ − MQᵀ,  ∂λ = −⟨Q, S⟩.
             let mut pulled = slopes.space.take(width * cols);
