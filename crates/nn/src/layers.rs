@@ -31,6 +31,18 @@ impl Affine {
         self.apply_joined(tape, &[x])
     }
 
+    /// Applies this layer and then the `next`. On many rows it is cheaper to multiply their weights first.
+    pub fn apply_then(self, next: Self, tape: &mut Tape<'_>, x: Var) -> Var {
+        if x.rows() <= 2 * next.weight.shape().1 {
+            let between = self.apply(tape, x);
+            return next.apply(tape, between);
+        }
+        let [weight, bias, next_weight] = [self.weight, self.bias, next.weight].map(|param| tape.param(param));
+        let weight = tape.product(weight, next_weight);
+        let bias = next.apply(tape, bias);
+        tape.sum_of_products(&[(x, weight)], Some(bias))
+    }
+
     /// Applies the layer to `parts` laid side by side, without copying them together.
     pub fn apply_joined(self, tape: &mut Tape<'_>, parts: &[Var]) -> Var {
         let mut used = 0;

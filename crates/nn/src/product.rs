@@ -22,6 +22,8 @@ const PANEL_BYTES: usize = 16 << 10;
 const SHALLOWEST_PANEL: usize = 96;
 /// A block of the left factor is read once for each panel, so it must stay in the smallest L2 cache, of 256 KB.
 const BLOCK_BYTES: usize = 192 << 10;
+/// A right factor up to this size stays in the L1 cache as it is.
+const IN_PLACE_BYTES: usize = 24 << 10;
 /// A left factor with fewer rows or columns than this does too little work to repay packing.
 const SIDE_TO_PACK: usize = 32;
 /// Strips from which a transposed block is read often enough to repay packing it.
@@ -81,7 +83,8 @@ pub(crate) fn in_blocks<T: Real>(
 ) {
     let Tiles { lanes, vectors, multiply } = tiles;
     let width = lanes * vectors;
-    if b.col_step == 1 && (a.rows < SIDE_TO_PACK || a.cols < SIDE_TO_PACK) {
+    if b.col_step == 1 && (a.rows.min(a.cols) < SIDE_TO_PACK || b.rows * b.row_step * size_of::<T>() <= IN_PLACE_BYTES)
+    {
         return multiply(out, a, b, write);
     }
     let strips = evenly(b.cols.div_ceil(lanes), vectors).map(|part| part.start * lanes..b.cols.min(part.end * lanes));

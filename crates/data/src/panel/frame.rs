@@ -7,8 +7,8 @@ use super::stamps::Spelling;
 use super::{Key, Layout};
 use crate::calendar::Clock;
 use crate::calendar::civil::{self, Style};
-use crate::table::is_integral;
 use crate::parse::number;
+use crate::table::is_integral;
 use crate::table::{Cells, NULL, Texts};
 use crate::{Column, Error, Result, Table, limits};
 

@@ -54,4 +54,8 @@ impl Backbone for Network {
         let bias = tape.param(self.bias);
         tape.sum_of_products(&[(x, derived[0])], Some(bias))
     }
+
+    fn rows_per_pass(&self) -> usize {
+        256
+    }
 }

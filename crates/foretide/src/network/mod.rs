@@ -168,8 +168,7 @@ impl Network {
     pub(crate) fn correct(&self, tape: &mut Tape<'_>, x: Var, taught: Var) -> Var {
         let Some([first, second, third]) = self.student else { return taught };
         let hidden = first.apply_joined(tape, &[x, taught.detach()]);
-        let hidden = second.apply(tape, hidden);
-        let correction = third.apply(tape, hidden);
+        let correction = second.apply_then(third, tape, hidden);
         tape.add(correction, taught.detach())
     }
 

@@ -90,7 +90,8 @@ fn a_solve_recovers_the_unknowns() {
             let unknowns = Dense::from_fn(size, cols, |_, _| rng.f64());
             let entry = |i: usize, j: usize| (0..size + 3).map(|row| design[(row, i)] * design[(row, j)]).sum::<f64>();
             let matrix = Dense::from_fn(size, size, |i, j| entry(i, j) + 0.1 * f64::from(i == j));
-            let right = Dense::from_fn(size, cols, |i, col| (0..size).map(|j| matrix[(i, j)] * unknowns[(j, col)]).sum());
+            let right =
+                Dense::from_fn(size, cols, |i, col| (0..size).map(|j| matrix[(i, j)] * unknowns[(j, col)]).sum());
             let solved = design.gram().cholesky(0.1).unwrap().solve(right);
             assert!(solved.values().iter().zip(unknowns.values()).all(|(a, b)| (a - b).abs() < 1e-10));
         }

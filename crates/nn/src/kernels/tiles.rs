@@ -76,8 +76,11 @@ pub(super) fn cover<S: Simd, V: SimdBase<S>>(
 ) {
     let Product { ref out, a, b, .. } = product;
     assert!(b.col_step == 1 && b.cols >= V::LEN && (out.rows, out.cols, a.cols) == (a.rows, b.cols, b.rows));
-    for (width, vectors) in runs(b.cols.div_ceil(V::LEN), widest::<S>()) {
-        for (height, rows) in runs(a.rows, TALLEST) {
+    let across = b.cols.div_ceil(V::LEN);
+    // With few registers, three vectors are better covered by flatter tiles than by a wide and a narrow one.
+    let (tallest, widest) = if across == 3 && widest::<S>() < 3 { (4, 3) } else { (TALLEST, widest::<S>()) };
+    for (width, vectors) in runs(across, widest) {
+        for (height, rows) in runs(a.rows, tallest) {
             macro_rules! of_width {
                 ($width:literal: $($height:literal)*) => {
                     match height {
@@ -89,8 +92,9 @@ pub(super) fn cover<S: Simd, V: SimdBase<S>>(
             match width {
                 1 => of_width!(1: 1 2 3 4 5 6),
                 2 => of_width!(2: 1 2 3 4 5 6),
-                3 if const { widest::<S>() >= 3 } => of_width!(3: 1 2 3 4 5 6),
-                4 if const { widest::<S>() >= 4 } => of_width!(4: 1 2 3 4 5 6),
+                3 if const { has_many_registers::<S>() } => of_width!(3: 1 2 3 4 5 6),
+                3 => of_width!(3: 1 2 3 4),
+                4 if const { has_many_registers::<S>() } => of_width!(4: 1 2 3 4 5 6),
                 _ => unreachable!("a tile of {width} vectors"),
             }
         }
