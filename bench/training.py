@@ -3,7 +3,7 @@
     pip install numpy polars torch
     cargo build --release --bins --examples && python bench/training.py
 
-Both sides use two threads and the same precision. PyTorch's time is the better of eager and compiled. Foretide's step
+Both sides use two threads and the same precision. PyTorch is compiled, or eager if that is faster in f32. Our step
 includes cutting its batch; PyTorch is handed one ready-made. The share of peak counts the arithmetic of PyTorch's
 matrix products, so it can pass 100% where Foretide needs fewer.
 """
@@ -74,7 +74,8 @@ def our_step(name: str, channels: int, steps: int, folder: Path, bf16: bool) -> 
 
 def race(name: str, channels: int, folder: Path, bf16: bool) -> tuple[float, float]:
     """The seconds of our step, and of PyTorch's."""
-    theirs = min(best_seconds(pytorch_step(name, channels, compiled, bf16)) for compiled in (False, True))
+    forms = [True] if bf16 else [False, True]
+    theirs = min(best_seconds(pytorch_step(name, channels, compiled, bf16)) for compiled in forms)
     return our_step(name, channels, min(max(int(0.5 / theirs), 4), 500), folder, bf16), theirs
 
 
