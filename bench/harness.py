@@ -48,7 +48,9 @@ def evaluate(
     data: Path, horizon: int, *options: object, environment: dict[str, str] | None = None, **settings: object
 ) -> dict[str, Any]:
     pairs = [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
-    return json.loads(foretide("evaluate", data, "-H", horizon, "--json", *options, *pairs, environment=environment).output)
+    return json.loads(
+        foretide("evaluate", data, "-H", horizon, "--json", *options, *pairs, environment=environment).output
+    )
 
 
 def kernel_speeds(environment: dict[str, str]) -> dict[str, float]:

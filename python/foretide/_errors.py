@@ -1,12 +1,23 @@
 """Exceptions and warnings."""
 
-import re
-
-from ._options import FLAGS
+import json
+from collections.abc import Sequence
 
 
 class ForetideError(Exception):
-    """The base of Foretide's exceptions. The message says what happened, where, and what to do."""
+    """The base of Foretide's exceptions. The message says what happened, where, and what to do.
+
+    The attributes give the same as fields, as far as they are known.
+    """
+
+    file: str | None = None
+    row: int | None = None
+    """The line of a text file, or else the number of the row. Both count from 1."""
+    column: str | None = None
+    series: str | None = None
+    time: str | None = None
+    settings: Sequence[str] = ()
+    """The keywords that the message recommends."""
 
 
 class DataError(ForetideError, ValueError):
@@ -41,16 +52,9 @@ class ForetideWarning(UserWarning):
     """A repair, guess or fallback that was made."""
 
 
-def in_python_terms(message: str) -> str:
-    """Spells the command line's options as keywords, and leaves the user's quoted text alone.
-
-    >>> in_python_terms('cannot read "--tz"; give --date-order')
-    'cannot read "--tz"; give `date_order`'
-    """
-    return re.sub(r'"[^"]*"|(?<![\w-])--([a-z-]+)', lambda match: FLAGS.get(match[1], match[0]), message)
-
-
-def exception(name: str, message: str) -> ForetideError:
+def exception(name: str, message: str, fields: str) -> ForetideError:
     """Builds what the extension raises."""
-    kind: type[ForetideError] = globals()[name]
-    return kind(in_python_terms(message))
+    error: ForetideError = globals()[name](message)
+    known = json.loads(fields)
+    vars(error).update(known["about"], settings=tuple(known["settings"]))
+    return error

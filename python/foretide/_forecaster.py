@@ -63,7 +63,7 @@ def fit(
         future: The future values of known covariates.
         time, id, target, known, past: The columns with each role, where inference would not find them.
         freq, tz, missing, duplicates, date_order, decimal: Other overrides for what is inferred.
-        learner, lookback, effort, seed, settings: How the model is built, and how it learns from new rows.
+        learner, lookback, effort, seed, mask, settings: How the model is built, and how it learns from new rows.
         threads, quiet: How the work runs. The model keeps these.
 
     >>> import foretide
@@ -105,13 +105,15 @@ class Forecaster:
         job = Job(self._options)
         return kind.give(self._native.forecast(job, rows, source(future), encode(horizon), encode(listed(level))))
 
-    def update(self, data: Data | None = None, *, future: Data | None = None) -> Update:
+    def update(self, data: Data | None = None, *, future: Data | None = None, all_new: bool = False) -> Update:
         """Takes new rows, and learns from them in order of time. The cost does not grow with the history.
 
         Late and corrected rows replace those stored. If any row is faulty, nothing changes. After Ctrl-C, the earlier
         rows have been taken, and giving them all again is harmless if they have a time column.
+
+        Where rows are summed or averaged, a batch that repeats an earlier one counts once, unless `all_new`.
         """
-        return json.loads(self._native.update(Job(self._options), source(data), source(future)))
+        return json.loads(self._native.update(Job(self._options), source(data), source(future), all_new))
 
     def features(self, events: Frame | Other, **options: Unpack[ForecasterFeatureOptions]) -> Frame:
         """Adds its present forecasts to events that come after its rows, as `foretide.features` does for past ones."""
@@ -154,6 +156,11 @@ class Forecaster:
     def weights(self) -> dict[str, float]:
         """Each member's present weight over the whole panel."""
         return dict(self._fact("weights"))
+
+    @property
+    def retired(self) -> list[str]:
+        """The series that forecasts leave out, since they have long been silent. A new row brings one back."""
+        return self._fact("retired")
 
     @property
     def scoreboard(self) -> Scoreboard | None:

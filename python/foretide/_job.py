@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from types import FrameType
 from typing import Any
 
-from ._errors import ForetideWarning, SettingsError, in_python_terms
+from ._errors import ForetideWarning, SettingsError
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 _SECONDS_BEFORE_BAR = 0.5
@@ -32,7 +32,7 @@ class Job:
     def note(self, note: str) -> None:
         if not self._quiet and not note.startswith(self._expected):
             self.finish()
-            self.tell(in_python_terms(note))
+            self.tell(note)
 
     def tell(self, note: str) -> None:
         warnings.warn(note, ForetideWarning, stacklevel=_callers_level())

@@ -49,6 +49,8 @@ class ModelOptions(TypedDict, total=False):
     effort: float
     """Scales the work of fitting, from 0.01 to 100."""
     seed: int
+    mask: bool
+    """Whether to mask values far outside a series' range until they prove real. By default it does."""
     settings: Mapping[str, object]
     """The model's own settings, such as {"layers": 3}."""
 
@@ -96,18 +98,6 @@ class FeatureOptions(JoinOptions, FitOptions): ...
 
 class EventOptions(SpellingOptions, RunOptions): ...
 
-
-_KEYWORDS = [
-    *FeatureOptions.__annotations__,
-    "future",
-    "label",
-    "task",
-    "method",
-    "features",
-    "categorical",
-    "lateness",
-]
-FLAGS = {name.replace("_", "-"): f"`{name}`" for name in _KEYWORDS}
 
 _NIXTLA_NAMES = {
     "h": "horizon",

@@ -2,6 +2,9 @@
 
 use foretide::{Error, ErrorKind};
 use pyo3::prelude::*;
+use serde_json::json;
+
+use crate::options::json;
 
 /// Turns a library result into a Python one.
 pub(crate) trait OrRaise<T> {
@@ -12,7 +15,9 @@ impl<T> OrRaise<T> for foretide::Result<T> {
     fn or_raise(self, py: Python<'_>) -> PyResult<T> {
         self.or_else(|error| {
             let build = py.import("foretide._errors")?.getattr("exception")?;
-            Err(PyErr::from_value(build.call1((class(&error), error.to_string()))?))
+            let fields =
+                json(&json!({ "about": error.note().about, "settings": Vec::from_iter(error.note().settings()) }));
+            Err(PyErr::from_value(build.call1((class(&error), error.to_string(), fields))?))
         })
     }
 }

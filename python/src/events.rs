@@ -125,7 +125,7 @@ impl EventLearner {
             };
             if learner.mixed_features().len() > mixed {
                 let names = foretide::data::words::list(learner.mixed_features());
-                observer.note(&format!("found both numbers and text in {names}; give --missing or --categorical"));
+                observer.note(&format!("found both numbers and text in {names}; give `missing` or `categorical`"));
             }
             arrow(&scored)
         })

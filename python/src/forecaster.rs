@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
+use foretide::data::store::Repeats;
 use foretide::{Explaining, Join, Observer, Panel, Result, Settings};
 use foretide_report::{ForecastPlot, explanation_page};
 use pyo3::prelude::*;
@@ -70,16 +71,19 @@ impl Forecaster {
     ) -> PyResult<Arrow> {
         job.run(|observer| {
             let model = self.model();
-            let forecast = forecast(&model, read(&model, [rows, future], observer)?, &levels.0)?;
+            let later = read(&model, [rows, future], observer)?;
+            model.note_on_retired().iter().filter(|_| later.is_none()).for_each(|note| observer.outcome(note));
+            let forecast = forecast(&model, later, &levels.0)?;
             arrow(&forecast.shortened(horizon.0.unwrap_or(model.horizon()))?.table()?)
         })
     }
 
-    fn update(&self, job: Job<'_>, rows: Option<Source>, future: Option<Source>) -> PyResult<String> {
+    fn update(&self, job: Job<'_>, rows: Option<Source>, future: Option<Source>, all_new: bool) -> PyResult<String> {
         job.run(|observer| {
             let (rows, future) = (optional(rows.as_ref())?, optional(future.as_ref())?);
             let mut model = self.0.write().unwrap_or_else(PoisonError::into_inner);
-            let panel = model.read(rows.as_ref(), future.as_ref(), observer)?;
+            let repeats = if all_new { Repeats::New } else { Repeats::Unknown };
+            let panel = model.read_as(repeats, rows.as_ref(), future.as_ref(), observer)?;
             let update = model.update(panel, observer)?;
             observer.outcome(&update.to_string());
             Ok(options::json(&update))
@@ -133,6 +137,7 @@ impl Forecaster {
                 "horizon": model.horizon(),
                 "seasons": model.seasons(),
                 "series": model.series().len(),
+                "retired": Vec::from_iter(model.retired().iter().map(ToString::to_string)),
                 "summary": model.summary(),
                 "weights": model.weights(),
                 "scoreboard": scoreboard,

@@ -5,7 +5,7 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use foretide::{Error, ErrorKind, Observer, Result};
+use foretide::{Error, ErrorKind, Note, Observer, Result};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -69,6 +69,10 @@ struct Progress {
 impl Observer for Mailbox {
     fn note(&self, note: &str) {
         locked(&self.messages).push(("note", note.to_owned()));
+    }
+
+    fn detail(&self, note: &Note) {
+        self.outcome(note);
     }
 
     fn outcome(&self, outcome: &str) {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use arrow_pyarrow::{FromPyArrow, PyArrowType};
-use foretide::{Error, ErrorKind, Observer, Panel, Reading, Result, Table};
+use foretide::{Error, ErrorKind, Note, Observer, Panel, Reading, Result, Table};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
@@ -38,9 +38,9 @@ impl FromPyObject<'_, '_> for Source {
 }
 
 /// Runs work that makes notes, and passes them on if it succeeds.
-pub(crate) fn noting<T>(observer: &dyn Observer, work: impl FnOnce(&mut Vec<String>) -> Result<T>) -> Result<T> {
+pub(crate) fn noting<T>(observer: &dyn Observer, work: impl FnOnce(&mut Vec<Note>) -> Result<T>) -> Result<T> {
     let mut notes = Vec::new();
-    work(&mut notes).inspect(|_| notes.iter().for_each(|note| observer.note(note)))
+    work(&mut notes).inspect(|_| notes.iter().for_each(|note| observer.report(note)))
 }
 
 pub(crate) fn optional(source: Option<&Source>) -> Result<Option<Table>> {

@@ -1,6 +1,6 @@
-"""Every version must open the state that `sample/` holds, and answer from it as its writer did.
+"""Every version must open the states that `sample/` holds, and answer from each as its writer did.
 
-Run this file to write the sample anew. Do that only before a release; after one, add a sample beside it.
+Run this file to write the sample of the present format anew. Do that only until the format is released.
 """
 
 import gzip
@@ -14,6 +14,7 @@ import pytest
 from serving import Server, demand, hour
 
 SAMPLE = Path(__file__).with_name("sample")
+FORMAT = 2
 STREAMS = ["/v1/streams/grown", "/v1/streams/young"]
 LEARNER = "/v1/learners/orders"
 
@@ -27,9 +28,9 @@ def orders(step):
     return [{"time": hour(step), "shop": shop, "ordered": int(shop == "a")} for shop in "ab"]
 
 
-def answers(server):
+def answers(server, candidates):
     rows = [row for stream in STREAMS for row in server.get(f"{stream}/forecast?level=80")]
-    rows += server.post(f"{LEARNER}/predict", orders(121))
+    rows += server.post(f"{LEARNER}/predict", candidates)
     return [*rows, {stream: server.get(stream)["observations"] for stream in STREAMS}]
 
 
@@ -46,19 +47,23 @@ def write_sample(state):
     with Server(state) as server:
         server.post(f"{STREAMS[0]}/observations", demand([120]), {"Idempotency-Key": "last"})
         server.post(f"{LEARNER}/events", orders(121))
-        expected = answers(server)
+        expected = answers(server, orders(121))
     with closing(sqlite3.connect(state / "foretide.db")) as store:
         store.execute("VACUUM INTO ?", [str(state / "copy.db")])
-    SAMPLE.mkdir(exist_ok=True)
-    (SAMPLE / "foretide.db.gz").write_bytes(gzip.compress((state / "copy.db").read_bytes(), mtime=0))
-    (SAMPLE / "answers.json").write_text("[\n" + ",\n".join(map(json.dumps, expected)) + "\n]\n")
+    (SAMPLE / f"v{FORMAT}.db.gz").write_bytes(gzip.compress((state / "copy.db").read_bytes(), mtime=0))
+    (SAMPLE / f"v{FORMAT}.json").write_text("[\n" + ",\n".join(map(json.dumps, expected)) + "\n]\n")
 
 
-def test_the_sample_state_opens_and_answers_as_it_did(tmp_path):
-    (tmp_path / "foretide.db").write_bytes(gzip.decompress((SAMPLE / "foretide.db.gz").read_bytes()))
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_the_sample_state_opens_and_answers_as_it_did(tmp_path, version):
+    (tmp_path / "foretide.db").write_bytes(gzip.decompress((SAMPLE / f"v{version}.db.gz").read_bytes()))
     with Server(tmp_path) as server:
-        expected = json.loads((SAMPLE / "answers.json").read_text())
-        for row, saved in zip(answers(server), expected, strict=True):
+        expected = json.loads((SAMPLE / f"v{version}.json").read_text())
+        # The learner knows a forecast by its exact value, whose last digit depends on the processor.
+        candidates = [
+            order | {"y_h1": saved["y_h1"]} for order, saved in zip(orders(121), expected[-3:-1], strict=True)
+        ]
+        for row, saved in zip(answers(server, candidates), expected, strict=True):
             assert row == {name: close_to(cell) if isinstance(cell, float) else cell for name, cell in saved.items()}
         assert server.post(f"{LEARNER}/events", orders(120))["retry"]
         assert server.post(f"{STREAMS[0]}/observations", demand([120]), {"Idempotency-Key": "last"})["retry"]

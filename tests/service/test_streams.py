@@ -140,7 +140,7 @@ def test_an_exported_model_forecasts_the_same_in_the_command_and_in_a_new_stream
 
 
 def test_streams_are_created_once_listed_and_deleted(server):
-    assert [server.call("PUT", SHOPS, {"horizon": steps}).status for steps in (2, 2, 3)] == [201, 200, 409]
+    assert [server.call("PUT", SHOPS, {"horizon": steps}).status for steps in (2, 2, 3)] == [201, 200, 200]
     for settings, field in [({"horizon": 0}, "horizon"), ({"model": "arima"}, "model"), ({"horizn": 2}, "horizn")]:
         answer = server.call("PUT", "/v1/streams/other", settings)
         assert (answer.status, answer.json["field"]) == (400, field)

@@ -1,6 +1,8 @@
 //! The `foretide` command, as a library so that other packages can ship it.
 
+mod arrivals;
 mod commands;
+mod files;
 mod follow;
 mod input;
 mod modelling;
@@ -42,6 +44,9 @@ struct Global {
     /// Leave out notes and progress
     #[arg(short, long, global = true)]
     quiet: bool,
+    /// List every masked value, and not only the first few
+    #[arg(short, long, global = true, conflicts_with = "quiet")]
+    verbose: bool,
 }
 
 /// Runs a command line, whose first item is the program's name.
@@ -61,7 +66,7 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
         // The reader, such as `head`, has all it wants.
         Err(error) if error.io_kind() == Some(io::ErrorKind::BrokenPipe) => 0,
         Err(error) => {
-            output::tell("error", &error);
+            output::tell("error", output::worded(error.note()));
             if error.kind() == ErrorKind::Settings { 2 } else { 1 }
         }
     }

@@ -1,6 +1,7 @@
 //! The options that say what to fit.
 
-use clap::Args;
+use clap::builder::BoolishValueParser;
+use clap::{ArgAction, Args};
 use foretide::{Error, ErrorKind, Learner, Model, Result, Settings};
 use serde_json::Value;
 
@@ -22,6 +23,10 @@ pub(crate) struct Modelling {
     /// Scales the work of fitting, from 0.01 to 100; more is slower and a little more accurate
     #[arg(long, value_name = "X", default_value_t = 1.0)]
     effort: f32,
+    /// Whether to mask values far outside a series' range, such as error codes, until they prove real
+    #[arg(long, value_name = "on|off", default_value = "on", hide_possible_values = true)]
+    #[arg(action = ArgAction::Set, value_parser = BoolishValueParser::new())]
+    mask: bool,
     /// One of the model's own settings, such as layers=3; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = setting)]
     set: Vec<(String, Value)>,
@@ -63,6 +68,7 @@ impl Modelling {
             lookback: self.lookback,
             effort: self.effort,
             seed: global.seed,
+            mask: self.mask,
             set: self.set.iter().cloned().collect(),
         }
     }

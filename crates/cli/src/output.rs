@@ -5,17 +5,18 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
 
 use clap::Args;
-use foretide_data::{Error, Format, Result, Table, write_atomically};
+use foretide_data::{Error, Format, Note, Result, Table, write_atomically};
 use serde::Serialize;
 
 use crate::Global;
+use crate::files::is_standard;
 
 /// Where a table goes.
 #[derive(Args)]
 pub(crate) struct Output {
     /// Write to a file, in the format of its extension: .csv, .tsv, .json, .jsonl or .parquet
     #[arg(short, long, value_name = "FILE", value_parser = table_path, help_heading = None)]
-    output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
 }
 
 /// Checked as the options are parsed, so that a wrong name is refused before any work is done.
@@ -35,7 +36,7 @@ impl Output {
 
     /// Writes to the file if one was named. Otherwise prints JSON if asked, a readable table on a terminal, or CSV.
     pub(crate) fn table(&self, table: &Table, global: &Global) -> Result<()> {
-        match self.output.as_deref().filter(|path| path.as_os_str() != "-") {
+        match self.output.as_deref().filter(|path| !is_standard(path)) {
             Some(path) => table.write(path),
             None if global.json => print(|out| table.write_json(out)),
             None if self.is_terminal(global) => text(table),
@@ -48,7 +49,7 @@ impl Output {
         // A fault in the input is not one in the output, so it must not be described as one.
         let mut fault = None;
         let batches = batches.inspect(|batch| fault = batch.as_ref().err().cloned());
-        let written = match self.output.as_deref().filter(|path| path.as_os_str() != "-") {
+        let written = match self.output.as_deref().filter(|path| !is_standard(path)) {
             Some(path) => write_atomically(path, |out| Table::write_batches(batches, Format::for_output(path)?, out)),
             None if self.is_terminal(global) => Table::gather(batches).and_then(text),
             None => {
@@ -92,7 +93,16 @@ pub(crate) fn tell(label: &str, message: impl Display) {
     let _ = writeln!(io::stderr(), "{label}: {message}");
 }
 
+/// A note's text, with each setting as its flag.
+pub(crate) fn worded(note: &Note) -> String {
+    note.worded(|setting| format!("--{}", setting.replace('_', "-")))
+}
+
 impl Global {
+    pub(crate) fn report(&self, note: &Note) {
+        self.note(worded(note));
+    }
+
     pub(crate) fn note(&self, note: impl Display) {
         if !self.quiet {
             tell("note", note);
@@ -100,8 +110,8 @@ impl Global {
     }
 
     /// Runs work that makes notes, and prints them if it succeeds. A failure is told in one line of its own.
-    pub(crate) fn noting<T>(&self, work: impl FnOnce(&mut Vec<String>) -> Result<T>) -> Result<T> {
+    pub(crate) fn noting<T>(&self, work: impl FnOnce(&mut Vec<Note>) -> Result<T>) -> Result<T> {
         let mut notes = Vec::new();
-        work(&mut notes).inspect(|_| notes.iter().for_each(|note| self.note(note)))
+        work(&mut notes).inspect(|_| notes.iter().for_each(|note| self.report(note)))
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use foretide::Observer;
+use foretide::{Note, Observer};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::Global;
@@ -31,6 +31,16 @@ impl Global {
 impl Observer for Progress<'_> {
     fn note(&self, note: &str) {
         self.bar.suspend(|| self.global.note(note));
+    }
+
+    fn report(&self, note: &Note) {
+        self.bar.suspend(|| self.global.report(note));
+    }
+
+    fn detail(&self, note: &Note) {
+        if self.global.verbose {
+            self.report(note);
+        }
     }
 
     fn progress(&self, task: &str, done: usize, total: usize) {

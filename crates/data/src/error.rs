@@ -3,6 +3,9 @@
 use std::io;
 use std::path::Path;
 
+use crate::Note;
+use crate::table::Source;
+
 /// A result whose error is Foretide's [`Error`].
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -25,34 +28,41 @@ pub enum ErrorKind {
     Cancelled,
 }
 
-/// A failure, displayed as one line that says what happened, where, and what to do.
+/// A failure, displayed as one line that says what happened, where, and what to do. Its [`Note`] has those as fields.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
+#[error("{note}")]
 pub struct Error {
     kind: ErrorKind,
-    message: String,
+    note: Box<Note>,
     io: Option<io::ErrorKind>,
 }
 
 impl Error {
+    /// Makes an error of the given kind.
+    pub fn new(kind: ErrorKind, note: impl Into<Note>) -> Self {
+        Self { kind, note: Box::new(note.into()), io: None }
+    }
+
+    /// Describes a failure to `action` ("read", "write") the file at `path`.
+    pub fn file(action: &str, path: &Path, cause: io::Error) -> Self {
+        let mut error = Self::from(cause).within(format_args!("cannot {action} {}", path.display()));
+        error.note.about.file = Some(path.display().to_string());
+        error
+    }
+
     /// For something that this build was made without.
     pub fn left_out(what: &str, feature: &str) -> Self {
         Self::settings(format!("this build lacks {what}; turn on the Cargo feature {feature} of foretide"))
     }
 
-    /// Makes an error of the given kind.
-    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), io: None }
-    }
-
-    /// Describes a failure to `action` ("read", "write") the file at `path`.
-    pub fn file(action: &str, path: &Path, cause: io::Error) -> Self {
-        Self::from(cause).within(format_args!("cannot {action} {}", path.display()))
-    }
-
     /// What kind of thing went wrong.
     pub fn kind(&self) -> ErrorKind {
         self.kind
+    }
+
+    /// Its text, its subject, and the settings that it recommends.
+    pub fn note(&self) -> &Note {
+        &self.note
     }
 
     /// The operating system's reason, such as a missing file or a closed pipe, if it gave one.
@@ -63,24 +73,56 @@ impl Error {
     /// Puts the place where the error arose in front of its message.
     #[must_use]
     pub fn within(self, place: impl std::fmt::Display) -> Self {
-        Self { message: format!("{place}: {}", self.message), ..self }
+        Self { note: Box::new(self.note.within(place)), ..self }
     }
 
-    pub(crate) fn data(message: impl Into<String>) -> Self {
-        Self::new(ErrorKind::Data, message)
+    /// Says which column it is about.
+    #[must_use]
+    pub fn in_column(self, name: &str) -> Self {
+        Self { note: Box::new(self.note.in_column(name)), ..self }
     }
 
-    pub(crate) fn settings(message: impl Into<String>) -> Self {
-        Self::new(ErrorKind::Settings, message)
+    /// Says which file it is about, unless the name is empty.
+    #[must_use]
+    pub fn in_file(mut self, name: &str) -> Self {
+        if name.is_empty() {
+            return self;
+        }
+        self.note.about.file = Some(name.to_owned());
+        self.within(name)
     }
 
-    pub(crate) fn limit(message: impl Into<String>) -> Self {
-        Self::new(ErrorKind::Limit, message)
+    /// Says which line it is about.
+    pub(crate) fn on_line(mut self, line: usize) -> Self {
+        self.note.about.row = Some(line);
+        self.within(format_args!("line {line}"))
+    }
+
+    /// Says which row of a table it is about.
+    pub(crate) fn at(mut self, source: &Source, row: usize) -> Self {
+        self.note.about.file = Some(source.name.clone()).filter(|name| !name.is_empty());
+        self.note.about.row = Some(source.lines.of(row));
+        self.within(source.place(row))
+    }
+
+    pub(crate) fn data(note: impl Into<Note>) -> Self {
+        Self::new(ErrorKind::Data, note)
+    }
+
+    pub(crate) fn settings(note: impl Into<Note>) -> Self {
+        Self::new(ErrorKind::Settings, note)
+    }
+
+    pub(crate) fn limit(note: impl Into<Note>) -> Self {
+        Self::new(ErrorKind::Limit, note)
     }
 }
 
 impl From<io::Error> for Error {
     fn from(cause: io::Error) -> Self {
-        Self { kind: ErrorKind::Io, message: cause.to_string(), io: Some(cause.kind()) }
+        // A reader that enforces a limit passes its refusal through those above it.
+        cause
+            .downcast()
+            .unwrap_or_else(|cause| Self { io: Some(cause.kind()), ..Self::new(ErrorKind::Io, cause.to_string()) })
     }
 }

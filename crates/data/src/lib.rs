@@ -25,15 +25,18 @@ mod formats;
 pub mod fourier;
 pub mod limits;
 pub mod model_file;
+mod note;
 mod panel;
 mod parse;
+pub mod store;
 mod table;
 pub mod words;
 
-pub use atomic::write_atomically;
+pub use atomic::{check_writable, write_atomically};
 pub use calendar::{Calendar, Span, Zone};
 pub use error::{Error, ErrorKind, Result};
 pub use formats::{Batches, Format};
+pub use note::{About, Note, Setting, setting};
 pub use panel::{
     ColumnSummary, Covariate, Duplicates, Key, Layout, Matches, Panel, Reading, Role, Run, Series, TimeColumns,
     Vintage, category,

@@ -2,8 +2,6 @@
 
 use std::f32::consts::TAU;
 
-use serde::{Deserialize, Serialize};
-
 use crate::event::{DAY, WEEK, mix};
 use crate::periodogram::Periodogram;
 
@@ -13,14 +11,14 @@ pub(crate) const MOST_PERIODS: usize = 4;
 const SLOTS: i64 = 24;
 
 /// One period, and how many of its harmonics are used.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Cycle {
     /// In microseconds. Zero keeps a place in the basis for a period that is yet to be found.
     pub period: i64,
     /// A local time at which the phase is zero.
-    origin: i64,
-    harmonics: usize,
-    slots: i64,
+    pub(crate) origin: i64,
+    pub(crate) harmonics: usize,
+    pub(crate) slots: i64,
 }
 
 impl Cycle {
@@ -49,10 +47,10 @@ pub(crate) struct Phases {
 }
 
 /// The periods given, or else a day, a week and the strongest other period in the labels.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Cycles {
-    cycles: Vec<Cycle>,
-    search: Option<Periodogram>,
+    pub(crate) cycles: Vec<Cycle>,
+    pub(crate) search: Option<Periodogram>,
 }
 
 impl Cycles {

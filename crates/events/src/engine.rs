@@ -1,7 +1,5 @@
 //! The path of an event: its block, its terms and phases, the models' scores, and the prediction that they make.
 
-use serde::{Deserialize, Serialize};
-
 use crate::cycles::{Cycles, Phases, slot_of};
 use crate::event::{Cell, Link, Time, mix};
 use crate::models::{AUTO_HARMONICS, Example, Model, Shape};
@@ -13,12 +11,12 @@ use crate::terms::{Encoder, Group, Term, Terms};
 use crate::{Method, Settings, Task};
 
 /// What turns scores into predictions.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-struct Labels {
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Labels {
     /// The origin and unit of real labels.
-    scale: Moments,
+    pub(crate) scale: Moments,
     /// How many classes have been seen, or 1 for other labels.
-    outputs: usize,
+    pub(crate) outputs: usize,
 }
 
 /// How many events ahead are encoded, so that their weights reach the cache in time.
@@ -32,22 +30,22 @@ struct Clock {
 }
 
 /// All that has been learned.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Engine {
-    task: Task,
-    encoder: Encoder,
+    pub(crate) task: Task,
+    pub(crate) encoder: Encoder,
     pub cycles: Cycles,
     /// For each output, one model for each slot. Each class is learned against the rest.
-    models: Vec<Model>,
-    labels: Labels,
+    pub(crate) models: Vec<Model>,
+    pub(crate) labels: Labels,
     /// `labels` as they were when the block began.
-    published: Labels,
-    now: i64,
-    block: i64,
-    block_began: i64,
+    pub(crate) published: Labels,
+    pub(crate) now: i64,
+    pub(crate) block: i64,
+    pub(crate) block_began: i64,
     pub tally: Tally,
     /// Typical events, over which the shapes of the cycles are averaged.
-    sample: Reservoir<(Time, Vec<Cell>), 128>,
+    pub(crate) sample: Reservoir<(Time, Vec<Cell>), 128>,
 }
 
 fn slots(settings: &Settings) -> usize {

@@ -7,7 +7,7 @@ pub(crate) const DAY: i64 = 24 * HOUR;
 pub(crate) const WEEK: i64 = 7 * DAY;
 
 /// When an event happened, in microseconds.
-#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Time {
     /// Absolute time, which orders events and ages what was learned.
     pub instant: i64,
@@ -16,7 +16,7 @@ pub(crate) struct Time {
 }
 
 /// The value of one feature.
-#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Cell {
     Missing,
     Number(f64),
@@ -25,7 +25,7 @@ pub(crate) enum Cell {
 }
 
 /// What is predicted, and so how a score becomes a prediction.
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Link {
     Logistic,
     Identity,

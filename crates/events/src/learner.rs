@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use foretide_data::model_file::{self, Kind};
+use foretide_data::model_file;
+use foretide_data::store::{Arrival, Repeats};
 use foretide_data::{Error, ErrorKind, Result, Span, Table, Value};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::engine::Engine;
 use crate::event::HOUR;
@@ -16,47 +17,36 @@ use crate::{Predictions, Progress, Scores, Settings, Task};
 ///
 /// The first table fixes the columns, the spelling of times and the [`Task`]. Given those, any way of cutting a stream
 /// into tables, with any saving and loading in between, gives the same predictions and the same state.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "Saved")]
+#[derive(Clone, Debug)]
 pub struct Learner {
     pub(crate) settings: Settings,
     pub(crate) state: Option<State>,
 }
 
 /// What exists once there has been an event.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct State {
     pub reader: Reader,
-    engine: Engine,
-    #[serde(skip)]
-    shape: Shape,
+    pub engine: Engine,
+    pub shape: Shape,
 }
 
-/// A learner as it is saved, and not yet checked.
-#[derive(Deserialize)]
-struct Saved {
-    settings: Settings,
-    state: Option<SavedState>,
-}
-
-#[derive(Deserialize)]
-struct SavedState {
-    reader: Reader,
-    engine: Engine,
-}
-
-impl TryFrom<Saved> for Learner {
-    type Error = Error;
-
-    fn try_from(Saved { settings, state }: Saved) -> Result<Self> {
-        let settings = settings.checked()?;
-        let restore = |SavedState { reader, mut engine }| {
-            let restored = engine.restore(&settings, reader.task, reader.features().len(), reader.classes.len().max(1));
-            restored.ok_or_else(|| Error::new(ErrorKind::ModelFile, "the learner's parts do not fit one another"))?;
-            Ok::<_, Error>(State { reader, shape: engine.shape(&settings), engine })
-        };
-        Ok(Self { state: state.map(restore).transpose()?, settings })
+/// Serde carries it as the bytes of its file.
+impl Serialize for Learner {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(&self.to_bytes().map_err(serde::ser::Error::custom)?)
     }
+}
+
+impl<'de> Deserialize<'de> for Learner {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        Self::from_bytes(&serde_bytes::ByteBuf::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+}
+
+/// The present instant.
+pub(crate) fn now() -> i64 {
+    Arrival::now(Repeats::Unknown).time
 }
 
 /// How the prediction for a typical event varies over one period, with all drift left out.
@@ -77,9 +67,9 @@ pub(crate) struct Read {
 }
 
 impl Read {
-    pub(crate) fn new(table: &Table, reader: Option<&Reader>, settings: &Settings) -> Result<Self> {
+    pub(crate) fn new(table: &Table, reader: Option<&Reader>, settings: &Settings, now: i64) -> Result<Self> {
         let mut reader = reader.map_or_else(|| Reader::new(table, settings), |reader| Ok(reader.clone()))?;
-        Ok(Self { events: reader.labelled(table, settings)?, reader })
+        Ok(Self { events: reader.labelled(table, settings, now)?, reader })
     }
 }
 
@@ -107,13 +97,18 @@ impl Learner {
     /// Learns from events, and returns the prediction for each that was made from the blocks before its own.
     ///
     /// # Errors
-    /// If an event's time or label is unreadable, or it is too [late](Settings::lateness). The message names its line,
+    /// If an event's time or label is unreadable, too [late](Settings::lateness) or far in the future. The message names its line,
     /// and nothing has been learned. Also if a [fixed rate](Settings::rate) has made the weights diverge.
     pub fn learn(&mut self, events: &Table) -> Result<Predictions> {
+        self.learn_as_of(events, now())
+    }
+
+    /// [`Self::learn`] for events that came at this instant, in microseconds from 1970, as when a log is replayed.
+    pub fn learn_as_of(&mut self, events: &Table, now: i64) -> Result<Predictions> {
         if events.rows() == 0 {
             return self.predict(events);
         }
-        self.learn_read(Read::new(events, self.reader(), &self.settings)?)
+        self.learn_read(Read::new(events, self.reader(), &self.settings, now)?)
     }
 
     /// Does what [`learn`](Self::learn) does for one event, given as named cells that include its time and label.
@@ -123,7 +118,7 @@ impl Learner {
 
     /// Confirms that [`learn`](Self::learn) would accept these events, as one may want to before logging them.
     pub fn check(&self, events: &Table) -> Result<()> {
-        if events.rows() == 0 { Ok(()) } else { Read::new(events, self.reader(), &self.settings).map(drop) }
+        if events.rows() == 0 { Ok(()) } else { Read::new(events, self.reader(), &self.settings, now()).map(drop) }
     }
 
     pub(crate) fn learn_read(&mut self, Read { reader, events }: Read) -> Result<Predictions> {
@@ -173,22 +168,22 @@ impl Learner {
 
     /// Reads a learner that [`save`](Self::save) wrote.
     pub fn load(path: &Path) -> Result<Self> {
-        model_file::load(Kind::Events, path)
+        model_file::load(path)
     }
 
     /// Writes all its state to one file, atomically.
     pub fn save(&self, path: &Path) -> Result<()> {
-        model_file::save(Kind::Events, self, path)
+        model_file::save(self, path)
     }
 
     /// Reads the content of a saved file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        model_file::decode(Kind::Events, bytes)
+        model_file::decode(bytes)
     }
 
     /// The content that [`save`](Self::save) writes.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        model_file::encode(Kind::Events, self)
+        model_file::encode(self)
     }
 
     /// Its settings.

@@ -21,6 +21,7 @@
 //! # Ok::<(), foretide_data::Error>(())
 //! ```
 
+mod clock;
 mod cycles;
 mod engine;
 mod event;
@@ -32,6 +33,7 @@ mod predictions;
 mod reader;
 mod reservoir;
 mod rows;
+mod schema;
 mod scores;
 mod settings;
 mod stream;

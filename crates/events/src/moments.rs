@@ -1,13 +1,11 @@
 //! A running mean and deviation.
 
-use serde::{Deserialize, Serialize};
-
 /// Welford's recurrence.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Moments {
     pub count: u64,
     pub mean: f64,
-    squares: f64,
+    pub(crate) squares: f64,
 }
 
 impl Moments {

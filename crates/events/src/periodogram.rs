@@ -1,7 +1,6 @@
 //! Finding a period other than the day and the week, in bounded memory.
 
 use foretide_data::fourier;
-use serde::{Deserialize, Serialize};
 
 use crate::event::{DAY, HOUR, MINUTE, SECOND, WEEK};
 
@@ -19,13 +18,13 @@ const FEWEST_CYCLES: usize = 8;
 const CONTRAST: f64 = 30.0;
 
 /// The labels since the stream began, summed in bins that widen as it goes on.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Periodogram {
-    start: Option<i64>,
-    doublings: u8,
+    pub(crate) start: Option<i64>,
+    pub(crate) doublings: u8,
     /// The count and the sum of labels.
-    bins: Vec<[f64; 2]>,
-    reviewed: usize,
+    pub(crate) bins: Vec<[f64; 2]>,
+    pub(crate) reviewed: usize,
 }
 
 impl Periodogram {

@@ -1,10 +1,11 @@
 //! Turning tables into events. All that can be wrong with an event is found here, before anything is learned.
 
+use foretide_data::setting::{FEATURES, TASK, TIME};
 use foretide_data::words::{self, quote};
 use foretide_data::{Column, Decimal, Error, ErrorKind, Result, Table, TimeColumns, Value, category};
-use serde::{Deserialize, Serialize};
 
-use crate::event::{Cell, DAY, SECOND, Time};
+use crate::clock::Clock;
+use crate::event::{Cell, DAY, Time};
 use crate::settings::wrong;
 use crate::{MOST_CLASSES, MOST_FEATURES, Settings, Task};
 
@@ -30,25 +31,25 @@ impl Events {
 }
 
 /// A column and how it is read.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Field {
-    name: String,
-    is_categorical: bool,
-    decimal: Option<Decimal>,
-    has_numbers: bool,
-    has_text: bool,
+#[derive(Clone, Debug)]
+pub(crate) struct Field {
+    pub(crate) name: String,
+    pub(crate) is_categorical: bool,
+    pub(crate) decimal: Option<Decimal>,
+    pub(crate) has_numbers: bool,
+    pub(crate) has_text: bool,
 }
 
 /// What the first table showed, and what reading has met since.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Reader {
-    time: TimeColumns,
-    label: Field,
-    features: Vec<Field>,
+    pub(crate) time: TimeColumns,
+    pub(crate) label: Field,
+    pub(crate) features: Vec<Field>,
     pub task: Task,
     /// In order of first appearance.
     pub classes: Vec<String>,
-    latest: i64,
+    pub(crate) clock: Clock,
 }
 
 fn same(a: &str, b: &str) -> bool {
@@ -72,7 +73,7 @@ impl Reader {
         reading.target = [&settings.features[..], &settings.ignore, std::slice::from_ref(&settings.label)].concat();
         let time = TimeColumns::find(table, &reading, &mut Vec::new())?;
         if time.names().next().is_none() {
-            return Err(table.error("found no column with the events' times; name it with --time"));
+            return Err(table.error(format!("found no column with the events' times; name it with {TIME}")));
         }
         let field = |name: &str| {
             let is_id = words::of_name(name).last().is_some_and(|word| word == "id");
@@ -87,10 +88,11 @@ impl Reader {
         let mut label_field = field(label.name());
         let task = settings.task.map_or_else(|| task_of(table, label, &mut label_field, settings), Ok)?;
         let mut reader =
-            Self { time, label: label_field, features: Vec::new(), task, classes: Vec::new(), latest: i64::MIN };
+            Self { time, label: label_field, features: Vec::new(), task, classes: Vec::new(), clock: Clock::default() };
 
         if among(&settings.features, label.name()) {
-            return Err(wrong(format!("column {} is the label, so it cannot be a feature", quote(label.name()))));
+            return Err(wrong(format!("column {} is the label, so it cannot be a feature", quote(label.name())))
+                .in_column(label.name()));
         }
         let names: Vec<&str> = match &settings.features[..] {
             [] => reader.unknown(table, settings).collect(),
@@ -98,7 +100,7 @@ impl Reader {
         };
         if names.len() > MOST_FEATURES {
             let message =
-                format!("{} features is past the limit of {MOST_FEATURES}; choose some with --features", names.len());
+                format!("{} features is past the limit of {MOST_FEATURES}; choose some with {FEATURES}", names.len());
             return Err(Error::new(ErrorKind::Limit, message));
         }
         reader.features = names.into_iter().map(field).collect();
@@ -160,26 +162,17 @@ impl Reader {
         Ok(Events { times, cells, features, labels: Vec::new() })
     }
 
-    /// Reads events to learn from.
-    pub(crate) fn labelled(&mut self, table: &Table, settings: &Settings) -> Result<Events> {
+    /// Reads events to learn from, which came at the instant `now`.
+    pub(crate) fn labelled(&mut self, table: &Table, settings: &Settings, now: i64) -> Result<Events> {
         if let Some(name) = self.unknown(table, settings).next().filter(|_| settings.features.is_empty()) {
-            let advice = "remove it, or start again and list every feature with --features";
-            return Err(table.error(format!("column {} was not among the first events; {advice}", quote(name))));
+            let advice = format!("remove it, or start again and list every feature with {FEATURES}");
+            return Err(table
+                .error(format!("column {} was not among the first events; {advice}", quote(name)))
+                .in_column(name));
         }
         let labels = self.labels(table, settings)?;
-        let events = self.unlabelled(table, settings)?;
-        for (row, time) in events.times.iter().enumerate() {
-            let late = self.latest.saturating_sub(time.instant);
-            if late > settings.lateness.micros() {
-                let (hours, limit) = (late as f64 / (3600 * SECOND) as f64, settings.lateness);
-                let other = events.times[..row].iter().position(|time| time.instant == self.latest);
-                let other = other.map_or("one already learned".into(), |row| format!("that on {}", table.origin(row)));
-                let fault = format!("this event is {hours:.1} hours before {other}, and the limit is {limit}");
-                let advice = "correct the time, sort the events, or raise --lateness";
-                return Err(table.error_at(row, format!("{fault}; {advice}")));
-            }
-            self.latest = self.latest.max(time.instant);
-        }
+        let mut events = self.unlabelled(table, settings)?;
+        self.clock.follow(table, &mut events.times, settings.lateness, now)?;
         Ok(Events { labels, ..events })
     }
 
@@ -201,13 +194,17 @@ impl Reader {
         let (cell, name) = (column.text(row), quote(column.name()));
         let fault = match task {
             _ if cell.trim().is_empty() || missing.iter().any(|marker| marker == cell.trim()) => {
-                return Err(table.error_at(row, format!("column {name} has no label; fill it in or remove the row")));
+                return Err(table
+                    .error_at(row, format!("column {name} has no label; fill it in or remove the row"))
+                    .in_column(column.name()));
             }
-            Task::Binary => "is not 0 or 1; correct it, or give --task real or --task classes".into(),
-            Task::Real => "is not a number; correct it, or give --task classes".into(),
+            Task::Binary => format!("is not 0 or 1; correct it, or set {TASK} to real or classes"),
+            Task::Real => format!("is not a number; correct it, or set {TASK} to classes"),
             Task::Classes => format!("is past the limit of {MOST_CLASSES} classes; merge the rare ones"),
         };
-        Err(table.error_at(row, format!("the label {} in column {name} {fault}", quote(&cell))))
+        Err(table
+            .error_at(row, format!("the label {} in column {name} {fault}", quote(&cell)))
+            .in_column(column.name()))
     }
 
     /// The index of a class, which may be new. `None` if it is missing or there are too many.

@@ -1,14 +1,12 @@
 //! A bounded sample of a stream.
 
-use serde::{Deserialize, Serialize};
-
 use crate::event::mix;
 
 /// A uniform sample of at most `N` of the items offered (Vitter's algorithm R), drawn by hashing their count.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Reservoir<T, const N: usize> {
     pub items: Vec<T>,
-    offered: u64,
+    pub(crate) offered: u64,
 }
 
 impl<T, const N: usize> Default for Reservoir<T, N> {

@@ -1,22 +1,20 @@
 //! Weights for hashed features.
 
 use foretide_nn::kernels::{prefetch, reserve_huge};
-use serde::{Deserialize, Serialize};
 
 use crate::terms::{Group, Term};
 
 /// A table with a fixed number of buckets, whose rows are made on first use. A small stream thus gives a small model,
 /// and the commonest features, which come first, lie together in the cache.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Rows<T> {
-    bits: u32,
+    pub(crate) bits: u32,
     pub weights: Vec<T>,
     /// When each row was last used in learning.
     pub used: Vec<i64>,
-    buckets: Vec<u32>,
+    pub(crate) buckets: Vec<u32>,
     /// One more than each bucket's row, or zero.
-    #[serde(skip)]
-    index: Vec<u32>,
+    pub(crate) index: Vec<u32>,
 }
 
 impl<T> Rows<T> {

@@ -61,17 +61,17 @@ pub struct Progress {
     pub constant_loss: f64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Tally {
-    task: Task,
-    events: u64,
-    loss: f64,
-    right: u64,
+    pub(crate) task: Task,
+    pub(crate) events: u64,
+    pub(crate) loss: f64,
+    pub(crate) right: u64,
     /// How often each class was the label.
-    counts: Vec<u64>,
-    labels: Moments,
+    pub(crate) counts: Vec<u64>,
+    pub(crate) labels: Moments,
     /// The negatives and positives in each bin of the logit.
-    ranks: Vec<[u64; 2]>,
+    pub(crate) ranks: Vec<[u64; 2]>,
     pub history: Vec<Progress>,
 }
 

@@ -3,8 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
+use foretide_data::setting::{LABEL, METHOD};
 use foretide_data::words::{list, quote};
-use foretide_data::{Error, ErrorKind, Reading, Result, Span, Zone};
+use foretide_data::{Error, ErrorKind, Note, Reading, Result, Span, Zone};
 use serde::{Deserialize, Serialize};
 
 use crate::cycles::MOST_PERIODS;
@@ -186,16 +187,16 @@ impl Settings {
             ("slots", self.slots != usual.slots && self.method != Method::Pluralistic),
         ];
         if let Some((name, _)) = unused.iter().find(|(_, is_unused)| *is_unused) {
-            return Err(wrong(format!("method {} has no setting {name}; remove it or change --method", self.method)));
+            return Err(wrong(format!("method {} has no setting {name}; remove it or change {METHOD}", self.method)));
         }
         if self.label.trim().is_empty() {
-            return Err(wrong("name the column to predict with --label"));
+            return Err(wrong(format!("name the column to predict with {LABEL}")));
         }
         self.reading.tz.as_deref().map(Zone::new).transpose()?;
         Ok(self)
     }
 }
 
-pub(crate) fn wrong(message: impl Into<String>) -> Error {
+pub(crate) fn wrong(message: impl Into<Note>) -> Error {
     Error::new(ErrorKind::Settings, message)
 }

@@ -7,7 +7,7 @@ use foretide_data::words::quote;
 use foretide_data::{Result, Table};
 
 use crate::Learner;
-use crate::learner::Read;
+use crate::learner::{Read, now};
 
 /// Tables of events with their [predictions beside them](crate::Predictions::beside). It ends after an error.
 pub type Scored<'a> = &'a mut dyn Iterator<Item = Result<Table>>;
@@ -24,7 +24,7 @@ impl Learner {
         let (settings, mut reader) = (self.settings.clone(), self.reader().cloned());
         let read = filled(tables).map(move |table| {
             let table = table?;
-            let read = Read::new(&table, reader.as_ref(), &settings)?;
+            let read = Read::new(&table, reader.as_ref(), &settings, now())?;
             reader = Some(read.reader.clone());
             Ok((table, read))
         });
@@ -66,7 +66,9 @@ fn filled(tables: impl Iterator<Item = Result<Table>> + Send) -> impl Iterator<I
             return Ok(arranged);
         };
         let advice = "give the first event every column, with null where it has no value";
-        Err(table.error(format!("column {} was not among the first events; {advice}", quote(new.name()))))
+        Err(table
+            .error(format!("column {} was not among the first events; {advice}", quote(new.name())))
+            .in_column(new.name()))
     })
 }
 

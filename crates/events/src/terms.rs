@@ -1,7 +1,5 @@
 //! Turning an event's cells into the terms that models weigh.
 
-use serde::{Deserialize, Serialize};
-
 use crate::event::{Cell, mix};
 use crate::moments::Moments;
 use crate::reservoir::Reservoir;
@@ -13,7 +11,7 @@ const BINS: usize = 16;
 const COARSE: u64 = 8;
 
 /// What kind of thing a term is. Each kind has its own prior.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Group {
     /// The intercept.
     Shared,
@@ -26,7 +24,7 @@ pub(crate) enum Group {
 }
 
 /// A hashed feature and its value.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Term {
     pub key: u64,
     pub value: f32,
@@ -51,14 +49,14 @@ pub(crate) struct Terms {
 }
 
 /// What has been seen of one feature's numbers.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Scale {
-    moments: Moments,
-    sample: Reservoir<f64, 256>,
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Scale {
+    pub(crate) moments: Moments,
+    pub(crate) sample: Reservoir<f64, 256>,
     /// Quantiles of the sample, which cut it into bins.
-    edges: [f64; BINS - 1],
+    pub(crate) edges: [f64; BINS - 1],
     /// Whether values recur, as codes and counts do.
-    recurs: bool,
+    pub(crate) recurs: bool,
 }
 
 impl Scale {
@@ -84,10 +82,10 @@ impl Scale {
 }
 
 /// Rough counts of the levels met lately.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Recent {
-    counts: Vec<u8>,
-    added: u64,
+#[derive(Clone, Debug)]
+pub(crate) struct Recent {
+    pub(crate) counts: Vec<u8>,
+    pub(crate) added: u64,
 }
 
 impl Recent {
@@ -113,12 +111,12 @@ impl Recent {
 }
 
 /// Scales numbers as they come, and makes terms.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Encoder {
-    scales: Vec<Scale>,
-    recent: Recent,
+    pub(crate) scales: Vec<Scale>,
+    pub(crate) recent: Recent,
     /// Whether to add the bins and pairs that let an additive model bend, which a network learns for itself.
-    expands: bool,
+    pub(crate) expands: bool,
 }
 
 impl Encoder {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foretide_data::{Panel, Series, Table};
 use serde::{Deserialize, Serialize};
 
-use crate::forecast::{Forecast, check_levels};
+use crate::forecast::{Forecast, check_levels, check_size};
 use crate::history::excerpt;
 use crate::scores::{Grouping, Score, naive_scale, score};
 use crate::settings::{refusal, within};
@@ -114,6 +114,7 @@ pub fn backtest(panel: &Panel, settings: &Settings, folds: &Folds, observer: &dy
     let (all, asked) = contenders(&Settings { horizon: Some(horizon), ..settings.clone() }, &folds.models)?;
     let replay = Replay::new(panel, horizon, folds);
     replay.check(observer)?;
+    check_size(replay.moments.values().map(Vec::len).sum(), horizon, all.len() * (1 + 2 * folds.levels.len()))?;
     let (mut forecasts, mut season, fits) = (Vec::new(), 1, replay.fits());
     for (index, settings) in all.iter().enumerate() {
         let (forecast, hushed);
@@ -121,8 +122,13 @@ pub fn backtest(panel: &Panel, settings: &Settings, folds: &Folds, observer: &dy
         let fit = |rows, moment: i64, observer: &dyn Observer| match Forecaster::fit(rows, settings, observer) {
             // A series that ended early may have its cutoffs before there was enough to train on.
             Err(cause) if cause.kind() == ErrorKind::Data && fits.last() != Some(&moment) => {
-                observer.note(&format!("{} falls back on smoothing at the earliest cutoffs", settings.model));
-                let simple = Settings { model: Model::Smoothing, horizon: settings.horizon, ..Settings::default() };
+                observer.tell(format!("{} falls back on smoothing at the earliest cutoffs", settings.model));
+                let simple = Settings {
+                    model: Model::Smoothing,
+                    horizon: settings.horizon,
+                    mask: settings.mask,
+                    ..Settings::default()
+                };
                 Forecaster::fit(replay.before(moment), &simple, observer)
             }
             outcome => outcome,
@@ -155,7 +161,13 @@ pub(crate) fn contenders(settings: &Settings, models: &[Model]) -> Result<(Vec<S
     let asked = all.len();
     for model in [Model::SeasonalNaive, Model::Naive] {
         if all.iter().all(|other| other.model != model) {
-            all.push(Settings { model, horizon: settings.horizon, learner: Learner::Frozen, ..Settings::default() });
+            all.push(Settings {
+                model,
+                horizon: settings.horizon,
+                learner: Learner::Frozen,
+                mask: settings.mask,
+                ..Settings::default()
+            });
         }
     }
     Ok((all, asked))
@@ -210,7 +222,7 @@ impl<'a> Replay<'a> {
             );
             return Err(Error::new(ErrorKind::Data, message));
         } else if short > 0 {
-            observer.note(&format!("{short} series have no more than {needed} rows, and so have fewer windows"));
+            observer.tell(format!("{short} series have no more than {needed} rows, and so have fewer windows"));
         }
         Ok(())
     }
@@ -264,7 +276,7 @@ impl<'a> Replay<'a> {
             if fits.iter().any(|&fit| last < fit && fit <= moment) {
                 model = fit(self.before(moment), moment, &Hushed(observer))?;
             } else {
-                model.update(self.rows(&self.until(last), &self.until(moment)), observer)?;
+                model.follow(self.rows(&self.until(last), &self.until(moment)), observer)?;
             }
             let tracks: Vec<usize> = due.iter().filter_map(|&(number, _)| model.find(&series[number].key)).collect();
             forecasts.append(model.predict(&model.history, &tracks, levels)?);

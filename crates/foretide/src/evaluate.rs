@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::str::FromStr;
 use std::time::Instant;
 
-use foretide_data::Panel;
+use foretide_data::{Panel, Series};
 use serde::Serialize;
 
 use crate::ensemble::{Ensemble, Fitting, Job};
-use crate::history::{History, Part, Shape, Window};
+use crate::history::{Cleaning, History, Part, Shape, Track, Window};
 use crate::models::Loss;
 use crate::settings::{named, refusal};
 use crate::{Error, ErrorKind, Forecaster, Learner, Model, Observer, Result, Settings};
@@ -163,8 +163,13 @@ pub fn evaluate(
         );
         return Err(Error::new(ErrorKind::Data, message));
     }
+    if let Some(series) = panel.series.iter().find(|series| series.present_in(0..train as i64).next().is_none()) {
+        let message =
+            format!("{} has no value in the training rows; remove its column, or change the split", series.key);
+        return Err(Error::new(ErrorKind::Data, message));
+    }
     if protocol != Protocol::Online && settings.learner.takes_gradient_steps() {
-        observer.note(&format!("the learner {} plays a part only in the online protocol", settings.learner));
+        observer.tell(format!("the learner {} plays a part only in the online protocol", settings.learner));
     }
     let learner = if protocol == Protocol::Online { settings.learner } else { Learner::Frozen };
     let settings = &Settings { learner, ..settings.clone() };
@@ -226,25 +231,27 @@ pub fn evaluate(
 fn standardised(mut panel: Panel, train: usize) -> (History, Vec<Vec<f64>>) {
     let later = panel.series.iter_mut().map(|series| series.values.split_off(train)).collect();
     let seasons = panel.seasons();
-    (History::new(panel, seasons, false), later)
+    let cleaning = Cleaning::none(&seasons);
+    (History::new(panel, seasons, cleaning), later)
 }
 
 fn reveal(history: &mut History, later: &[Vec<f64>], train: usize, end: usize) {
-    for (track, values) in history.tracks.iter_mut().zip(later) {
-        values[..end - train].iter().for_each(|&value| _ = track.push(value, history.cleaning));
+    for (number, values) in later.iter().enumerate() {
+        history.track_mut(number).series.values.extend(&values[..end - train]);
+        history.derive(number, Track::extend);
     }
 }
 
 /// The errors of a frozen ensemble on every window of a part.
 fn test(history: &History, ensemble: &Ensemble, part: &Part, observer: &dyn Observer) -> Result<Round> {
-    let (horizon, channels) = (ensemble.horizon, history.tracks.len());
+    let (horizon, channels) = (ensemble.horizon, history.tracks().len());
     let windows = part.windows(history, Shape { lookback: 1, horizon, channels }, true).thinned(usize::MAX);
     let (mut tally, mut targets) = (Tally::default(), vec![0.0; horizon]);
     let size = (1_000_000 / horizon).clamp(1, 8192).next_multiple_of(channels);
     for (done, run) in windows.chunks(size).enumerate() {
         observer.advance("testing", done * size, windows.len())?;
         for (window, mixed) in run.iter().zip(ensemble.forecast(history, run, false)) {
-            history.tracks[window.track].read_targets(window.origin, i64::MAX, &mut targets);
+            history.tracks()[window.track].read_targets(window.origin, i64::MAX, &mut targets);
             tally.add(&mixed.forecasts, &targets);
         }
     }
@@ -253,19 +260,21 @@ fn test(history: &History, ensemble: &Ensemble, part: &Part, observer: &dyn Obse
 
 fn test_online(model: &mut Forecaster, stream: &[&[f64]], observer: &dyn Observer) -> Result<Round> {
     let (horizon, mut tally) = (model.horizon(), Tally::default());
-    let scale = |(values, track): (&&[f64], &crate::history::Track)| {
+    let scale = |(values, track): (&&[f64], &Track)| {
         Vec::from_iter(values.iter().map(|x| ((x - track.mean) / track.deviation) as f32))
     };
-    let targets: Vec<Vec<f32>> = stream.iter().zip(&model.history.tracks).map(scale).collect();
-    let (first, count) = (model.history.tracks[0].end(), stream[0].len() + 1 - horizon);
+    let targets: Vec<Vec<f32>> = stream.iter().zip(model.history.tracks()).map(scale).collect();
+    let (first, count) = (model.history.tracks()[0].end(), stream[0].len() + 1 - horizon);
+    let to_come = |(series, values): (&Series, &&[f64])| Series { values: values.to_vec(), ..series.blank(first) };
+    let to_come = Vec::from_iter(model.series().zip(stream).map(to_come));
     for (row, origin) in (first..).take(count).enumerate() {
         observer.advance("streaming", row, count)?;
         let windows: Vec<Window> = (0..stream.len()).map(|track| Window { track, origin }).collect();
         for (mixed, targets) in model.ensemble.forecast(&model.history, &windows, false).iter().zip(&targets) {
             tally.add(&mixed.forecasts, &targets[row..]);
         }
-        for (track, values) in stream.iter().enumerate().filter(|(_, values)| !values[row].is_nan()) {
-            model.append(track, origin, values[row], None);
+        for (track, series) in to_come.iter().enumerate().filter(|(_, series)| !series.values[row].is_nan()) {
+            model.append(track, series, origin, &mut Default::default());
         }
     }
     Ok(tally.round(count))

@@ -1,6 +1,6 @@
 //! Forecasts as users get them: in the data's own units, with intervals, and as tables.
 
-use foretide_data::{Key, Layout, Run, Table};
+use foretide_data::{Key, Layout, Run, Table, limits};
 
 use crate::Result;
 use crate::settings::refusal;
@@ -160,4 +160,18 @@ impl Forecast {
             band.high.extend(other.high);
         }
     }
+}
+
+/// Refuses forecasts from so many `origins`, with so many `columns` of values, that would not fit in memory.
+pub(crate) fn check_size(origins: usize, horizon: usize, columns: usize) -> Result<()> {
+    /// A row's id and time, and each value as it is gathered and then as it is written.
+    const ROW_BYTES: usize = 16;
+    const VALUE_BYTES: usize = 16;
+    let rows = origins.saturating_mul(horizon);
+    if rows.saturating_mul(columns) > limits::FORECAST {
+        let size = format!("{origins} forecasts of {horizon} steps are past the limit of {} values", limits::FORECAST);
+        let advice = "shorten the horizon, or take fewer series at a time";
+        return Err(crate::Error::new(crate::ErrorKind::Limit, format!("{size}, with their bounds; {advice}")));
+    }
+    limits::check_memory("the forecasts", rows * (ROW_BYTES + columns * VALUE_BYTES))
 }

@@ -2,12 +2,20 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Note, Result};
 
 /// Receives notes and progress, perhaps from several threads. `()` ignores both.
 pub trait Observer: Sync {
     /// Tells of a choice, repair or fallback, in one line.
     fn note(&self, _note: &str) {}
+
+    /// The same with its fields, for a front end that words notes itself. By default its text goes to [`Self::note`].
+    fn report(&self, note: &Note) {
+        self.note(note);
+    }
+
+    /// One of so many like notes that only the first few were reported.
+    fn detail(&self, _note: &Note) {}
 
     /// Tells how a job turned out, which calls for no action. By default that is one more note.
     fn outcome(&self, outcome: &str) {
@@ -33,6 +41,11 @@ impl Observer for Mutex<Vec<String>> {
 }
 
 impl dyn Observer + '_ {
+    /// [Reports](Observer::report) a note.
+    pub fn tell(&self, note: impl Into<Note>) {
+        self.report(&note.into());
+    }
+
     pub(crate) fn advance(&self, task: &str, done: usize, total: usize) -> Result<()> {
         self.progress(task, done, total);
         if self.cancelled() { Err(Error::new(ErrorKind::Cancelled, "cancelled")) } else { Ok(()) }

@@ -118,6 +118,8 @@ pub struct Settings {
     pub effort: f32,
     /// The same data, settings, seed and number of threads give the same forecasts.
     pub seed: u64,
+    /// Whether values far outside a series' range are masked until they prove real.
+    pub mask: bool,
     /// Settings particular to the model and learner; [`Settings::keys`] lists them.
     pub set: BTreeMap<String, Value>,
 }
@@ -125,7 +127,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         let (model, learner) = Default::default();
-        Self { horizon: None, model, learner, lookback: None, effort: 1.0, seed: 0, set: BTreeMap::new() }
+        Self { horizon: None, model, learner, lookback: None, effort: 1.0, seed: 0, mask: true, set: BTreeMap::new() }
     }
 }
 

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use crate::kernels::{AdamStep, adam};
 
@@ -11,14 +10,14 @@ use crate::kernels::{AdamStep, adam};
 const SHARE: usize = 1 << 17;
 
 /// An optimiser's whole state, with β = (0.9, 0.999) and ε = 1e-8. It follows PyTorch's arithmetic.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Adam {
-    decay: f32,
-    steps: u64,
-    first: Vec<f32>,
-    second: Vec<f32>,
+    pub(crate) decay: f32,
+    pub(crate) steps: u64,
+    pub(crate) first: Vec<f32>,
+    pub(crate) second: Vec<f32>,
     /// The largest second moment so far, for AMSGrad.
-    peak: Option<Vec<f32>>,
+    pub(crate) peak: Option<Vec<f32>>,
 }
 
 impl Adam {
@@ -32,6 +31,12 @@ impl Adam {
     #[must_use]
     pub fn with_amsgrad(self) -> Self {
         Self { peak: Some(Vec::new()), ..self }
+    }
+
+    /// What it keeps for each weight, by name. Each is laid out like the weights, or empty before the first step.
+    pub fn moments(&mut self) -> impl Iterator<Item = (&'static str, &mut Vec<f32>)> {
+        let peak = self.peak.as_mut().map(|peak| ("peak", peak));
+        [("first", &mut self.first), ("second", &mut self.second)].into_iter().chain(peak)
     }
 
     /// Takes one step.

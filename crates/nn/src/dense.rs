@@ -2,29 +2,18 @@
 
 use std::ops::{Index, IndexMut};
 
-use serde::{Deserialize, Serialize};
-
-use crate::matrix::{Unchecked, View, ViewMut};
+use crate::matrix::{View, ViewMut};
 use crate::product::{Write, product};
 
 /// Rows of a triangle that one product takes. It also computes the small corner that lies across the diagonal.
 pub(crate) const BAND: usize = 48;
 
 /// A row-major `f64` matrix.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Unchecked<Vec<f64>>")]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Dense {
     rows: usize,
     cols: usize,
     values: Vec<f64>,
-}
-
-impl TryFrom<Unchecked<Vec<f64>>> for Dense {
-    type Error = &'static str;
-
-    fn try_from(stored: Unchecked<Vec<f64>>) -> Result<Self, Self::Error> {
-        stored.checked().map(|Unchecked { rows, cols, values }| Self { rows, cols, values })
-    }
 }
 
 impl Dense {

@@ -31,6 +31,7 @@ mod layers;
 mod matrix;
 mod ops;
 mod product;
+mod schema;
 mod tape;
 mod weights;
 

@@ -81,6 +81,24 @@ impl Weights {
         self.params.iter().map(|(name, param)| (name.as_str(), *param))
     }
 
+    /// Each parameter's part of `values`, which are laid out like these weights.
+    pub fn by_name(&self, values: &[f32]) -> Vec<(String, Vec<f32>)> {
+        self.params().map(|(name, param)| (name.to_owned(), values[param.range()].to_vec())).collect()
+    }
+
+    /// The inverse of [`Self::by_name`]. Other names are passed over.
+    ///
+    /// # Errors
+    /// The name of the first parameter that is absent or misshapen.
+    pub fn laid_out(&self, named: &[(String, Vec<f32>)]) -> Result<Vec<f32>, &str> {
+        let mut values = vec![0.0; self.values.len()];
+        for (name, param) in self.params() {
+            let found = named.iter().find(|(other, part)| other == name && part.len() == param.range().len());
+            values[param.range()].copy_from_slice(&found.ok_or(name)?.1);
+        }
+        Ok(values)
+    }
+
     /// How many numbers are trained.
     pub fn count(&self) -> usize {
         self.params().map(|(_, param)| param.range().len()).sum()

@@ -1,9 +1,10 @@
 //! A batch of rows, as it is queued and logged, and what its sender is told.
 
 use axum::body::Bytes;
+use foretide_data::store::{Arrival, Repeats};
 use foretide_data::{Format, Table};
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use utoipa::ToSchema;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -22,7 +23,7 @@ pub(crate) struct Batch {
 }
 
 /// All else that a replay needs to take the rows in the same way.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub(crate) struct Envelope {
     pub is_json: bool,
     /// Whether the rows are future values of known covariates.
@@ -31,6 +32,23 @@ pub(crate) struct Envelope {
     pub key: Option<u64>,
     /// The forecasts that were joined to events. Their stream will have moved on by the time of a replay.
     pub joined: Joined,
+    /// When it came, in microseconds from 1970, since the clock may have gone back by then. Format 1 did not say.
+    pub arrived: Option<i64>,
+}
+
+impl Envelope {
+    pub(crate) fn now() -> Self {
+        Self { arrived: Some(Arrival::now(Repeats::Unknown).time), ..Self::default() }
+    }
+
+    /// A batch with a key of its own is no retry, whatever its rows look like.
+    pub(crate) fn arrival(&self) -> Arrival {
+        match self.arrived {
+            Some(time) => Arrival { time, repeats: if self.key.is_some() { Repeats::New } else { Repeats::Unknown } },
+            // Format 1 had believed its times, and had passed over each row that was like a stored one.
+            None => Arrival { time: i64::MAX, repeats: Repeats::Old },
+        }
+    }
 }
 
 impl Batch {
@@ -62,8 +80,8 @@ pub(crate) struct Receipt {
 }
 
 /// The key and the hash of the body of the latest batches taken.
-#[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Taken(IndexMap<u64, u64>);
+#[derive(Default)]
+pub(crate) struct Taken(pub IndexMap<u64, u64>);
 
 impl Taken {
     /// Runs `take` unless the batch is a retry. If `by_content`, a batch without a key has its body as one.

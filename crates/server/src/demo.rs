@@ -24,12 +24,12 @@ pub(crate) async fn replay(streams: Arc<Roster<Stream>>) {
 }
 
 async fn send_example(streams: &Arc<Roster<Stream>>) -> Result<()> {
-    let (is_new, _) = streams.create(NAME.into(), || Stream::new(StreamSettings::default())).await?;
-    let (stream, example) = (streams.get(NAME)?, Table::example());
     // A stream of this name that was here before may be the user's own.
-    if !is_new {
+    if streams.get(NAME).is_ok() {
         return Ok(());
     }
+    streams.create(NAME.into(), || Stream::new(StreamSettings::default())).await?;
+    let (stream, example) = (streams.get(NAME)?, Table::example());
     let time = |row: &usize| example.column("time").map(|times| times.text(*row));
     let mut rows = Vec::from_iter(0..example.rows());
     rows.sort_by_key(time);
@@ -37,7 +37,7 @@ async fn send_example(streams: &Arc<Roster<Stream>>) -> Result<()> {
     for hours in [&hours[..FIRST_HOURS]].into_iter().chain(hours[FIRST_HOURS..].chunks(1)) {
         let mut body = Vec::new();
         example.select(hours.iter().copied().flatten().copied()).write_csv(&mut body)?;
-        stream.deliver(Batch { envelope: Envelope::default(), body: body.into() }).await?;
+        stream.deliver(Batch { envelope: Envelope::now(), body: body.into() }).await?;
         stream.status_when(|status| status.model.is_some() || !status.fitting).await;
         tokio::time::sleep(HOUR).await;
     }

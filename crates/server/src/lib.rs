@@ -10,8 +10,10 @@ mod http;
 mod learners;
 mod limits;
 mod metrics;
+mod notes;
 mod problem;
 mod roster;
+mod schema;
 mod store;
 mod streams;
 mod subject;
@@ -24,10 +26,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::serve::ListenerExt;
 use foretide::{Error, ErrorKind, Result};
 use tokio::net::TcpListener;
-use tokio::sync::oneshot;
+use tokio::sync::watch;
 
 use http::Guard;
 use learners::Learner;
@@ -58,6 +59,7 @@ pub struct Options {
 
 /// All that requests reach.
 struct Service {
+    resources: Arc<Resources>,
     streams: Arc<Roster<Stream>>,
     learners: Arc<Roster<Learner>>,
     guard: Guard,
@@ -78,7 +80,7 @@ pub fn serve(options: &Options) -> Result<()> {
     let threads = Threads::new(options.threads.max(1))?;
     let resources = Arc::new(Resources { store, threads, runtime: runtime.handle().clone() });
     let (streams, learners) = (Roster::open(&resources)?, Roster::open(&resources)?);
-    let service = Arc::new(Service { streams, learners, guard, metrics: Metrics::new() });
+    let service = Arc::new(Service { resources, streams, learners, guard, metrics: Metrics::new() });
     runtime.block_on(run(service, listener, options.demo))
 }
 
@@ -94,12 +96,8 @@ async fn run(service: Arc<Service>, listener: TcpListener, demo: bool) -> Result
     tracing::info!(%url, streams, learners, "listening");
     let demo = demo.then(|| tokio::spawn(demo::replay(service.streams.clone())));
 
-    // Answers are small, and must not wait for more to fill a packet.
-    let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
-    let (stop, stopping) = oneshot::channel::<()>();
-    let serving =
-        axum::serve(listener, http::router(service.clone())).with_graceful_shutdown(async { _ = stopping.await });
-    let serving = tokio::spawn(serving.into_future());
+    let (stop, stopping) = watch::channel(());
+    let serving = tokio::spawn(http::connections::serve(listener, http::router(service.clone()), stopping));
     stop_signal.await;
     tracing::info!("draining");
     drop(stop);

@@ -12,6 +12,8 @@ pub(crate) const MODEL_BYTES: usize = 512 << 20;
 pub(crate) const QUEUED_BYTES: usize = 1 << 30;
 /// Time for one body to arrive.
 pub(crate) const UPLOAD_TIME: Duration = Duration::from_secs(300);
+/// Open connections.
+pub(crate) const CONNECTIONS: usize = 8192;
 /// Batches that wait for one stream or learner.
 pub(crate) const QUEUED_BATCHES: usize = 256;
 /// Forecasts and predictions that wait for one stream or learner.
@@ -20,8 +22,10 @@ pub(crate) const QUEUED_QUESTIONS: usize = 1024;
 pub(crate) const SUBJECTS: usize = 256;
 /// Characters in the name of a stream or learner.
 pub(crate) const NAME: usize = 64;
-/// Series in a stream.
+/// Series in a stream that are not retired.
 pub(crate) const SERIES: usize = 100_000;
+/// Those and the retired ones.
+pub(crate) const ALL_SERIES: usize = 1_000_000;
 /// Steps in a forecast.
 pub(crate) const HORIZON: usize = 10_000;
 /// Series in a stream, times its horizon.

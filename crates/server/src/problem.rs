@@ -4,19 +4,13 @@ use std::fmt;
 
 use axum::http::StatusCode;
 use foretide::{Error, ErrorKind};
+use foretide_data::About;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-pub(crate) type Result<T> = std::result::Result<T, Problem>;
+use crate::notes::worded;
 
-/// The library's advice names the command's options. Here they are settings and routes.
-const RENAMED: [(&str, &str); 5] = [
-    ("--event-time", "--time"),
-    ("with --future", "in a POST to the stream's /future"),
-    ("--date-order", "--date_order"),
-    ("--period", "--periods"),
-    ("--update-every", "--update_every"),
-];
+pub(crate) type Result<T> = std::result::Result<T, Problem>;
 
 /// What went wrong, where, and what to do.
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -31,11 +25,20 @@ pub(crate) struct Problem {
     /// The line of the body at fault, from 1. In JSON that is all on one line, the number of the object.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub row: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub place: Option<Box<Place>>,
+}
+
+/// The value at fault.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub(crate) struct Place {
+    series: String,
+    time: String,
 }
 
 impl Problem {
     pub(crate) fn new(status: StatusCode, error: impl Into<String>) -> Self {
-        Self { status, error: error.into(), field: None, row: None }
+        Self { status, error: error.into(), field: None, row: None, place: None }
     }
 
     pub(crate) fn invalid(error: impl Into<String>) -> Self {
@@ -86,14 +89,9 @@ impl From<Error> for Problem {
             ErrorKind::Diverged | ErrorKind::Cancelled => StatusCode::INTERNAL_SERVER_ERROR,
             _ => StatusCode::BAD_REQUEST,
         };
-        let message = RENAMED.iter().fold(error.to_string(), |text, (option, name)| text.replace(option, name));
-        // Every other piece between quotes is the client's own text.
-        let piece = |(index, piece): (usize, &str)| piece.replace(" --", [" the setting ", " --"][index % 2]);
-        let error = message.split('"').enumerate().map(piece).collect::<Vec<_>>().join("\"");
-        let place = error.strip_prefix("line ").or_else(|| error.strip_prefix("row "));
-        let row = place.and_then(|place| place.split_once(':')?.0.parse().ok());
-        let field = error.split_once("column \"").and_then(|(_, rest)| Some(rest.split_once('"')?.0.to_owned()));
-        Self { status, error, field, row }
+        let About { row, column, series, time, .. } = error.note().about.clone();
+        let place = series.zip(time).map(|(series, time)| Box::new(Place { series, time }));
+        Self { status, error: worded(error.note()), field: column, row, place }
     }
 }
 

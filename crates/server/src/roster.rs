@@ -9,6 +9,7 @@ use tokio::sync::oneshot;
 use crate::batch::Taken;
 use crate::limits;
 use crate::problem::{Problem, Result};
+use crate::schema::encode_snapshot;
 use crate::store::checksum;
 use crate::subject::{Handle, Resources, Subject};
 use crate::threads::alone;
@@ -49,7 +50,7 @@ impl<S: Subject> Roster<S> {
         statuses
     }
 
-    /// Creates what `make` gives, and says whether it is new. Creating the very same again changes nothing.
+    /// Creates what `make` gives, and says whether it is new. One that exists is [adjusted](Subject::adjust).
     pub(crate) async fn create(
         self: &Arc<Self>,
         name: String,
@@ -67,12 +68,14 @@ impl<S: Subject> Roster<S> {
     }
 
     fn add(&self, name: String, make: impl FnOnce() -> Result<S>) -> Result<(bool, Arc<Handle<S>>)> {
-        let _changing = self.changing.lock().unwrap_or_else(PoisonError::into_inner);
-        let (snapshot, kind) = (worker::encode(&Taken::default(), &make()?)?, S::KIND);
+        let (wanted, kind) = (make()?, S::KIND);
+        let snapshot = encode_snapshot(&Taken::default(), &wanted);
+        let changing = self.changing.lock().unwrap_or_else(PoisonError::into_inner);
         if let Ok(handle) = self.get(&name) {
-            let taken = || Problem::conflict(format!("the {kind} {name} exists with other settings; delete it first"));
-            return (handle.entry.origin == checksum(&snapshot)).then_some((false, handle)).ok_or_else(taken);
+            drop(changing);
+            return handle.adjust(wanted, handle.entry.origin == checksum(&snapshot)).map(|()| (false, handle));
         }
+        drop(wanted);
         limits::check(&format!("{kind}s"), self.all().len() + 1, limits::SUBJECTS, "delete one first")?;
         let handle = worker::start(self.resources.store.create(kind, &name, &snapshot)?, self.resources.clone())?;
         tracing::info!(kind, subject = name, "created");

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use axum::body::Bytes;
 use foretide::{Observer, Table};
+use foretide_codec::{Document, Stored};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 use tokio::sync::{RwLock, Semaphore, oneshot, watch};
 
 use crate::batch::{Batch, Envelope, Receipt};
@@ -23,7 +23,7 @@ use crate::worker::{Delivery, Message};
 const QUICK: Duration = Duration::from_micros(200);
 
 /// A stream or a learner. The same batches in the same order must leave it in the same state.
-pub(crate) trait Subject: Serialize + DeserializeOwned + Send + Sync + 'static {
+pub(crate) trait Subject: Stored + Send + Sync + 'static {
     /// Its noun, in messages and in the store.
     const KIND: &str;
     type Status: Clone + Serialize + Send + Sync;
@@ -36,16 +36,18 @@ pub(crate) trait Subject: Serialize + DeserializeOwned + Send + Sync + 'static {
     /// Whether rows that came twice would count twice, so that a retry must be recognised by its content.
     fn counts_repeats(&self) -> bool;
 
+    /// Takes the settings of a PUT that asks for `wanted`, and says whether any changed. `is_original` if that is just
+    /// what it was created as.
+    fn adjust(&mut self, wanted: Self, is_original: bool) -> Result<bool>;
+
     /// The status of one that works, or of one that failed to load.
-    fn status(name: &str, subject: std::result::Result<&Self, &Problem>) -> Self::Status;
+    fn status(name: &str, set_aside: usize, subject: std::result::Result<&Self, &Problem>) -> Self::Status;
 
     /// The bytes of its model file.
     fn export(&self) -> Result<Vec<u8>>;
 
-    /// Whether serialising it now would keep all of it.
-    fn is_storable(&self) -> bool {
-        true
-    }
+    /// Turns its stored form of format 1 into the present one.
+    fn migrate_format_1(stored: &mut Document<'_>) -> foretide_codec::Result<()>;
 
     /// Does a little of its background work.
     fn tend(_: &Handle<Self>, _: &mut Self::Chores) -> Tended {
@@ -81,7 +83,7 @@ struct Cache {
 pub(crate) struct Handle<S: Subject> {
     pub entry: Entry,
     pub resources: Arc<Resources>,
-    pub inbox: Sender<Message>,
+    pub inbox: Sender<Message<S>>,
     /// `None` until it is loaded.
     pub status: watch::Sender<Option<S::Status>>,
     state: Arc<RwLock<Result<S>>>,
@@ -93,7 +95,7 @@ pub(crate) struct Handle<S: Subject> {
 }
 
 impl<S: Subject> Handle<S> {
-    pub(crate) fn new(entry: Entry, resources: Arc<Resources>, inbox: Sender<Message>) -> Self {
+    pub(crate) fn new(entry: Entry, resources: Arc<Resources>, inbox: Sender<Message<S>>) -> Self {
         Self {
             entry,
             resources,
@@ -124,7 +126,18 @@ impl<S: Subject> Handle<S> {
         let (reply, receipt) = oneshot::channel();
         // A worker that has stopped drops the reply, which is reported below.
         _ = self.inbox.send(Message::Batch(Delivery { batch, reply, _place }));
-        receipt.await.map_err(|_| Problem::unavailable(format!("the {} is closing; try again shortly", S::KIND)))?
+        receipt.await.map_err(Self::closing)?
+    }
+
+    /// Has the worker [adjust](Subject::adjust) it, and returns once that is on disk.
+    pub(crate) fn adjust(&self, wanted: S, is_original: bool) -> Result<()> {
+        let (reply, outcome) = oneshot::channel();
+        _ = self.inbox.send(Message::Adjust { wanted: wanted.into(), is_original, reply });
+        outcome.blocking_recv().map_err(Self::closing)?
+    }
+
+    fn closing(_: oneshot::error::RecvError) -> Problem {
+        Problem::unavailable(format!("the {} is closing; try again shortly", S::KIND))
     }
 
     /// Works out an answer from the state, off the thread that serves HTTP.

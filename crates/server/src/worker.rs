@@ -2,18 +2,19 @@
 //!
 //! All the batches that are waiting are logged in one commit, and only then judged, each against the state that the
 //! ones before it left. A refused batch is removed from the log. If a crash comes first, the replay refuses it again.
+//! It cannot tell such a batch from an acknowledged one, so it sets aside all that it refuses.
 
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
 use foretide::Table;
-use serde::{Deserialize, Serialize};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
 use crate::batch::{Batch, Receipt, Taken};
 use crate::problem::{Problem, Result, contained};
-use crate::store::Entry;
+use crate::schema::{Snapshot, decode_snapshot, encode_snapshot};
+use crate::store::{self, Entry, Logged};
 use crate::subject::{Handle, Resources, Subject, Tended};
 use crate::threads::spawn_alone;
 
@@ -24,8 +25,14 @@ const REPLAY_TIME: Duration = Duration::from_secs(2);
 /// About what the store spends on a batch besides its body.
 const LOG_OVERHEAD: usize = 64;
 
-pub(crate) enum Message {
+pub(crate) enum Message<S> {
     Batch(Delivery),
+    /// Calls [`Subject::adjust`].
+    Adjust {
+        wanted: Box<S>,
+        is_original: bool,
+        reply: oneshot::Sender<Result<()>>,
+    },
     /// Background work has something to show.
     Wake,
     /// Ends the worker. If someone waits for that, it takes a snapshot first, and then drops the sender.
@@ -37,16 +44,6 @@ pub(crate) struct Delivery {
     pub reply: oneshot::Sender<Result<Receipt>>,
     /// Its place in the queue.
     pub _place: OwnedSemaphorePermit,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Snapshot<T, S> {
-    taken: T,
-    subject: S,
-}
-
-pub(crate) fn encode(taken: &Taken, subject: &impl Subject) -> Result<Vec<u8>> {
-    rmp_serde::to_vec_named(&Snapshot { taken, subject }).map_err(Problem::internal)
 }
 
 /// The size of a log or a snapshot, and the time that it took.
@@ -62,6 +59,7 @@ struct Worker<S: Subject> {
     chores: S::Chores,
     log: Cost,
     snapshot: Cost,
+    set_aside: usize,
 }
 
 /// Starts the worker of a stored subject, which begins by loading it.
@@ -71,7 +69,7 @@ pub(crate) fn start<S: Subject>(entry: Entry, resources: Arc<Resources>) -> Resu
     let worked = handle.clone();
     spawn_alone(S::KIND, move || {
         let (taken, chores, log, snapshot) = Default::default();
-        Worker { handle: worked, taken, chores, log, snapshot }.run(&messages);
+        Worker { handle: worked, taken, chores, log, snapshot, set_aside: 0 }.run(&messages);
     })?;
     Ok(handle)
 }
@@ -82,7 +80,7 @@ fn is_breakage<T>(outcome: &Result<T>) -> bool {
 }
 
 impl<S: Subject> Worker<S> {
-    fn run(mut self, messages: &Receiver<Message>) {
+    fn run(mut self, messages: &Receiver<Message<S>>) {
         let _span = tracing::info_span!("work", kind = S::KIND, subject = self.handle.entry.name).entered();
         self.load();
         loop {
@@ -91,6 +89,7 @@ impl<S: Subject> Worker<S> {
             for message in first.into_iter().chain(messages.try_iter()) {
                 match message {
                     Message::Batch(delivery) => deliveries.push(delivery),
+                    Message::Adjust { wanted, is_original, reply } => _ = reply.send(self.adjust(*wanted, is_original)),
                     Message::Wake => {}
                     Message::Stop(waiter) => stop = Some(waiter),
                 }
@@ -98,7 +97,7 @@ impl<S: Subject> Worker<S> {
             self.receive(deliveries);
             if let Some(waiter) = stop {
                 if waiter.is_some() && self.log.bytes > 0 {
-                    self.save();
+                    self.try_to_save();
                 }
                 // The store must be let go of before the waiter hears, so that it can be closed.
                 return drop(self);
@@ -116,9 +115,24 @@ impl<S: Subject> Worker<S> {
         }
         let is_long = self.log.bytes > self.snapshot.bytes.max(LOG_BYTES);
         if tended == Tended::Finished || is_long || self.log.time > (10 * self.snapshot.time).max(REPLAY_TIME) {
-            self.save();
+            self.try_to_save();
         }
         tended
+    }
+
+    /// The log cannot hold a change of settings, so that stands only if a snapshot can be taken.
+    fn adjust(&mut self, wanted: S, is_original: bool) -> Result<()> {
+        let adjust = |state: &mut Result<S>| {
+            let subject = state.as_mut().map_err(|problem| Problem::conflict(&problem.error))?;
+            contained(|| subject.adjust(wanted, is_original))
+        };
+        let outcome = self.handle.change(adjust).and_then(|has_changed| if has_changed { self.save() } else { Ok(()) });
+        if outcome.is_ok() {
+            self.publish();
+        } else if !outcome.as_ref().is_err_and(|problem| problem.status.is_client_error()) {
+            self.load();
+        }
+        outcome
     }
 
     fn receive(&mut self, deliveries: Vec<Delivery>) {
@@ -190,29 +204,35 @@ impl<S: Subject> Worker<S> {
     fn load(&mut self) {
         (self.chores, self.log) = Default::default();
         match contained(|| self.recover()) {
-            Ok(subject) => {
+            Ok((subject, format)) => {
                 self.handle.change(|state| *state = Ok(subject));
+                if format < store::VERSION {
+                    self.try_to_save();
+                }
                 self.publish();
             }
             Err(problem) => self.fail(&problem),
         }
     }
 
-    /// The snapshot, with the log replayed on it.
-    fn recover(&mut self) -> Result<S> {
-        let (bytes, log) = self.handle.resources.store.read(self.handle.entry.id)?;
-        let Snapshot { taken, mut subject } = rmp_serde::from_slice(&bytes).map_err(Problem::internal)?;
+    /// The snapshot with the log replayed on it, and the format that the snapshot had.
+    fn recover(&mut self) -> Result<(S, i32)> {
+        let (resources, id) = (self.handle.resources.clone(), self.handle.entry.id);
+        let (bytes, format) = resources.store.snapshot(id)?;
+        let Snapshot { taken, mut subject } = decode_snapshot(&bytes, format).map_err(Problem::internal)?;
         (self.taken, self.snapshot.bytes) = (taken, bytes.len());
         drop(bytes);
-        for batch in log {
-            let outcome = batch.table().and_then(|table| self.take(&mut subject, &batch, &table));
+        for Logged { position, batch } in resources.store.log(id)? {
+            let outcome = batch.and_then(|batch| self.take(&mut subject, &batch, &batch.table()?));
             if is_breakage(&outcome) {
                 outcome?;
             } else if let Err(problem) = outcome {
-                tracing::warn!(%problem, "the replay passes over a refused batch");
+                tracing::error!(%problem, "a logged batch cannot be replayed; /v1/set-aside has its rows");
+                resources.store.set_aside(position, &problem.error)?;
             }
         }
-        Ok(subject)
+        self.set_aside = resources.store.count_set_aside(id)?;
+        Ok((subject, format))
     }
 
     /// Takes the subject out of service, and leaves what is stored of it as it is.
@@ -225,22 +245,24 @@ impl<S: Subject> Worker<S> {
     }
 
     fn publish(&self) {
-        let status = self.handle.read(|state| S::status(&self.handle.entry.name, state.as_ref()));
+        let status = self.handle.read(|state| S::status(&self.handle.entry.name, self.set_aside, state.as_ref()));
         self.handle.status.send_replace(Some(status));
     }
 
-    fn save(&mut self) {
+    fn save(&mut self) -> Result<()> {
         let began = Instant::now();
-        let storable = |state: &Result<S>| {
-            state.as_ref().ok().filter(|subject| subject.is_storable()).map(|subject| encode(&self.taken, subject))
-        };
-        let Some(bytes) = self.handle.read(storable) else { return };
-        let store = &self.handle.resources.store;
-        match bytes.and_then(|bytes| store.replace(self.handle.entry.id, &bytes).map(|()| bytes.len())) {
-            Ok(bytes) => self.snapshot = Cost { bytes, time: began.elapsed() },
-            Err(problem) => tracing::warn!(%problem, "cannot take a snapshot; the log still holds every row"),
-        }
         // After a failure too, so that the next attempt waits as long again.
         self.log = Cost::default();
+        let encode = |state: &Result<S>| state.as_ref().ok().map(|subject| encode_snapshot(&self.taken, subject));
+        let Some(bytes) = self.handle.read(encode) else { return Ok(()) };
+        self.handle.resources.store.replace(self.handle.entry.id, &bytes)?;
+        self.snapshot = Cost { bytes: bytes.len(), time: began.elapsed() };
+        Ok(())
+    }
+
+    fn try_to_save(&mut self) {
+        if let Err(problem) = self.save() {
+            tracing::warn!(%problem, "cannot take a snapshot; the log still holds every row");
+        }
     }
 }

@@ -6,11 +6,11 @@ use clap::Args;
 use foretide::{Folds, Grouping, Result, Score};
 use foretide_report::{BacktestPlot, Plot};
 
-use crate::Global;
 use crate::input::Input;
 use crate::modelling::{Horizon, Levels, Modelling};
 use crate::output::Output;
 use crate::plotting::{self, Plotting, series_names};
+use crate::{Global, files};
 
 #[derive(Args)]
 pub(crate) struct Backtest {
@@ -41,6 +41,8 @@ pub(crate) struct Backtest {
 
 impl Backtest {
     pub(crate) fn run(self, global: &Global) -> Result<()> {
+        let outputs = [self.output.output.as_ref(), self.plotting.file.plot.as_ref()];
+        files::check([self.data.as_ref(), self.input.future.as_ref()], outputs)?;
         let settings = self.modelling.first(&self.horizon, global);
         let file = self.plotting.file.plot.as_deref();
         let levels = plotting::levels(&self.levels.level, file.is_some()).to_vec();

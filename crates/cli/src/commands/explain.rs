@@ -14,7 +14,7 @@ use foretide_report::{LearnerPlot, Plot, explanation_page};
 use serde::Serialize;
 
 use crate::plotting::series_names;
-use crate::{Global, output};
+use crate::{Global, files, output};
 
 #[derive(Args)]
 pub(crate) struct Explain {
@@ -42,6 +42,7 @@ fn report_path(name: &str) -> std::result::Result<PathBuf, &'static str> {
 
 impl Explain {
     pub(crate) fn run(self, global: &Global) -> Result<()> {
+        files::check([Some(&self.model), self.future.as_ref()], [self.output.as_ref()])?;
         let bytes = fs::read(&self.model).map_err(|cause| Error::file("read", &self.model, cause))?;
         let in_file = |error: Error| error.within(self.model.display());
         if model_file::kind(&bytes).map_err(in_file)? == Kind::Events {

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use foretide::{Error, ErrorKind, Forecaster, Join, Reading, Result, Table};
 
-use crate::Global;
 use crate::input::Input;
 use crate::modelling::{Horizon, Levels, Modelling};
 use crate::output::Output;
+use crate::{Global, files};
 
 #[derive(Args)]
 pub(crate) struct Features {
@@ -53,6 +53,8 @@ pub(crate) struct Features {
 
 impl Features {
     pub(crate) fn run(self, global: &Global) -> Result<()> {
+        let inputs = [Some(&self.events), self.series.as_ref(), self.from.as_ref(), self.input.future.as_ref()];
+        files::check(inputs, [self.output.output.as_ref()])?;
         let Self { events, steps, quantiles, levels, lead, instants, on, event_time, .. } = self;
         let Reading { tz, date_order, .. } = self.input.reading();
         let reading = Reading { time: event_time, id: on, tz, date_order, ..Reading::default() };

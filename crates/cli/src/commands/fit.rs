@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 use foretide::{Error, ErrorKind, Forecaster, Result};
-use foretide_data::Format;
+use foretide_data::{Format, model_file};
 
-use crate::Global;
 use crate::input::Input;
 use crate::modelling::{Horizon, Modelling};
+use crate::{Global, files};
 
 #[derive(Args)]
 pub(crate) struct Fit {
@@ -25,24 +25,27 @@ pub(crate) struct Fit {
     input: Input,
 }
 
-/// Refuses at once what would fail after the fit, or overwrite a table.
+/// A model under a table's name would be mistaken for one.
 fn model_path(name: &str) -> Result<PathBuf> {
     let path = PathBuf::from(name);
-    let fault = if path.extension().is_some() && Format::for_output(&path).is_ok() {
-        "that is a table's name; name the model file like demand.foretide"
-    } else if path.is_dir() || path.parent().is_some_and(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
-        "name a file in a folder that exists"
-    } else {
-        return Ok(path);
-    };
-    Err(Error::new(ErrorKind::Settings, fault))
+    if path.extension().is_some() && Format::for_output(&path).is_ok() {
+        return Err(Error::new(
+            ErrorKind::Settings,
+            "that is a table's name; name the model file like demand.foretide",
+        ));
+    }
+    Ok(path)
 }
 
 impl Fit {
     pub(crate) fn run(self, global: &Global) -> Result<()> {
         let settings = self.modelling.settings(&self.horizon, global)?;
+        files::check([self.data.as_ref(), self.input.future.as_ref()], [Some(&self.output)])?;
+        model_file::check_destination(&self.output)?;
         let panel = self.input.panel(self.data.as_deref(), global)?;
         let model = Forecaster::fit(panel, &settings, &global.progress())?;
+        // An update that is under way would save over the new model.
+        let _lock = model_file::lock(&self.output)?;
         model.save(&self.output)?;
         global.note(format_args!("saved {}, which forecasts {} steps", self.output.display(), model.horizon()));
         Ok(())

@@ -6,11 +6,11 @@ use clap::Args;
 use foretide::{Forecaster, Panel, Result, Table};
 use foretide_report::{ForecastPlot, Plot};
 
-use crate::Global;
 use crate::input::Input;
 use crate::modelling::{Horizon, Levels, Modelling};
 use crate::output::{self, Output};
 use crate::plotting::{self, Plotting, series_names};
+use crate::{Global, files};
 
 #[derive(Args)]
 pub(crate) struct Forecast {
@@ -40,6 +40,8 @@ const WIDEST: usize = 100;
 impl Forecast {
     pub(crate) fn run(self, global: &Global) -> Result<()> {
         foretide::check_levels(&self.levels.level)?;
+        let outputs = [self.output.output.as_ref(), self.plotting.file.plot.as_ref()];
+        files::check([self.data.as_ref(), self.input.future.as_ref(), self.from.as_ref()], outputs)?;
         let (file, is_shown) = (self.plotting.file.plot.as_deref(), self.output.is_terminal(global));
         let (model, later) = match &self.from {
             Some(path) => self.saved(path, global)?,
@@ -56,7 +58,10 @@ impl Forecast {
         let newest = later.as_ref().filter(|_| draws).map_or_else(Vec::new, |panel| panel.series.clone());
         let forecast = match later {
             Some(panel) => model.forecast_after(panel, levels)?,
-            None => model.forecast(levels)?,
+            None => {
+                model.note_on_retired().iter().for_each(|note| global.report(note));
+                model.forecast(levels)?
+            }
         };
         let forecast = forecast.shortened(self.horizon.horizon.unwrap_or(model.horizon()))?;
         let mut drawn = Ok(());

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use clap::Args;
 use foretide::{Inspection, Result};
 
-use crate::Global;
 use crate::input::Input;
 use crate::output::{self, Output};
+use crate::{Global, files};
 
 #[derive(Args)]
 pub(crate) struct Inspect {
@@ -21,6 +21,7 @@ pub(crate) struct Inspect {
 
 impl Inspect {
     pub(crate) fn run(self, global: &Global) -> Result<()> {
+        files::check([self.data.as_ref(), self.input.future.as_ref()], [self.output.output.as_ref()])?;
         let panel = self.input.panel(self.data.as_deref(), global)?;
         let report = Inspection::of(&panel);
         if self.output.is_named() {

@@ -1,18 +1,21 @@
 //! `foretide learn`: predict each event of a stream, then learn from it.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use foretide_data::words::list;
-use foretide_data::{Batches, Error, ErrorKind, Result, Span, Table};
+use foretide_data::{Batches, Error, ErrorKind, Result, Span, Table, model_file};
 use foretide_events::{Learner, Method, Scored, Settings, Task};
 use foretide_report::{LearnerPlot, Plot};
 
-use crate::Global;
+use crate::arrivals::Arrivals;
 use crate::input::Spelling;
 use crate::output::{self, Output};
 use crate::plotting::PlotFile;
+use crate::{Global, files};
+
+pub(super) const BATCH_ROWS: usize = 1 << 16;
 
 #[derive(Args)]
 pub(crate) struct Learn {
@@ -100,14 +103,25 @@ impl Choices {
 
 impl Learn {
     pub(crate) fn run(self, global: &Global) -> Result<()> {
+        let outputs = [self.output.output.as_ref(), self.file.plot.as_ref()];
+        files::check([Some(&self.events)], outputs.into_iter().chain([self.save.as_ref()]))?;
+        files::check([self.from.as_ref()], outputs)?;
+        self.save.as_deref().map(model_file::check_destination).transpose()?;
+        let _lock = self.save.as_deref().map(model_file::lock).transpose()?;
         let mut learner = match &self.from {
             Some(path) => Learner::load(path)?,
             None => Learner::new(self.choices.settings(&self.spelling, global.seed)?)?,
         };
         let named: Vec<&str> = learner.settings().features.iter().map(String::as_str).collect();
-        let events = open(&self.events, &if self.from.is_some() { learner.features() } else { named }, global)?;
+        // What a pipe has given cannot be read again, so it is saved even after Ctrl-C or a bad row.
+        let saves_pipe = self.save.is_some() && files::is_standard(&self.events);
+        let batches: Box<dyn Iterator<Item = Result<Table>> + Send> = match saves_pipe {
+            true => Box::new(Arrivals::listen(BATCH_ROWS)?),
+            false => Box::new(Batches::open(&self.events, BATCH_ROWS)?),
+        };
+        let events = checked(batches, &if self.from.is_some() { learner.features() } else { named }, global)?;
         let is_kept = self.save.is_some() || self.file.plot.is_some();
-        learner.learn_stream(events, |scored| {
+        let learned = learner.learn_stream(events, |scored| {
             let drain = |mut scored: Scored<'_>| (&mut scored).try_for_each(|table| table.map(drop));
             if self.scores {
                 return drain(scored);
@@ -117,8 +131,15 @@ impl Learn {
                 Err(error) if is_kept && error.io_kind() == Some(io::ErrorKind::BrokenPipe) => drain(scored),
                 written => written,
             }
-        })?;
-        self.save.as_deref().map(|path| learner.save(path)).transpose()?;
+        });
+        let is_sound = |error: &Error| saves_pipe && learner.task().is_some() && error.kind() != ErrorKind::Diverged;
+        if let Some(path) = self.save.as_deref().filter(|_| learned.as_ref().err().is_none_or(is_sound)) {
+            learner.save(path)?;
+            if learned.is_err() {
+                global.note(format_args!("saved {} with the events before the fault", path.display()));
+            }
+        }
+        learned?;
         self.file.plot.as_deref().map(|path| LearnerPlot::new(&learner).save(path)).transpose()?;
         global.note(summary(&learner));
         if let mixed @ [_, ..] = &learner.mixed_features()[..] {
@@ -134,16 +155,15 @@ impl Learn {
     }
 }
 
-/// Opens a stream that has at least one event, and notes which of the `expected` columns it lacks.
-pub(super) fn open(
-    path: &Path,
+/// Demands at least one event, and notes which of the `expected` columns the stream lacks.
+pub(super) fn checked<B: Iterator<Item = Result<Table>> + Send>(
+    mut batches: B,
     expected: &[&str],
     global: &Global,
-) -> Result<impl Iterator<Item = Result<Table>> + Send + use<>> {
-    let mut batches = Batches::open(path, 1 << 16)?;
+) -> Result<impl Iterator<Item = Result<Table>> + Send + use<B>> {
     let empty = || Error::new(ErrorKind::Data, "there are no events, only a header");
     let first = batches.next().ok_or_else(empty)??;
-    first.notes().iter().for_each(|note| global.note(note));
+    first.notes().iter().for_each(|note| global.report(note));
     let absent: Vec<_> = expected.iter().filter(|name| first.column(name).is_none()).collect();
     if !absent.is_empty() {
         global.note(format_args!("the events lack {}, so that is taken as missing", list(absent)));

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use foretide_data::Result;
+use foretide_data::{Batches, Result};
 use foretide_events::Learner;
 
-use crate::Global;
 use crate::output::Output;
+use crate::{Global, files};
 
 #[derive(Args)]
 pub(crate) struct Predict {
@@ -22,8 +22,10 @@ pub(crate) struct Predict {
 
 impl Predict {
     pub(crate) fn run(self, global: &Global) -> Result<()> {
+        files::check([Some(&self.events), Some(&self.from)], [self.output.output.as_ref()])?;
         let learner = Learner::load(&self.from)?;
-        let events = super::learn::open(&self.events, &learner.features(), global)?;
+        let events =
+            super::learn::checked(Batches::open(&self.events, super::learn::BATCH_ROWS)?, &learner.features(), global)?;
         learner.predict_stream(events, |scored| self.output.batches(scored, global))
     }
 }

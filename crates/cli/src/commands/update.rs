@@ -1,15 +1,17 @@
 //! `foretide update`: give a saved model new rows.
 
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::path::PathBuf;
 
 use clap::Args;
-use foretide::{Forecaster, Result, Table};
+use foretide::{Error, Forecaster, Result, Table};
 use foretide_data::model_file;
+use foretide_data::store::Repeats;
 use serde_json::json;
 
 use crate::follow::Follower;
 use crate::modelling::Levels;
-use crate::{Global, output};
+use crate::{Global, files, output};
 
 #[derive(Args)]
 pub(crate) struct Update {
@@ -21,6 +23,9 @@ pub(crate) struct Update {
     /// A table of the known covariates' future values
     #[arg(long, value_name = "FILE")]
     future: Option<PathBuf>,
+    /// Count every row as new, even in a batch that repeats an earlier one; for models that sum or average rows
+    #[arg(long)]
+    all_new: bool,
     #[command(flatten)]
     levels: Levels,
 }
@@ -28,13 +33,13 @@ pub(crate) struct Update {
 impl Update {
     pub(crate) fn run(self, global: &Global) -> Result<()> {
         foretide::check_levels(&self.levels.level)?;
-        let follows = self.data.as_deref() == Some(Path::new("-"));
+        let follows = self.data.as_deref().is_some_and(files::is_standard);
         let rows = self.data.as_deref().filter(|_| !follows).map(Table::read).transpose()?;
         let future = self.future.as_deref().map(Table::read).transpose()?;
         let (mut model, mut update) = self.take(rows.as_ref(), future.as_ref(), global)?;
         if follows {
             let followed;
-            (model, followed) = Follower::new(&self.model, &self.levels.level, global).follow(model)?;
+            (model, followed) = Follower::new(&self.model, &self.levels.level, self.repeats(), global).follow(model)?;
             update += followed;
         }
         let scores = model.scoreboard().total();
@@ -43,15 +48,22 @@ impl Update {
         if global.json && !follows { output::json(&json!({ "update": update, "scoreboard": scores })) } else { Ok(()) }
     }
 
+    fn repeats(&self) -> Repeats {
+        if self.all_new { Repeats::New } else { Repeats::Unknown }
+    }
+
     fn take(
         &self,
         rows: Option<&Table>,
         future: Option<&Table>,
         global: &Global,
     ) -> Result<(Forecaster, foretide::Update)> {
+        // Opening it first gives a missing model its own message.
+        File::open(&self.model).map_err(|cause| Error::file("read", &self.model, cause))?;
         let (_lock, progress) = (model_file::lock(&self.model)?, global.progress());
         let mut model = Forecaster::load(&self.model)?;
-        let update = model.update(model.read(rows, future, &progress)?, &progress)?;
+        model_file::check_destination(&self.model)?;
+        let update = model.update(model.read_as(self.repeats(), rows, future, &progress)?, &progress)?;
         if rows.or(future).is_some() {
             model.save(&self.model)?;
         }

@@ -2,6 +2,8 @@
 
 mod events;
 #[cfg(unix)]
+mod files;
+#[cfg(unix)]
 mod flights;
 mod forecasts;
 #[cfg(unix)]

@@ -35,10 +35,10 @@ fn series_to_draw_are_named_whole_or_in_a_list() {
 }
 
 #[test]
-fn a_plot_that_cannot_be_written_does_not_cost_the_table() {
+fn a_plot_that_cannot_be_written_is_refused_before_the_fit() {
     let folder = tempfile::tempdir().unwrap();
     let outcome = foretide(&["forecast", "-", "--plot", folder.path().join("absent/a.svg").to_str().unwrap()], SHOPS);
-    assert!(outcome.status == Some(1) && outcome.err.contains("cannot write") && outcome.out.starts_with("shop,day"));
+    assert!(outcome.status == Some(1) && outcome.err.contains("cannot write") && !outcome.err.contains("note"));
     assert_eq!(foretide(&["forecast", "-", "--plot", "a.pdf"], SHOPS).status, Some(2));
 }
 

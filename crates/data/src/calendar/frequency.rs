@@ -2,6 +2,7 @@
 
 use super::Grid;
 use super::civil::{DAY, HOUR, MINUTE, MONDAY, SECOND, WEEK, YEAR};
+use crate::setting::FREQ;
 use crate::{Error, Result, words};
 
 /// A step length, not yet anchored to any time.
@@ -44,7 +45,7 @@ impl Frequency {
         frequency.ok_or_else(|| {
             let text = words::quote(text);
             Error::settings(format!(
-                "--freq {text} is no step; use one like 15min, 1h, 1d, business, 1w, 1mo, 1q or 1y"
+                "{FREQ} {text} is no step; use one like 15min, 1h, 1d, business, 1w, 1mo, 1q or 1y"
             ))
         })
     }

@@ -5,6 +5,7 @@ mod duration;
 mod frequency;
 mod grid;
 mod infer;
+mod schema;
 mod span;
 mod zone;
 

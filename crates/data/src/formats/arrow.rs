@@ -46,11 +46,9 @@ impl Table {
         let columns: Vec<_> = schema.fields().par_iter().enumerate().map(read).collect();
         let mut source = Source::default();
         for (field, _) in schema.fields().iter().zip(&columns).filter(|(_, column)| column.is_none()) {
-            source.notes.push(format!(
-                "left aside column {} of type {}",
-                words::quote(field.name()),
-                field.data_type()
-            ));
+            source
+                .notes
+                .push(format!("left aside column {} of type {}", words::quote(field.name()), field.data_type()).into());
         }
         Ok(Self::from_columns(columns.into_iter().flatten().collect(), source))
     }

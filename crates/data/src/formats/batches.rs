@@ -36,7 +36,7 @@ impl Batches {
     }
 
     fn start(name: String, blocks: Result<Blockwise>, most_rows: usize) -> Result<Self> {
-        let next_block = blocks.map_err(|error| input::within(error, &name))?;
+        let next_block = blocks.map_err(|error| error.in_file(&name))?;
         Ok(Self { name, next_block, block: Table::new(), taken: 0, most_rows: most_rows.max(1) })
     }
 }
@@ -78,7 +78,7 @@ impl Iterator for Batches {
                 Ok(block) => (self.block, self.taken) = (block?, 0),
                 Err(error) => {
                     self.next_block = Box::new(|| Ok(None));
-                    return Some(Err(input::within(error, &self.name)));
+                    return Some(Err(error.in_file(&self.name)));
                 }
             }
             self.block.source.name.clone_from(&self.name);

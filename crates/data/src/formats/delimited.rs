@@ -164,7 +164,7 @@ impl Rows {
     fn append(&mut self, blocks: &[Self], interners: &mut [Option<Interner>]) -> Result<()> {
         for block in blocks {
             if let Some((line, fault)) = &block.fault {
-                return Err(Error::data(format!("line {}: {fault}", self.line_count + line)));
+                return Err(Error::data(fault.as_str()).on_line(self.line_count + line));
             }
             self.lines.append(&block.lines, self.count, self.line_count);
             self.count += block.count;

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::records::Records;
 use crate::panel::is_time_name;
-use crate::{parse, words};
+use crate::{Note, parse, words};
 
 const SAMPLE_RECORDS: usize = 200;
 const SAMPLE_FIELDS: usize = 32;
@@ -18,7 +18,7 @@ pub(super) struct Dialect {
     pub lines_above: usize,
     /// Whether a row of data was seen.
     pub has_rows: bool,
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     has_header: bool,
     /// How many cells of the sample read as numbers or dates.
     values: usize,
@@ -91,7 +91,7 @@ impl Dialect {
         let mut notes = Vec::new();
         let titles = header.map_or(above.len(), |(index, _)| index);
         if titles > usize::from(text.starts_with("sep=")) {
-            notes.push(format!("skipped {} above the table", words::count(titles, "line")));
+            notes.push(format!("skipped {} above the table", words::count(titles, "line")).into());
         }
         let (mut names, mut first): (Vec<String>, _) = match header {
             Some((index, record)) => (record.fields.clone(), index + 1),
@@ -108,7 +108,8 @@ impl Dialect {
             names.insert(0, String::new());
         }
         if body == Some(first + 1) && records[first].values() == 0 && records.len() > first + 2 {
-            notes.push(format!("skipped line {}, which has units and no values", records[first].lines_above + 1));
+            notes
+                .push(format!("skipped line {}, which has units and no values", records[first].lines_above + 1).into());
             first += 1;
         }
         Some(Self {

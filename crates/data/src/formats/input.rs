@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
 
-use super::{Format, Typing, delimited, json};
+use super::{Format, Typing, delimited, json, unpacking};
 use crate::{Error, Result, Table};
 
 pub(super) type Stream = Box<dyn Read + Send>;
@@ -32,7 +31,7 @@ impl Input {
         if is_file(path) {
             return Ok(Self { name, content: Content::File(path.to_owned()), sheet: sheet.map(String::from) });
         }
-        let bytes = read_all(open(path)?).map_err(|error| error.within(&name))?;
+        let bytes = read_all(open(path)?).map_err(|error| error.in_file(&name))?;
         Ok(Self { name, content: Content::Memory(bytes), sheet: None })
     }
 
@@ -45,7 +44,7 @@ impl Input {
             Content::File(path) => open(path)?,
             Content::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
         };
-        unwrap(raw).map_err(|error| within(error, &self.name))
+        unwrap(raw).map_err(|error| error.in_file(&self.name))
     }
 
     pub(super) fn table(&self, format: Option<Format>, typing: Typing<'_>) -> Result<Table> {
@@ -57,7 +56,7 @@ impl Input {
             Format::Csv | Format::Tsv => delimited::read(stream, || Ok(self.stream()?.1), None, typing),
             format => whole(format, stream, self.sheet.as_deref()),
         };
-        let mut table = table.map_err(|error| within(error, &self.name))?;
+        let mut table = table.map_err(|error| error.in_file(&self.name))?;
         table.source.name.clone_from(&self.name);
         Ok(table)
     }
@@ -78,10 +77,6 @@ pub(super) fn whole(format: Format, stream: Stream, sheet: Option<&str>) -> Resu
         Format::Xlsx => Err(Error::left_out("Excel workbooks", "xlsx")),
         _ => json::read(&bytes, 0),
     }
-}
-
-pub(super) fn within(error: Error, name: &str) -> Error {
-    if name.is_empty() { error } else { error.within(name) }
 }
 
 pub(super) fn name_of(path: &Path) -> String {
@@ -118,7 +113,7 @@ fn read_all(mut stream: Stream) -> Result<Bytes> {
 pub(super) fn unwrap(raw: Stream) -> Result<(Format, Stream)> {
     let (mut magic, mut stream) = peek(raw)?;
     if magic.starts_with(b"\x1f\x8b") {
-        (magic, stream) = peek(Box::new(MultiGzDecoder::new(stream)))?;
+        (magic, stream) = peek(Box::new(unpacking::gunzip(stream)))?;
     }
     match &magic[..] {
         b"PAR1" => return Ok((Format::Parquet, stream)),

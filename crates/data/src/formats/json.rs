@@ -21,7 +21,7 @@ pub(super) fn read(bytes: &[u8], lines_above: usize) -> Result<Table> {
     let invalid = |cause: serde_json::Error| {
         let reason = cause.to_string();
         let reason = reason.rsplit_once(" at line ").map_or(&*reason, |(reason, _)| reason);
-        Error::data(format!("line {}: not valid JSON ({reason})", lines_above + cause.line()))
+        Error::data(format!("not valid JSON ({reason})")).on_line(lines_above + cause.line())
     };
     let mut records: Vec<&RawValue> = Vec::new();
     for value in serde_json::Deserializer::from_slice(bytes).into_iter() {
@@ -39,7 +39,7 @@ pub(super) fn read(bytes: &[u8], lines_above: usize) -> Result<Table> {
         source.lines.set(row, line);
         let object: Object<'_> = serde_json::from_str(record.get()).map_err(|_| {
             let found = words::quote(record.get());
-            Error::data(format!("line {line}: {found} is not a record; give objects like {{\"ds\": ..., \"y\": ...}}"))
+            Error::data(format!("{found} is not a record; give objects like {{\"ds\": ..., \"y\": ...}}")).on_line(line)
         })?;
         cells += object.len();
         for (name, value) in object {

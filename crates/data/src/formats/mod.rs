@@ -13,6 +13,7 @@ mod parquet;
 mod records;
 mod render;
 mod text_output;
+mod unpacking;
 #[cfg(feature = "xlsx")]
 mod xlsx;
 

@@ -1,10 +1,11 @@
 //! Reading one sheet of an Excel workbook: the one that is named, or the first that holds a table.
 
 use std::collections::BTreeSet;
-use std::io::Cursor;
+use std::io::{self, Cursor, Read};
 
 use bytes::Bytes;
 use calamine::{DataRef, ExcelDateTime, Reader, Xlsx, XlsxError};
+use zip::ZipArchive;
 
 use super::{Typing, delimited, text_output};
 use crate::calendar::civil::{self, DAY, HOUR, MINUTE, SECOND, Style};
@@ -16,11 +17,15 @@ use crate::{Error, Result, Table, limits, words};
 struct Sheet {
     positions: Vec<(u32, u32)>,
     cells: Texts,
+    /// A shared string counts each time that it is used.
+    text_bytes: u64,
 }
 
 pub(super) fn read(bytes: Bytes, wanted: Option<&str>) -> Result<Table> {
     let invalid =
         |cause| Error::data(format!("cannot read this as an .xlsx workbook ({cause}); unzip it or save it again"));
+    let packed = bytes.len() as u64;
+    limits::check_unpacked(unpacked_size(&bytes), packed)?;
     let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(invalid)?;
     let mut names = workbook.sheet_names();
     if let Some(wanted) = wanted {
@@ -30,10 +35,11 @@ pub(super) fn read(bytes: Bytes, wanted: Option<&str>) -> Result<Table> {
         names = vec![found.ok_or_else(|| Error::settings(unknown()))?.clone()];
     }
     for name in &names {
-        let sheet = match Sheet::read(&mut workbook, name) {
+        let sheet = match Sheet::read(&mut workbook, name, packed) {
             Err(XlsxError::NotAWorksheet(_)) => continue,
             sheet => sheet.map_err(invalid)?,
         };
+        limits::check_unpacked(sheet.text_bytes, packed)?;
         // A cover sheet has no numbers.
         if wanted.is_none() && !sheet.cells.labels().any(crate::parse::is_number) {
             continue;
@@ -44,18 +50,33 @@ pub(super) fn read(bytes: Bytes, wanted: Option<&str>) -> Result<Table> {
         let mut table = delimited::read(open(), || Ok(open()), Some(b','), Typing::Verbatim)?;
         (table.source.has_lines, table.source.delimiter) = (false, None);
         if names.len() > 1 {
-            table.source.notes.push(format!(
-                "read sheet {}, the first with numbers; name another as in FILE.xlsx#SHEET",
-                words::quote(name)
-            ));
+            table.source.notes.push(
+                format!(
+                    "read sheet {}, the first with numbers; name another as in FILE.xlsx#SHEET",
+                    words::quote(name)
+                )
+                .into(),
+            );
         }
         return Ok(table);
     }
     Err(Error::data("no sheet of this workbook has any numbers"))
 }
 
+/// The size of all its parts, as far as the limit. What the archive says of them may be false, so they are unpacked.
+fn unpacked_size(bytes: &[u8]) -> u64 {
+    let Ok(mut archive) = ZipArchive::new(Cursor::new(bytes)) else { return 0 };
+    let most = limits::UNPACKED_BYTES + limits::UNPACKED_RATIO * bytes.len() as u64 + 1;
+    (0..archive.len()).fold(0, |size, index| {
+        // The workbook's reader has the better message for a damaged part.
+        let part =
+            archive.by_index(index).ok().and_then(|part| io::copy(&mut part.take(most - size), &mut io::sink()).ok());
+        size + part.unwrap_or(0)
+    })
+}
+
 impl Sheet {
-    fn read(workbook: &mut Xlsx<Cursor<Bytes>>, name: &str) -> std::result::Result<Self, XlsxError> {
+    fn read(workbook: &mut Xlsx<Cursor<Bytes>>, name: &str, packed: u64) -> std::result::Result<Self, XlsxError> {
         let mut sheet = Self::default();
         let mut reader = workbook.worksheet_cells_reader(name)?;
         while let Some(cell) = reader.next_cell()? {
@@ -70,7 +91,11 @@ impl Sheet {
                 }
                 DataRef::DateTime(time) => sheet.cells.push(&spell(time)),
             }
+            sheet.text_bytes += sheet.cells.get(sheet.positions.len()).len() as u64;
             sheet.positions.push(cell.get_position());
+            if limits::check_unpacked(sheet.text_bytes, packed).is_err() {
+                break;
+            }
         }
         Ok(sheet)
     }

@@ -12,9 +12,10 @@ use super::layout::{IdColumn, Targets};
 use super::placement::{Incidents, Placement, Placing};
 use super::time_columns::ISSUED_AT;
 use super::{Duplicates, Key, Layout, Role, Series, ids, periods};
+use crate::setting::{DUPLICATES, FREQ, ID};
 use crate::table::{Cells, Kind};
 use crate::words::{count, list, quote};
-use crate::{Column, Error, ErrorKind, Result, Table, limits};
+use crate::{Column, Error, ErrorKind, Note, Result, Table, limits};
 
 /// A table whose rows are grouped by id and placed on the calendar. Its id and time columns are gone.
 pub(super) struct Rows {
@@ -52,7 +53,7 @@ pub(super) fn identify(layout: &Layout, table: &mut Table, lenient: bool) -> Res
 impl Rows {
     /// Reads rows under a finished layout. If `lenient`, id columns may be absent, and rows off the calendar are
     /// ignored.
-    pub(super) fn read(layout: &Layout, mut table: Table, lenient: bool, notes: &mut Vec<String>) -> Result<Self> {
+    pub(super) fn read(layout: &Layout, mut table: Table, lenient: bool, notes: &mut Vec<Note>) -> Result<Self> {
         notes.extend_from_slice(table.notes());
         let (groups, ids, times) = identify(layout, &mut table, lenient)?;
         let rows = Self::place(layout, table, groups, ids, times);
@@ -84,16 +85,16 @@ impl Rows {
     }
 
     /// Refuses more rows off the calendar than are `allowed`.
-    pub(super) fn check_strays(&self, layout: &Layout, allowed: usize, notes: &mut Vec<String>) -> Result<()> {
+    pub(super) fn check_strays(&self, layout: &Layout, allowed: usize, notes: &mut Vec<Note>) -> Result<()> {
         let strays = self.placements.iter().map(|placed| placed.strays).fold(Incidents::default(), Incidents::and);
         let Some((row, time)) = strays.first else { return Ok(()) };
         let (time, calendar) = (layout.calendar.label_instant(time), &layout.calendar);
         if strays.count > allowed {
-            let advice = "correct it, or gather rows into steps with --freq and --duplicates";
+            let advice = format!("correct it, or gather rows into steps with {FREQ} and {DUPLICATES}");
             return Err(self.table.error_at(row, format!("{time} is not on the calendar ({calendar}); {advice}")));
         }
         let (rows, place) = (count(strays.count, "row"), self.table.source.position(row));
-        notes.push(format!("left out {rows} off the calendar ({calendar}), the first at {time} on {place}"));
+        notes.push(format!("left out {rows} off the calendar ({calendar}), the first at {time} on {place}").into());
         Ok(())
     }
 
@@ -109,7 +110,7 @@ impl Rows {
 pub(super) fn far_apart(layout: &Layout, table: &Table, row: usize, step: i64, gap: u64) -> Error {
     let time = layout.calendar.label(step);
     Error::limit(format!("{time} is {gap} steps away from the rest of its series; correct it or remove the row"))
-        .within(table.source.place(row))
+        .at(&table.source, row)
 }
 
 /// A target's name and its value in each row.
@@ -125,9 +126,8 @@ pub(super) fn take_targets(layout: &Layout, table: &mut Table, rows: usize) -> R
     let find = |name: &Arc<str>| Some((name.clone(), by_name.get(&**name).copied().or_else(|| table.position(name))?));
     let mut found: Vec<(Arc<str>, usize)> = names.iter().filter_map(find).collect();
     if found.is_empty() {
-        return Err(
-            table.error(format!("there is no column {}; give the new rows the first table's columns", list(names)))
-        );
+        let message = format!("there is no column {}; give the new rows the first table's columns", list(names));
+        return Err(table.error(message).in_column(names.first().map_or("", |name| name)));
     }
     if matches!(layout.targets, Targets::Wide(_)) && found.len() < table.columns.len() {
         let others = layout.aside.iter().chain(layout.covariates.iter().map(|covariate| &covariate.name));
@@ -156,12 +156,6 @@ pub(super) fn key(layout: &Layout, ids: &Arc<[String]>, target: &Arc<str>) -> Ke
     Key { ids: ids.clone(), target: target.clone(), needs_target: ids.is_empty() || layout.targets.columns().len() > 1 }
 }
 
-/// A series with no rows, which would begin at `start`.
-pub(super) fn blank(layout: &Layout, key: Key, start: i64) -> Series {
-    let covariates = layout.covariates.iter().map(|c| vec![f64::NAN; usize::from(c.role == Role::Constant)]).collect();
-    Series { key, start, values: Vec::new(), covariates, vintages: Vec::new() }
-}
-
 /// Two rows on one step that disagree about a target.
 struct Conflict {
     target: usize,
@@ -170,7 +164,7 @@ struct Conflict {
 }
 
 /// Builds the series. The `first` reading of a table holds it to stricter rules than later rows, which may correct it.
-pub(super) fn series(layout: &mut Layout, mut rows: Rows, first: bool, notes: &mut Vec<String>) -> Result<Vec<Series>> {
+pub(super) fn series(layout: &mut Layout, mut rows: Rows, first: bool, notes: &mut Vec<Note>) -> Result<Vec<Series>> {
     let row_count = rows.groups.total_rows();
     let mut targets = take_targets(layout, &mut rows.table, row_count)?;
     let Rows { table, groups, ids, placements, times } = &rows;
@@ -208,25 +202,28 @@ pub(super) fn series(layout: &mut Layout, mut rows: Rows, first: bool, notes: &m
             values,
             covariates,
             vintages,
+            periods: None,
         }
     };
     let mut series: Vec<Series> = filled.into_par_iter().enumerate().map(build).collect();
-    layout.periods = periods::settle(layout, &rows, &targets, &mut series, first, notes)?;
+    periods::attach(layout, &rows, &targets, &mut series, first, notes)?;
+    // Dates that are filled in ahead, with nothing beside them, are no observations.
+    let end = series.iter().filter_map(Series::last_value).max().map_or(i64::MIN, |last| last + 1);
+    let end = if layout.has_time_column() { end } else { i64::MAX };
     let gaps = if empty.is_nan() { rows.total(|placed| placed.len() + placed.repeats - placed.rows()) } else { 0 };
     let masked = |series: &mut Series| {
-        trim(layout, series, first);
+        trim(layout, series, first, end);
         series.values.iter().filter(|value| value.is_nan()).count()
     };
-    match series.par_iter_mut().map(masked).sum::<usize>() {
-        0 => {}
-        masked if gaps == 0 => notes.push(format!("masked {}", count(masked, "missing value"))),
-        masked => notes.push(format!("masked {}; {} had no row", count(masked, "missing value"), count(gaps, "step"))),
+    let masked = series.par_iter_mut().map(masked).sum::<usize>();
+    if masked > 0 && (first || !layout.combines_rows()) {
+        notes.extend(missing_note(layout, &series, masked, gaps.min(masked)));
     }
     if first {
-        let blank = series.extract_if(.., |series| series.values.is_empty());
+        let blank = series.extract_if(.., |series| series.values.is_empty() && series.periods.is_none());
         let blank: Vec<_> = blank.map(|series| series.key.to_string()).collect();
         if !blank.is_empty() {
-            notes.push(format!("left out {} with no values: {}", count(blank.len(), "series"), list(&blank)));
+            notes.push(format!("left out {} with no values: {}", count(blank.len(), "series"), list(&blank)).into());
         }
     }
     Ok(series)
@@ -240,7 +237,7 @@ impl Rows {
         targets: &[Target],
         conflicts: Incidents<Conflict>,
         first: bool,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Note>,
     ) -> Result<()> {
         if self.groups.was_unsorted {
             notes.push("sorted the rows by time".into());
@@ -250,7 +247,7 @@ impl Rows {
             return Ok(());
         }
         let repeats = count(repeats, "row");
-        notes.push(match (layout.duplicates, conflicts.first) {
+        let note = match (layout.duplicates, conflicts.first) {
             (Some(rule), _) => format!("took the {} where {repeats} repeated a time", rule.noun()),
             (None, None) => format!("dropped {repeats} that repeated another"),
             (None, Some(Conflict { target, rows: [a, b], step })) => {
@@ -258,21 +255,35 @@ impl Rows {
                 if first && !ids::are_few(conflicts.count.div_ceil(targets.len()), self.groups.total_rows()) {
                     let other = self.table.source.position(a);
                     let clash = format!("{} is {} at {time}, but {} on {other}", quote(name), column[b], column[a]);
-                    let advice = "name the series with --id, or combine rows with --duplicates sum, mean or last";
+                    let advice = format!("name the series with {ID}, or set {DUPLICATES} to sum, mean or last");
                     return Err(self.table.error_at(b, format!("{clash} ({repeats} with a repeated time); {advice}")));
+                }
+                if !first {
+                    layout.check_clash(&self.table, [a, b])?;
                 }
                 let (kept, differing) =
                     (if first { "averaging" } else { "keeping the last of" }, count(conflicts.count, "value"));
                 format!("merged {repeats} that repeated a time, {kept} {differing} that differed (first at {time})")
             }
-        });
+        };
+        notes.push(note.into());
         Ok(())
     }
 }
 
-/// Starts a series at its first value, and treats last rows that have only known covariates as its future.
-fn trim(layout: &Layout, series: &mut Series, leading: bool) {
-    let length = series.values.len();
+/// Tells of the values that are missing, of which some are `gaps` that had no row.
+fn missing_note(layout: &Layout, series: &[Series], missing: usize, gaps: usize) -> Option<Note> {
+    let first_missing = |series: &Series| series.values.iter().position(|value| value.is_nan());
+    let (series, index) = series.iter().find_map(|series| Some((series, first_missing(series)?)))?;
+    let time = layout.label(&series.key, series.start + index as i64);
+    let gaps = if gaps == 0 { String::new() } else { format!("; {} had no row", count(gaps, "step")) };
+    let text = format!("masked {}{gaps} (first {} at {time})", count(missing, "missing value"), series.key);
+    Some(Note::from(text).of_series(&series.key, time))
+}
+
+/// Starts a series at its first value, and ends it by the table's last. Later rows can only give known covariates.
+fn trim(layout: &Layout, series: &mut Series, leading: bool, table_end: i64) {
+    let length = table_end.saturating_sub(series.start).clamp(0, series.values.len() as i64) as usize;
     let has_known = layout.covariates.iter().any(|covariate| covariate.role == Role::Known);
     let end =
         if has_known { series.values.iter().rposition(|v| !v.is_nan()).map_or(0, |last| last + 1) } else { length };

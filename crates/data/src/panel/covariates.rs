@@ -11,9 +11,10 @@ use super::layout::Targets;
 use super::placement::Placement;
 use super::time_columns::ISSUED_AT;
 use super::{Covariate, Duplicates, Layout, Role, Series, Vintage};
+use crate::setting::KNOWN;
 use crate::table::{Cells, is_absent};
 use crate::words::list;
-use crate::{Column, Result, Table, limits};
+use crate::{Column, Note, Result, Table, limits};
 
 /// The value of a categorical covariate that has this label: a whole number below 2^53, the same on every machine.
 ///
@@ -44,7 +45,7 @@ pub(super) struct Covariates<'a> {
 }
 
 impl<'a> Covariates<'a> {
-    pub(super) fn read(layout: &'a Layout, table: &'a Table, notes: &mut Vec<String>) -> Result<Self> {
+    pub(super) fn read(layout: &'a Layout, table: &'a Table, notes: &mut Vec<Note>) -> Result<Self> {
         let read = |covariate: &Covariate| match table.column(&covariate.name) {
             Some(column) if covariate.categorical => Ok(Some(categories(column, &layout.missing).into())),
             column => column.map(|column| layout.numbers(table, column, &covariate.name)).transpose(),
@@ -55,7 +56,7 @@ impl<'a> Covariates<'a> {
             if layout.covariates.iter().any(|covariate| covariate.role == Role::Known) {
                 issued = Some(layout.time.in_column(ISSUED_AT).instants(table)?);
             } else {
-                notes.push(format!("left aside \"{ISSUED_AT}\", since no covariate is --known"));
+                notes.push(format!("left aside \"{ISSUED_AT}\", since no covariate is {KNOWN}").into());
             }
         }
         Ok(Self { layout, columns, issued })
@@ -111,7 +112,7 @@ pub(super) fn join_future(
     series: &mut Vec<Series>,
     future: &Table,
     first: bool,
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Note>,
 ) -> Result<()> {
     let is_known = |covariate: &&Covariate| covariate.role == Role::Known;
     let known: Vec<&str> = layout.covariates.iter().filter(is_known).map(|covariate| &*covariate.name).collect();
@@ -139,7 +140,7 @@ pub(super) fn join_future(
         !name.eq_ignore_ascii_case(ISSUED_AT) && !known.iter().any(|known| known.to_lowercase() == name.to_lowercase())
     });
     if unused.clone().next().is_some() {
-        notes.push(format!("left aside {} in the future rows", list(unused)));
+        notes.push(format!("left aside {} in the future rows", list(unused)).into());
     }
     if !first && !is_partial {
         add_absent(layout, series, &rows);
@@ -181,6 +182,6 @@ fn add_absent(layout: &Layout, series: &mut Vec<Series>, future: &Rows) {
     let targets = if matches!(layout.targets, Targets::Count) { &count } else { layout.targets.columns() };
     for (ids, placed) in future.ids.iter().zip(&future.placements) {
         let keys = targets.iter().map(|target| assemble::key(layout, ids, target)).filter(|key| !present.contains(key));
-        series.extend(keys.map(|key| assemble::blank(layout, key, placed.steps().start)));
+        series.extend(keys.map(|key| layout.blank(key, placed.steps().start)));
     }
 }

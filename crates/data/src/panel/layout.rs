@@ -6,12 +6,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::assemble::{self, Rows};
-use super::periods::Periods;
+use super::lone_ids::LoneId;
+use super::periods::Pace;
 use super::placement::Placing;
 use super::{Duplicates, Key, Panel, Series, TimeColumns};
-use crate::calendar::civil::DAY;
 use crate::parse::number;
-use crate::{Calendar, Column, DateOrder, Decimal, Error, ErrorKind, Result, Table};
+use crate::table::Kind;
+use crate::{Calendar, Column, DateOrder, Decimal, Note, Result, Table};
 
 /// The roles, spellings and calendar of a table: all that is needed to read more rows and to write forecasts.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,16 +25,19 @@ pub struct Layout {
     pub(super) ids: Vec<IdColumn>,
     pub(super) targets: Targets,
     pub(super) aside: Vec<String>,
+    /// Columns that had no values, and that become targets once they have numbers.
+    pub(super) blank: Vec<String>,
+    pub(super) lone_ids: Vec<LoneId>,
     /// The decimal mark of each column that showed one.
     pub(super) decimals: BTreeMap<String, Decimal>,
     /// The decimal mark that the user gave.
     pub(super) decimal: Option<Decimal>,
     pub(super) missing: Vec<String>,
-    pub(super) duplicates: Option<Duplicates>,
-    pub(super) placing: Placing,
+    pub(crate) duplicates: Option<Duplicates>,
+    pub(crate) placing: Placing,
     /// Ids whose times lie a fixed span after the calendar's, as weeks that start on another day do. Sorted.
     pub(super) shifts: Arc<[(Arc<[String]>, i64)]>,
-    pub(super) periods: Periods,
+    pub(crate) pace: Pace,
 }
 
 /// A column that helps to forecast the targets.
@@ -108,29 +112,33 @@ impl Targets {
 }
 
 impl Layout {
-    /// Whether it can describe the series with this key, as a layout from a damaged file might not.
-    pub fn suits(&self, key: &Key) -> bool {
-        self.calendar.grid.is_whole() && key.ids.len() == self.ids.len()
+    /// Whether it can describe this series, as a layout from a damaged file might not.
+    pub fn suits(&self, series: &Series) -> bool {
+        let Series { key, start, covariates, vintages, .. } = series;
+        self.calendar.grid.is_whole()
+            && key.ids.len() == self.ids.len()
+            && crate::limits::is_step(*start)
+            && covariates.len() == self.covariates.len()
+            && vintages.iter().all(|vintage| vintage.values.len() == covariates.len())
     }
 
     /// Reads new rows with the stored roles, spellings and calendar. Nothing is inferred, so one row is enough.
     ///
     /// New ids are welcome. Of rows that share a step the last counts, unless the layout has another rule. An id with
-    /// rows only in `future` gives a series without values. Whether the rows lie [believably
-    /// near](Self::check_jumps) those already held is for the caller to check.
-    ///
-    /// Where rows are [combined](Self::combines_rows), a step's value also counts the rows that have been
-    /// [accepted](Self::accept) for it.
+    /// rows only in `future` gives a series without values. It knows nothing of earlier rows; a [store](crate::store::Store::read) does.
     ///
     /// # Errors
     /// If any row is unreadable or off the calendar. The message names its line.
-    pub fn panel(&self, table: Option<&Table>, future: Option<&Table>, notes: &mut Vec<String>) -> Result<Panel> {
+    pub fn panel(&self, table: Option<&Table>, future: Option<&Table>, notes: &mut Vec<Note>) -> Result<Panel> {
         let (mut layout, mut series) = (self.clone(), Vec::new());
         if let Some(table) = table.filter(|table| table.rows() > 0) {
+            self.check_lone_ids(table)?;
+            layout.add_filled_targets(table);
+            notes.extend(layout.note_on_new_numbers(table));
             series = assemble::series(&mut layout, Rows::read(self, table.clone(), false, notes)?, false, notes)?;
         }
         if let Some(future) = future {
-            super::covariates::join_future(self, &mut series, future, false, notes)?;
+            super::covariates::join_future(&layout, &mut series, future, false, notes)?;
         }
         Ok(Panel { layout, series })
     }
@@ -141,8 +149,51 @@ impl Layout {
     }
 
     /// Whether each step gathers the rows of a period.
-    pub(super) fn is_resampled(&self) -> bool {
+    pub(crate) fn is_resampled(&self) -> bool {
         matches!(self.placing, Placing::Events | Placing::Resampled(_))
+    }
+
+    /// Whether its steps are sums of raw events, which are zero when nothing happens.
+    pub(crate) fn counts_zeros(&self) -> bool {
+        self.placing == Placing::Events && self.duplicates == Some(Duplicates::Sum)
+    }
+
+    /// Makes a target of each column that was blank, and that holds numbers in this table.
+    fn add_filled_targets(&mut self, table: &Table) {
+        let Targets::Named(targets) = &mut self.targets else { return };
+        let is_filled =
+            |name: &mut String| table.column(name).is_some_and(|column| column.kind(&self.missing) == Kind::Numbers);
+        targets.extend(self.blank.extract_if(.., is_filled).map(Arc::from));
+    }
+
+    /// Tells of the columns of numbers that the first table lacked. In a wide table they are new series.
+    fn note_on_new_numbers(&self, table: &Table) -> Option<Note> {
+        (!matches!(self.targets, Targets::Wide(_))).then_some(())?;
+        let known = Vec::from_iter(self.columns().iter().filter_map(|column| table.position(&column.name)));
+        let others = table.columns.iter().enumerate().filter(|(position, _)| !known.contains(position));
+        let new = Vec::from_iter(
+            others.filter(|(_, column)| column.kind(&self.missing) == Kind::Numbers).map(|(_, column)| column.name()),
+        );
+        let note = Note::from(format!("left aside {}, which the first table lacked", crate::words::list(&new)));
+        Some(note.in_column(new.first()?))
+    }
+
+    /// Takes the targets that a later reading has added, and says whether there were any.
+    pub(crate) fn adopt_targets(&mut self, later: &Self) -> bool {
+        let (ours, theirs) = (self.targets.columns(), later.targets.columns());
+        let has_grown = theirs.len() > ours.len() && theirs.starts_with(ours);
+        if has_grown {
+            self.targets = later.targets.clone();
+            self.blank.clone_from(&later.blank);
+        }
+        has_grown
+    }
+
+    /// A series with no rows, which would begin at `start`.
+    pub(crate) fn blank(&self, key: Key, start: i64) -> Series {
+        let covariates =
+            self.covariates.iter().map(|c| vec![f64::NAN; usize::from(c.role == Role::Constant)]).collect();
+        Series { key, start, values: Vec::new(), covariates, vintages: Vec::new(), periods: None }
     }
 
     /// Whether a step's value may be made of several rows.
@@ -163,38 +214,6 @@ impl Layout {
     /// day.
     pub fn label(&self, key: &Key, step: i64) -> String {
         self.calendar.label_instant(self.calendar.instant(step).saturating_add(self.shift(&key.ids)))
-    }
-
-    /// Refuses new rows that leave more than `longest_gap` empty steps after `last`, the series' last stored step, or
-    /// whose time looks mistyped beside it. Believed, such a row would carry its series past all that are still to come.
-    pub fn check_jumps(&self, series: &Series, last: i64, longest_gap: u64) -> Result<()> {
-        let refuse = |kind, (step, before): (i64, i64), cause: &str| {
-            let (key, [time, before]) = (&series.key, [step, before].map(|step| self.label(&series.key, step)));
-            Err(Error::new(kind, format!("{key} jumps from {before} to {time}, {cause}")))
-        };
-        if series.start.saturating_sub(last + 1) > longest_gap as i64 {
-            let advice = "mend that row's time, or bridge the gap with rows that have no value";
-            let cause = format!("past the limit of {longest_gap} empty steps; {advice}");
-            return refuse(ErrorKind::Limit, (series.start, last), &cause);
-        } else if !self.calendar.is_timed() {
-            return Ok(());
-        }
-        let instant = |step: i64| self.calendar.instant(step);
-        let values = series.values.iter().enumerate().rev().filter(|(_, value)| !value.is_nan());
-        let steps = values.map(|(at, _)| series.start + at as i64).take_while(|&step| step > last);
-        let is_far = series.start - last > 300 && instant(series.start).saturating_sub(instant(last)) > 360 * DAY;
-        if is_far && (1..3).contains(&steps.clone().count()) {
-            return refuse(
-                ErrorKind::Data,
-                (series.start, last),
-                "a year or more; mend that row's time, or send three rows at once",
-            );
-        }
-        // The data's own clock may be that of any zone.
-        let latest = jiff::Timestamp::now().as_microsecond() + DAY;
-        let mut future = steps.clone().zip(steps.skip(1).chain([last])).take_while(|&(step, _)| instant(step) > latest);
-        let jump = future.find(|(step, before)| step - before > 10);
-        jump.map_or(Ok(()), |jump| refuse(ErrorKind::Data, jump, "which has not yet come; mend that row's time"))
     }
 
     /// Where one series' step lies on an axis: in seconds from the start of 1970, or at its plain number.

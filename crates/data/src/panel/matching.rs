@@ -7,6 +7,7 @@ use super::placement::Placing;
 use super::{Key, Layout, Reading, TimeColumns};
 use crate::calendar::civil::{DAY, SECOND};
 use crate::calendar::{Clock, Grid};
+use crate::setting::{EVENT_TIME, INSTANTS, ON, TIME, TZ};
 use crate::words::{list, quote};
 use crate::{Column, Error, ErrorKind, Result, Table};
 
@@ -60,7 +61,9 @@ impl Layout {
     /// If an event's time is unreadable, or cannot be compared with those of the series.
     pub fn match_events(&self, events: &Table, reading: &Reading, instants: bool) -> Result<Matches> {
         if instants && self.is_resampled() {
-            return Err(Error::settings("the series' rows are gathered into periods, so leave out --instants"));
+            return Err(Error::settings(format!(
+                "the series' rows are gathered into periods, so leave out {INSTANTS}"
+            )));
         }
         let columns = self.shared_ids(events, &reading.id)?;
         let reading = Reading {
@@ -98,7 +101,7 @@ impl Layout {
             let (column, id) = pair.split_once('=').unwrap_or((pair, if names.len() == 1 { names[0] } else { pair }));
             let Some(part) = names.iter().position(|name| name.to_lowercase() == id.trim().to_lowercase()) else {
                 let (id, names) = (quote(id), list(&names));
-                return Err(Error::settings(format!("the series have no id {id}, only {names}; write --on COLUMN=ID")));
+                return Err(Error::settings(format!("the series have no id {id}, only {names}; write {ON} COLUMN=ID")));
             };
             columns[part] = Some(&events.columns[events.require(column, ErrorKind::Settings)?]);
         }
@@ -108,7 +111,7 @@ impl Layout {
     /// Each event's time as an instant of this calendar.
     fn event_instants(&self, events: &Table, reading: &Reading) -> Result<Vec<i64>> {
         if !self.has_time_column() {
-            return Err(Error::data("the series have no time column to match events by; name it with --time"));
+            return Err(Error::data(format!("the series have no time column to match events by; name it with {TIME}")));
         }
         let mut time = TimeColumns::find(events, reading, &mut Vec::new())?;
         if time.base.is_none() && self.time.names().all(|name| events.column(name).is_some()) {
@@ -116,18 +119,18 @@ impl Layout {
             time = TimeColumns::find(events, &named, &mut Vec::new())?;
         }
         if time.base.is_none() {
-            return Err(events.error("found no column with the events' times; name it with --event-time"));
+            return Err(events.error(format!("found no column with the events' times; name it with {EVENT_TIME}")));
         }
         let sides = |events_have_it| if events_have_it { ["events", "series"] } else { ["series", "events"] };
         if time.is_timed() != self.calendar.is_timed() {
             let [dated, numbered] = sides(time.is_timed());
-            let advice = "name the right columns with --time and --event-time";
+            let advice = format!("name the right columns with {TIME} and {EVENT_TIME}");
             return Err(events.error(format!("the {dated} have dates, but the {numbered} plain numbers; {advice}")));
         }
         let has_zone = time.zone().is_some();
         if has_zone != self.calendar.zone().is_some() && reading.tz.is_none() {
             let [zoned, naive] = sides(has_zone);
-            let advice = format!("give --tz, the zone of the {naive}");
+            let advice = format!("give {TZ}, the zone of the {naive}");
             return Err(events.error(format!("the times of the {zoned} have a zone, but not the others; {advice}")));
         }
         let convert = |[instant, clock]: [i64; 2]| match (&self.calendar.clock, &time.local) {

@@ -6,17 +6,21 @@ mod frame;
 mod groups;
 mod ids;
 mod layout;
+mod lone_ids;
 mod matching;
 mod periods;
 mod placement;
 mod reading;
 mod roles;
+mod schema;
 mod seasons;
 mod stamps;
 mod time_columns;
 mod understand;
 
+use std::cmp::Ordering;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -26,12 +30,14 @@ pub use covariates::category;
 pub use frame::Run;
 pub use layout::{ColumnSummary, Covariate, Layout, Role};
 pub use matching::Matches;
+pub(crate) use placement::Placing;
 pub use reading::{Duplicates, Reading};
 pub use time_columns::TimeColumns;
 pub(crate) use time_columns::is_time_name;
 
 use crate::formats::Typing;
-use crate::{Format, Result, Table, words};
+use crate::store::Periods;
+use crate::{Format, Note, Result, Table, words};
 
 /// Series on one regular calendar.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,7 +55,8 @@ pub struct Series {
     pub key: Key,
     /// The calendar step of `values[0]`.
     pub start: i64,
-    /// NaN where nothing was observed. They end at the series' last row or, given known covariates, its last value.
+    /// NaN where nothing was observed. They end at the series' last row, but no later than the table's last value.
+    /// Given known covariates, they end at the series' own last value.
     pub values: Vec<f64>,
     /// One for each of [`Layout::covariates`], from `start`, with NaN where missing. A past one is as long as `values`,
     /// the known ones share a length that may be greater, and a constant has length 1.
@@ -57,6 +64,10 @@ pub struct Series {
     /// Every issue of the known covariates, by step and then by time of issue, if they came with an `issued_at` column.
     /// `covariates` then holds the latest.
     pub vintages: Vec<Vintage>,
+    /// The rows that its newest steps are made of, where those are [combined](Layout::combines_rows). A
+    /// [store](crate::store::Store) takes them over.
+    #[serde(skip)]
+    pub periods: Option<Arc<Periods>>,
 }
 
 impl Series {
@@ -78,15 +89,46 @@ pub struct Vintage {
 }
 
 /// The identity of a series: its id values and its target. It displays as a short name.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Key {
     ids: Arc<[String]>,
     target: Arc<str>,
-    /// Whether the ids alone do not tell the series apart.
-    needs_target: bool,
+    /// Whether the ids alone do not tell the series apart. It is no part of its identity, since a later target
+    /// changes it.
+    pub(crate) needs_target: bool,
+}
+
+impl PartialEq for Key {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Eq for Key {}
+
+impl PartialOrd for Key {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Key {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.identity().cmp(&other.identity())
+    }
+}
+
+impl Hash for Key {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.identity().hash(hasher);
+    }
 }
 
 impl Key {
+    fn identity(&self) -> (&[String], &str) {
+        (&self.ids, &self.target)
+    }
+
     /// The value of each id column.
     pub fn ids(&self) -> &[String] {
         &self.ids
@@ -128,17 +170,12 @@ impl Panel {
     ///
     /// # Errors
     /// If a cell is unreadable or the table is ambiguous. The message names the line and the option that settles it.
-    pub fn from_table(
-        table: &Table,
-        future: Option<&Table>,
-        reading: &Reading,
-        notes: &mut Vec<String>,
-    ) -> Result<Self> {
+    pub fn from_table(table: &Table, future: Option<&Table>, reading: &Reading, notes: &mut Vec<Note>) -> Result<Self> {
         understand::panel(table.clone(), future, reading, notes)
     }
 
     /// Does what [`Table::read`] and [`Panel::from_table`] do, faster and in less memory.
-    pub fn read(path: &Path, future: Option<&Path>, reading: &Reading, notes: &mut Vec<String>) -> Result<Self> {
+    pub fn read(path: &Path, future: Option<&Path>, reading: &Reading, notes: &mut Vec<Note>) -> Result<Self> {
         let keep_text = |name: &str| {
             reading.decimal == Some(crate::Decimal::Comma)
                 || ids::is_id_name(name)

@@ -10,7 +10,7 @@ use crate::Calendar;
 
 /// How a row's time picks its step.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) enum Placing {
+pub(crate) enum Placing {
     /// The time is the step's own.
     Exact,
     /// The time is near the step's.

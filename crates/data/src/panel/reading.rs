@@ -61,7 +61,7 @@ pub enum Duplicates {
 impl Duplicates {
     /// The value of `count` rows, given the last one's and that of those before it.
     #[inline]
-    pub(super) fn add(self, held: f64, value: f64, count: f64) -> f64 {
+    pub(crate) fn add(self, held: f64, value: f64, count: f64) -> f64 {
         match self {
             Self::Sum => held + value,
             Self::Mean => held + (value - held) / count,

@@ -7,9 +7,10 @@ use super::layout::{IdColumn, Targets};
 use super::time_columns::{ISSUED_AT, counts_up};
 use super::{Covariate, Reading, Role, ids};
 use crate::parse::number;
+use crate::setting::{FREQ, ID, KNOWN, PAST, TARGET};
 use crate::table::Kind;
 use crate::words::{list, quote};
-use crate::{Column, Error, ErrorKind, Result, Table};
+use crate::{Column, Error, ErrorKind, Note, Result, Table};
 
 /// The columns of a table, as roles are handed out to them.
 pub(super) struct Roles<'a> {
@@ -29,7 +30,9 @@ impl<'a> Roles<'a> {
         let known = reading.known.iter().filter(|name| table.column(name).is_some() || !only_in_future(name));
         for name in [&reading.time, &reading.id, &reading.target, &reading.past].into_iter().flatten().chain(known) {
             if !seen.insert(table.require(name, ErrorKind::Settings)?) {
-                return Err(Error::settings(format!("column {} is given two roles; give it one", quote(name))));
+                return Err(
+                    Error::settings(format!("column {} is given two roles; give it one", quote(name))).in_column(name)
+                );
             }
         }
         Ok(())
@@ -153,25 +156,34 @@ impl<'a> Roles<'a> {
     }
 
     /// The columns that got no role, leaving out the empty ones.
-    pub(super) fn aside(&self, notes: &mut Vec<String>) -> Vec<String> {
+    pub(super) fn aside(&self, notes: &mut Vec<Note>) -> Vec<String> {
         let names = |empty: bool| -> Vec<String> {
             let columns = self.free().filter(|(_, kind)| (*kind == Kind::Empty) == empty);
             columns.map(|(index, _)| self.table.columns[index].name.clone()).collect()
         };
         let (aside, empty) = (names(false), names(true));
         if !aside.is_empty() {
-            notes.push(format!("left aside {}; use --id, --target, --known or --past to give a role", list(&aside)));
+            notes.push(
+                format!("left aside {}; use {ID}, {TARGET}, {KNOWN} or {PAST} to give a role", list(&aside)).into(),
+            );
         }
         if !empty.is_empty() {
-            notes.push(format!("left aside {}, with no values", list(&empty)));
+            notes.push(format!("left aside {}, with no values", list(&empty)).into());
         }
         aside
+    }
+
+    /// The empty columns, if numbers in them would have made them targets.
+    pub(super) fn blank_targets(&self) -> Vec<String> {
+        let empty = self.free().filter(|(_, kind)| *kind == Kind::Empty && self.named_targets.is_empty());
+        let names = empty.map(|(index, _)| self.table.columns[index].name.clone());
+        names.filter(|name| !ids::is_id_name(name)).collect()
     }
 
     pub(super) fn no_target(&self) -> Error {
         let example = self.free().find(|(_, kind)| *kind == Kind::Text).map(|(index, _)| &self.table.columns[index]);
         let example = example.map(|column| format!(" ({} holds {})", quote(&column.name), quote(&column.text(0))));
-        let advice = "name one with --target, or count rows with --freq";
+        let advice = format!("name one with {TARGET}, or count rows with {FREQ}");
         self.table.error(format!("there is no numeric column to forecast{}; {advice}", example.unwrap_or_default()))
     }
 }

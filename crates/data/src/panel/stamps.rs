@@ -12,6 +12,7 @@ use crate::calendar::civil::{self, DAY, HOUR, MINUTE, SECOND, Style};
 use crate::calendar::{self, Zone};
 use crate::parse::time::{self, Stamp};
 use crate::parse::{self, number};
+use crate::setting::{DATE_ORDER, TIME};
 use crate::table::{Cells, Kind, NULL, Texts};
 use crate::words::{self, quote};
 use crate::{Column, DateOrder, Error, ErrorKind, Result, Table};
@@ -187,16 +188,18 @@ fn numbers<'a>(table: &Table, column: &'a Column) -> Result<std::borrow::Cow<'a,
 
 fn unreadable(table: &Table, column: &Column, row: usize, expected: &str) -> Error {
     let (cell, name) = (column.text(row), quote(&column.name));
-    table.error_at(
-        row,
-        match &*cell {
-            "" => format!("column {name} has no {expected}; fill it in or remove the row"),
-            _ => format!(
-                "{} in column {name} is not a {expected}; correct it, or choose the column with --time",
-                quote(&cell)
-            ),
-        },
-    )
+    table
+        .error_at(
+            row,
+            match &*cell {
+                "" => format!("column {name} has no {expected}; fill it in or remove the row"),
+                _ => format!(
+                    "{} in column {name} is not a {expected}; correct it, or choose the column with {TIME}",
+                    quote(&cell)
+                ),
+            },
+        )
+        .in_column(&column.name)
 }
 
 impl Stamps {
@@ -313,7 +316,7 @@ impl Stamps {
         }
         let [by_day, by_month] = [day_first, month_first].map(|stamps| civil::datetime(stamps.ticks[row]).date());
         let readings = format!("{} may be {by_day} or {by_month}", quote(texts.get(row)));
-        Err(table.error_at(row, format!("{readings}, and no other row tells; give --date-order dmy or mdy")))
+        Err(table.error_at(row, format!("{readings}, and no other row tells; set {DATE_ORDER} to dmy or mdy")))
     }
 }
 

@@ -9,9 +9,10 @@ use super::stamps::{Part, Spelling, Stamps};
 use crate::calendar::civil::{DAY, SECOND, Style};
 use crate::calendar::{Clock, Zone};
 use crate::parse::number;
+use crate::setting::{TIME, TZ};
 use crate::table::{Cells, Kind};
 use crate::words::{self, quote};
-use crate::{Column, DateOrder, Error, ErrorKind, Result, Table, parse};
+use crate::{Column, DateOrder, Error, ErrorKind, Note, Result, Table, parse};
 
 /// The column that tells when a row's known covariates were issued.
 pub(super) const ISSUED_AT: &str = "issued_at";
@@ -73,7 +74,7 @@ impl TimeColumns {
     ///
     /// # Errors
     /// If a time is unreadable, or day and month cannot be told apart.
-    pub fn find(table: &Table, reading: &Reading, notes: &mut Vec<String>) -> Result<Self> {
+    pub fn find(table: &Table, reading: &Reading, notes: &mut Vec<Note>) -> Result<Self> {
         Self::choose(table, reading)?.learn(&mut table.clone(), notes).map(|(columns, _)| columns)
     }
 
@@ -145,7 +146,7 @@ impl TimeColumns {
         }
         columns.sort_by_key(|column| Part::of(column).filter(|_| column.kind(&[]) != Kind::Dates));
         let part = |column: &&Column| {
-            let unknown = format!("--time: cannot tell what part of the time column {} holds", quote(&column.name));
+            let unknown = format!("{TIME}: cannot tell what part of the time column {} holds", quote(&column.name));
             let advice = "name it month, quarter, week, day, hour, minute or second, or fill it with times of day";
             Ok((column.name.clone(), Part::of(column).ok_or_else(|| Error::settings(format!("{unknown}; {advice}")))?))
         };
@@ -163,9 +164,9 @@ impl TimeColumns {
     }
 
     /// Reads the chosen columns for the first time, taking them out of the table and remembering their spelling.
-    pub(super) fn learn(mut self, table: &mut Table, notes: &mut Vec<String>) -> Result<(Self, Times)> {
+    pub(super) fn learn(mut self, table: &mut Table, notes: &mut Vec<Note>) -> Result<(Self, Times)> {
         let Some(base) = self.base.as_ref().and_then(|name| table.column(name)) else {
-            notes.push("found no time column, so each row is one step; name one with --time".into());
+            notes.push(format!("found no time column, so each row is one step; name one with {TIME}").into());
             return self.read(table).map(|times| (self, times));
         };
         self.spelling = Spelling::of(table, base, !self.parts.is_empty())?;
@@ -182,7 +183,9 @@ impl TimeColumns {
         };
         if let (Some(zone), None, true) = (&self.zone, &self.local, stamps.offsets_vary) {
             let zone = zone.name();
-            notes.push(format!("the offset from UTC changes; kept {zone} throughout, but --tz would follow the clock"));
+            notes.push(
+                format!("the offset from UTC changes; kept {zone} throughout, but {TZ} would follow the clock").into(),
+            );
         }
         let times = self.times(table, stamps)?;
         Ok((self, times))
@@ -201,7 +204,7 @@ impl TimeColumns {
         match (&zone, &self.zone) {
             (Some(zone), None) if self.drops_offsets => ticks.iter_mut().for_each(|tick| *tick += zone.offset(*tick)),
             (Some(_), None) => {
-                let advice = "write them all one way, or give --tz from the start";
+                let advice = format!("write them all one way, or give {TZ} from the start");
                 return Err(table.error_at(0, format!("this time has a zone, but earlier ones had none; {advice}")));
             }
             _ => {}

@@ -7,13 +7,15 @@ use rayon::prelude::*;
 use super::assemble::{self, Rows};
 use super::groups::Groups;
 use super::layout::{IdColumn, Targets};
+use super::lone_ids::LoneId;
 use super::placement::Placing;
 use super::roles::Roles;
 use super::{Duplicates, Layout, Panel, Reading, Series, TimeColumns, covariates, stamps};
 use crate::calendar::{Clock, Frequency, Grid, Spacing};
+use crate::setting::{DUPLICATES, FREQ, KNOWN, TIME};
 use crate::table::Cells;
 use crate::words::{self, count, quote};
-use crate::{Calendar, Column, Error, Result, Table, parse};
+use crate::{Calendar, Column, Error, Note, Result, Table, parse};
 
 /// About this many rows, in whole series, settle the calendar.
 const CALENDAR_SAMPLE: usize = 200_000;
@@ -22,7 +24,7 @@ pub(super) fn panel(
     mut table: Table,
     future: Option<&Table>,
     reading: &Reading,
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Note>,
 ) -> Result<Panel> {
     let frequency = reading.freq.as_deref().map(Frequency::parse).transpose()?;
     notes.extend_from_slice(table.notes());
@@ -43,7 +45,18 @@ pub(super) fn panel(
     let targets =
         roles.targets(!ids.is_empty()).or(frequency.map(|_| Targets::Count)).ok_or_else(|| roles.no_target())?;
     covariates.extend(roles.constants(&groups));
-    let mut layout = Layout { covariates, aside: roles.aside(notes), ..bare_layout(time, ids, targets, reading) };
+    let aside = roles.aside(notes);
+    // Rows that are added up are meant to come from many owners, and the user may have said which ids there are.
+    let may_lack_ids = reading.id.is_empty() && reading.duplicates.is_none_or(|rule| rule == Duplicates::Last);
+    let lone_ids =
+        if may_lack_ids && !matches!(targets, Targets::Count) { LoneId::find(&table, &aside) } else { Vec::new() };
+    let mut layout = Layout {
+        covariates,
+        aside,
+        lone_ids,
+        blank: roles.blank_targets(),
+        ..bare_layout(time, ids, targets, reading)
+    };
     learn_decimals(&mut layout, &table, notes)?;
 
     let ids = assemble::take_ids(&mut table, &layout.ids, &groups);
@@ -53,9 +66,9 @@ pub(super) fn panel(
     let blank = table.error(format!("there are no values to forecast in {}", words::list(layout.targets.columns())));
     let panel = first_reading(layout, table, groups, ids, times, future, notes)?;
     if reading.target.is_empty() {
-        notes.extend(flags_among_targets(&panel));
+        notes.extend(flags_among_targets(&panel).map(Note::from));
     }
-    if panel.series.is_empty() { Err(blank) } else { Ok(panel) }
+    if panel.series.iter().all(|series| series.values.is_empty()) { Err(blank) } else { Ok(panel) }
 }
 
 /// A column of zeros and ones beside amounts is more likely a promotion or a holiday than something to forecast.
@@ -64,7 +77,7 @@ fn flags_among_targets(panel: &Panel) -> Option<String> {
     let amounts = panel.series.iter().filter(|series| !series.values.iter().all(is_flag));
     let amounts: foldhash::HashSet<&str> = amounts.map(|series| series.key.target()).collect();
     let flags = Vec::from_iter(panel.layout.targets.columns().iter().filter(|name| !amounts.contains(&***name)));
-    let advice = "if the values are known ahead, as a promotion's are, use --known";
+    let advice = format!("if the values are known ahead, as a promotion's are, use {KNOWN}");
     (!flags.is_empty() && !amounts.is_empty())
         .then(|| format!("found only 0 and 1 in {}, and will forecast that too; {advice}", words::list(flags)))
 }
@@ -74,7 +87,7 @@ impl Layout {
     ///
     /// # Errors
     /// As [`Panel::from_table`], but a part may have no values at all.
-    pub fn part(&self, table: &Table, future: Option<&Table>, notes: &mut Vec<String>) -> Result<Panel> {
+    pub fn part(&self, table: &Table, future: Option<&Table>, notes: &mut Vec<Note>) -> Result<Panel> {
         let (mut layout, mut table) = (self.clone(), table.clone());
         if layout.placing == Placing::Exact {
             layout.placing = Placing::Nearest;
@@ -92,7 +105,7 @@ fn first_reading(
     ids: Vec<Arc<[String]>>,
     times: Vec<i64>,
     future: Option<&Table>,
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Note>,
 ) -> Result<Panel> {
     let row_count = times.len();
     if matches!(layout.placing, Placing::Nearest | Placing::Loose) {
@@ -104,7 +117,7 @@ fn first_reading(
     match rows.total(|placed| placed.moved) {
         0 if layout.placing == Placing::Nearest => layout.placing = Placing::Exact,
         0 => {}
-        moved => notes.push(format!("moved {} to the nearest step ({})", count(moved, "row"), layout.calendar)),
+        moved => notes.push(format!("moved {} to the nearest step ({})", count(moved, "row"), layout.calendar).into()),
     }
 
     let mut series = assemble::series(&mut layout, rows, true, notes)?;
@@ -153,6 +166,7 @@ pub(super) fn as_written(mut table: Table) -> Result<Panel> {
             values: groups.gather(group, column).into_owned(),
             covariates: Vec::new(),
             vintages: Vec::new(),
+            periods: None,
         }));
     }
     Ok(Panel { layout, series })
@@ -167,17 +181,19 @@ fn bare_layout(time: TimeColumns, ids: Vec<IdColumn>, targets: Targets, reading:
         duplicates: if matches!(targets, Targets::Count) { Some(Duplicates::Sum) } else { reading.duplicates },
         targets,
         aside: Vec::new(),
+        blank: Vec::new(),
+        lone_ids: Vec::new(),
         decimals: Default::default(),
         decimal: reading.decimal,
         missing: reading.missing.iter().map(|marker| marker.trim().to_owned()).collect(),
         placing: Placing::Nearest,
         shifts: Arc::default(),
-        periods: Default::default(),
+        pace: Default::default(),
     }
 }
 
 /// Removes totals and remarks below the data: last rows that have no time, and either say "total" or have no numbers.
-fn drop_footer(table: &mut Table, time: &TimeColumns, notes: &mut Vec<String>) {
+fn drop_footer(table: &mut Table, time: &TimeColumns, notes: &mut Vec<Note>) {
     const TOTALS: [&str; 8] = ["total", "totals", "sum", "average", "mean", "summe", "gesamt", "totaal"];
     let Some(base) = time.base.as_ref().and_then(|name| table.column(name)) else { return };
     let is_footer = |&row: &usize| {
@@ -187,11 +203,13 @@ fn drop_footer(table: &mut Table, time: &TimeColumns, notes: &mut Vec<String>) {
     };
     let Some(end) = (1..table.rows()).rev().take(20).take_while(is_footer).last() else { return };
     let skipped = count(table.rows() - end, "line");
-    notes.push(format!("skipped {skipped} of totals or remarks below the table, from {}", table.source.position(end)));
+    notes.push(
+        format!("skipped {skipped} of totals or remarks below the table, from {}", table.source.position(end)).into(),
+    );
     table.columns.iter_mut().for_each(|column| *column = column.select(0..end));
 }
 
-fn learn_decimals(layout: &mut Layout, table: &Table, notes: &mut Vec<String>) -> Result<()> {
+fn learn_decimals(layout: &mut Layout, table: &Table, notes: &mut Vec<Note>) -> Result<()> {
     let amounts = layout.covariates.iter().filter(|covariate| !covariate.categorical).map(|covariate| &*covariate.name);
     let used: foldhash::HashSet<&str> = layout.targets.columns().iter().map(|name| &**name).chain(amounts).collect();
     let is_used = |column: &&Column| used.contains(column.name()) && !matches!(*column.cells, Cells::Times { .. });
@@ -208,7 +226,7 @@ fn settle_calendar(
     groups: &Groups,
     times: &[i64],
     frequency: Option<Frequency>,
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Note>,
 ) -> Result<()> {
     let sample = (0..groups.len()).step_by(times.len().div_ceil(CALENDAR_SAMPLE));
     let mut spacing = Spacing::new(sample.map(|group| groups.gather(group, times)).collect());
@@ -224,11 +242,11 @@ fn settle_calendar(
     };
     let frequency = match (frequency, &clock) {
         (Frequency::Count(steps), Clock::Count { scale }) => Frequency::Count(steps * scale),
-        (Frequency::Count(_), _) => return Err(Error::settings("--freq needs a unit, as in 15min, 1h or 1d")),
+        (Frequency::Count(_), _) => return Err(Error::settings(format!("{FREQ} needs a unit, as in 15min, 1h or 1d"))),
         (_, Clock::Count { .. }) => {
-            return Err(Error::settings(
-                "the times are plain numbers, so --freq takes a number; or name dates with --time",
-            ));
+            return Err(Error::settings(format!(
+                "the times are plain numbers, so {FREQ} takes a number; or name dates with {TIME}"
+            )));
         }
         (frequency, _) => frequency,
     };
@@ -247,8 +265,9 @@ fn settle_calendar(
     let finer = spacing.calendar(&clock).filter(|finer| !is_counted && is_regular(finer));
     layout.placing = finer.map_or(Placing::Events, Placing::Resampled);
     let how = if is_counted { "count" } else { layout.duplicates.unwrap_or(Duplicates::Mean).noun() };
-    let hint = if layout.duplicates.is_none() { "; --duplicates sum would add them up" } else { "" };
-    notes.push(format!("took the {how} of the rows in each period ({}){hint}", layout.calendar));
+    let hint =
+        if layout.duplicates.is_none() { format!("; to add them up, set {DUPLICATES} to sum") } else { String::new() };
+    notes.push(format!("took the {how} of the rows in each period ({}){hint}", layout.calendar).into());
     layout.duplicates.get_or_insert(Duplicates::Mean);
     Ok(())
 }
@@ -262,9 +281,9 @@ fn irregular(table: &Table, groups: &Groups, times: &[i64], clock: Clock) -> Err
     table.error_at(
         rows[0],
         match &shown[..] {
-            [only] => format!("one time, {}, does not show the step; give more rows, or --freq", quote(only)),
+            [only] => format!("one time, {}, does not show the step; give more rows, or {FREQ}", quote(only)),
             _ => format!(
-                "the times are not evenly spaced ({}); gather them into periods with --freq, as in --freq 1d",
+                "the times are not evenly spaced ({}); gather them into periods with {FREQ}, such as 1d",
                 shown.join(", ")
             ),
         },

@@ -2,6 +2,7 @@
 
 mod column;
 mod numbers;
+mod schema;
 mod source;
 mod texts;
 mod values;
@@ -18,7 +19,7 @@ pub(crate) use source::{Lines, Source};
 pub(crate) use texts::{Interner, Texts};
 pub use values::Value;
 
-use crate::{Error, ErrorKind, Result, words};
+use crate::{Error, ErrorKind, Note, Result, words};
 
 /// Named columns of equal length. Clones share their cells.
 ///
@@ -82,8 +83,9 @@ impl Table {
     /// The position of a column that must be there, or an error of the given kind that lists those that are.
     pub fn require(&self, name: &str, kind: ErrorKind) -> Result<usize> {
         self.position(name).ok_or_else(|| {
-            let (name, names) = (words::quote(name), words::list(self.columns.iter().map(Column::name)));
-            self.locate(Error::new(kind, format!("there is no column {name}; the columns are {names}")))
+            let names = words::list(self.columns.iter().map(Column::name));
+            let message = format!("there is no column {}; the columns are {names}", words::quote(name));
+            self.locate(Error::new(kind, message)).in_column(name)
         })
     }
 
@@ -141,7 +143,7 @@ impl Table {
     }
 
     /// What the reader skipped or mended, one line each.
-    pub fn notes(&self) -> &[String] {
+    pub fn notes(&self) -> &[Note] {
         &self.source.notes
     }
 
@@ -151,16 +153,16 @@ impl Table {
     }
 
     /// An error in the data that names the file and the line of a row.
-    pub fn error_at(&self, row: usize, message: impl Into<String>) -> Error {
-        Error::data(message).within(self.source.place(row))
+    pub fn error_at(&self, row: usize, message: impl Into<Note>) -> Error {
+        Error::data(message).at(&self.source, row)
     }
 
     /// An error in the data that names the file.
-    pub fn error(&self, message: impl Into<String>) -> Error {
+    pub fn error(&self, message: impl Into<Note>) -> Error {
         self.locate(Error::data(message))
     }
 
     pub(crate) fn locate(&self, error: Error) -> Error {
-        if self.source.name.is_empty() { error } else { error.within(&self.source.name) }
+        error.in_file(&self.source.name)
     }
 }

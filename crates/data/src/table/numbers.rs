@@ -6,10 +6,12 @@ use rayon::prelude::*;
 
 use super::column::is_absent;
 use super::{Cells, Column, NULL, Table};
+use crate::Note;
+use crate::Result;
 use crate::parse::Decimal;
 use crate::parse::number::{self, Evidence};
+use crate::setting::{DECIMAL, MISSING};
 use crate::words::quote;
-use crate::{Error, Result};
 
 impl Table {
     /// Reads a column as numbers, however they are spelled. Empty cells, the usual spellings of missing and the given
@@ -27,7 +29,9 @@ impl Table {
             Cells::Numbers(values) => values.into(),
             Cells::Integers(values) => values.iter().map(|&n| if n == NULL { f64::NAN } else { n as f64 }).collect(),
             Cells::Times { .. } => {
-                return Err(self.error(format!("column {} holds times, not numbers", quote(&column.name))));
+                return Err(self
+                    .error(format!("column {} holds times, not numbers", quote(&column.name)))
+                    .in_column(&column.name));
             }
             Cells::Text(texts) => {
                 let decimal = self.decimal_mark(column, decimal, &mut Vec::new())?.unwrap_or(Decimal::Point);
@@ -41,8 +45,10 @@ impl Table {
                     (0..texts.labels().len()).into_par_iter().with_min_len(4096).map(read).collect();
                 if let Some(row) = texts.first_row(|code| by_label[code].is_infinite()) {
                     let (cell, name) = (quote(texts.get(row)), quote(&column.name));
-                    let advice = "correct it, or name it with --missing";
-                    return Err(self.error_at(row, format!("{cell} in column {name} is not a number; {advice}")));
+                    let advice = format!("correct it, or name it with {MISSING}");
+                    return Err(self
+                        .error_at(row, format!("{cell} in column {name} is not a number; {advice}"))
+                        .in_column(&column.name));
                 }
                 texts.spread(&by_label).into()
             }
@@ -60,7 +66,7 @@ impl Table {
         &self,
         column: &Column,
         given: Option<Decimal>,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Note>,
     ) -> Result<Option<Decimal>> {
         if let Some(decimal) = given.or_else(|| shown_by(column, usize::MAX)) {
             return Ok(Some(decimal));
@@ -79,12 +85,15 @@ impl Table {
         }
         let (cell, name) = (quote(cell), quote(&column.name));
         if texts.labels().all(|cell| is_ambiguous(cell) || is_absent(cell, &[])) && self.rows() > 1 {
-            notes.push(format!("read {cell} in column {name} as having three decimals; if not, give --decimal"));
+            let note =
+                Note::from(format!("read {cell} in column {name} as having three decimals; if not, give {DECIMAL}"));
+            notes.push(note.in_column(&column.name));
             return Ok(Some(written));
         }
-        let advice = "give --decimal point or --decimal comma";
-        Err(Error::data(format!("{cell} in column {name} may show thousands or decimals; {advice}"))
-            .within(self.source.place(row)))
+        let advice = format!("set {DECIMAL} to point or comma");
+        Err(self
+            .error_at(row, format!("{cell} in column {name} may show thousands or decimals; {advice}"))
+            .in_column(&column.name))
     }
 }
 

@@ -10,7 +10,7 @@ pub(crate) struct Source {
     pub delimiter: Option<u8>,
     pub lines: Lines,
     /// What the reader skipped or mended.
-    pub notes: Vec<String>,
+    pub notes: Vec<crate::Note>,
 }
 
 impl Source {

@@ -72,7 +72,7 @@ fn a_jittering_clock_is_snapped_and_raw_events_are_refused() {
     assert_eq!((panel.series[0].values.len(), next(&panel, 1)), (100, vec!["2024-01-01T01:41:00".into()]));
     assert_mentions(&notes, &["nearest step"]);
     let events = (1..40_i64).map(|n| date(2024, 1, 1).at(0, 0, 0, 0) + (n * n * 37).seconds());
-    assert_mentions(&refusal(&at("ds", events)), &["not evenly spaced", "--freq"]);
+    assert_mentions(&refusal(&at("ds", events)), &["not evenly spaced", "`freq`"]);
 }
 
 /// Four days of hours on the clock of Berlin.

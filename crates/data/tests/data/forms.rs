@@ -82,14 +82,14 @@ fn the_decimal_mark_comes_from_the_column_then_the_table_then_the_user() {
     assert_eq!(read("ds;y;x\n1;1.200;0,5\n2;980;1\n").series[0].values, [1200.0, 980.0]);
     assert_eq!(read("ds,y\n1,\"1,200\"\n2,980\n").series[0].values, [1200.0, 980.0]);
     let ambiguous = "ds;y\n1;980\n2;1.200\n";
-    assert_mentions(&refusal(ambiguous), &["line 3", "\"1.200\"", "--decimal"]);
+    assert_mentions(&refusal(ambiguous), &["line 3", "\"1.200\"", "`decimal`"]);
     assert_eq!(read_with(ambiguous, json!({"decimal": "point"})).0.series[0].values, [980.0, 1.2]);
     assert_eq!(read_with(ambiguous, json!({"decimal": "comma"})).0.series[0].values, [980.0, 1200.0]);
 }
 
 #[test]
 fn faults_name_their_line() {
-    assert_mentions(&refusal("Title\n\nds,y\n1,5\n\n2,about 6\n3,7\n"), &["line 6", "\"about 6\"", "--missing"]);
+    assert_mentions(&refusal("Title\n\nds,y\n1,5\n\n2,about 6\n3,7\n"), &["line 6", "\"about 6\"", "`missing`"]);
     assert_mentions(&refusal("ds,note,y\n1,\"two\r\nlines\",5\n2,a,6,7\n3,b,8\n"), &["line 4", "4 fields"]);
     assert_mentions(&refusal("ds,note,y\n1,a,5\n2,b,5\n3,\"open,6\n4,b,8\n"), &["line 4", "quote"]);
     assert_mentions(&refusal(""), &["empty"]);

@@ -2,41 +2,46 @@
 
 use std::collections::BTreeMap;
 
-use foretide_data::Panel;
+use foretide_codec::{decode, encode};
+use foretide_data::store::{self, Arrival, Repeats};
+use foretide_data::{Note, Panel, Result};
 use jiff::ToSpan;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::support::*;
 
-/// What a forecaster does with panels: each value replaces the one stored for its step.
-struct Store {
-    layout: foretide_data::Layout,
-    values: BTreeMap<(String, i64), f64>,
-}
+/// A store that is saved and loaded after each batch.
+struct Store(store::Store);
 
 impl Store {
     fn new(text: &str, options: &Value) -> Self {
-        let panel = read_with(text, options.clone()).0;
-        let mut store = Self { layout: panel.layout.clone(), values: BTreeMap::new() };
-        store.accept(&panel);
-        store
+        Self(store::Store::new(read_with(text, options.clone()).0, |series| series))
     }
 
-    fn accept(&mut self, panel: &Panel) {
-        for series in &panel.series {
-            let values = (series.start..).zip(&series.values).filter(|(_, value)| !value.is_nan());
-            self.values.extend(values.map(|(step, &value)| ((series.key.to_string(), step), value)));
-        }
-        self.layout.accept(panel);
-        self.layout = serde_json::from_str(&serde_json::to_string(&self.layout).unwrap()).unwrap();
+    fn read(&self, text: &str, repeats: Repeats, notes: &mut Vec<Note>) -> Result<Panel> {
+        self.0.read(Some(&table(text)), None, Arrival::now(repeats), notes)
     }
 
     /// Takes more rows, and returns all its values and the notes.
-    fn take(&mut self, text: &str) -> (String, String) {
+    fn take_as(&mut self, repeats: Repeats, text: &str) -> (String, String) {
         let mut notes = Vec::new();
-        self.accept(&self.layout.panel(Some(&table(text)), None, &mut notes).unwrap());
-        (shown(&Vec::from_iter(self.values.values().copied())), notes.join("\n"))
+        self.0.take(self.read(text, repeats, &mut notes).unwrap(), |series| series);
+        let Panel { layout, series } = decode(&encode(&self.0.panel())).unwrap();
+        self.0 = store::Store::restore(layout, series, decode(&encode(self.0.register())).unwrap()).unwrap();
+        (shown(&Vec::from_iter(self.values().into_values())), notes.join("\n"))
+    }
+
+    fn take(&mut self, text: &str) -> (String, String) {
+        self.take_as(Repeats::Unknown, text)
+    }
+
+    fn values(&self) -> BTreeMap<(String, i64), f64> {
+        let mut values = BTreeMap::new();
+        for series in self.0.entries() {
+            values.extend(series.present().map(|(step, value)| ((series.key.to_string(), step), value)));
+        }
+        values
     }
 }
 
@@ -52,12 +57,8 @@ fn an_incomplete_sum_waits_for_its_last_row() {
     assert_mentions(&notes, &["1 incomplete period"]);
     assert_eq!(store.take("ds,y\n2024-01-05 18:00,1000\n").0, "10 26 42 58 1135");
 
-    // A recent row is corrected by itself, and an older one with its whole period.
     assert_eq!(store.take("ds,y\n2024-01-05 12:00,200\n").0, "10 26 42 58 1235");
-    let (values, notes) = store.take("ds,y\n2024-01-02 06:00,0\n");
-    assert_eq!(values, "10 26 42 58 1235");
-    assert_mentions(&notes, &["1 period closed earlier"]);
-    assert_eq!(store.take(&at("ds", every(6.hours(), "2024-01-02").take(4))).0, "10 10 42 58 1235");
+    assert_eq!(store.take("ds,y\n2024-01-02 06:00,0\n").0, "10 20 42 58 1235");
 }
 
 #[test]
@@ -65,12 +66,23 @@ fn later_events_join_their_period_and_count_once() {
     let first = "date,order,y\n2024-01-01,a,1\n2024-01-04,b,2\n2024-01-05,c,5\n";
     let mut store = Store::new(first, &daily_sums());
     assert_eq!(store.take("date,order,y\n2024-01-05,d,5\n").0, "1 0 0 2 10");
-    let (values, notes) = store.take("date,order,y\n2024-01-05,d,5\n2024-01-04,e,1\n2024-01-08,f,7\n");
+    let later = "date,order,y\n2024-01-04,e,1\n2024-01-08,f,7\n";
+    assert_eq!(store.take(later).0, "1 0 0 3 10 0 0 7");
+    let (values, notes) = store.take(later);
     assert_eq!(values, "1 0 0 3 10 0 0 7");
-    assert_mentions(&notes, &["dropped 1 value that came before"]);
+    assert_mentions(&notes, &["2 rows that came before", "y at 2024-01-04", "`all_new`"]);
     assert_eq!(store.take(first).0, values);
-    let stray = store.layout.panel(Some(&table("date,order,y\n9024-01-09,g,1\n")), None, &mut Vec::new());
-    assert_mentions(&stray.unwrap_err().to_string(), &["line 2", "9024"]);
+    let stray = store.read("date,order,y\n9024-01-09,g,1\n", Repeats::Unknown, &mut Vec::new());
+    assert_mentions(&stray.unwrap_err().to_string(), &["y jumps", "9024-01-09"]);
+}
+
+#[test]
+fn equal_sales_are_two_sales_unless_the_whole_batch_came_before() {
+    let mut store = Store::new("date,y\n2024-01-01,1\n2024-01-04,2\n2024-01-05,5\n2024-01-05,5\n", &daily_sums());
+    assert_eq!(store.take("date,y\n2024-01-05,5\n").0, "1 0 0 2 15");
+    assert_eq!(store.take("date,y\n2024-01-05,5\n2024-01-05,1\n").0, "1 0 0 2 21");
+    assert_eq!(store.take("date,y\n2024-01-05,5\n").0, "1 0 0 2 21");
+    assert_eq!(store.take_as(Repeats::New, "date,y\n2024-01-05,5\n").0, "1 0 0 2 26");
 }
 
 #[test]
@@ -119,6 +131,6 @@ proptest! {
         for (&(start, overlap), end) in cuts.iter().zip(ends) {
             store.take(&text(&lines[start - overlap..end]));
         }
-        prop_assert_eq!(store.values, Store::new(&text(&lines), &options).values);
+        prop_assert_eq!(store.values(), Store::new(&text(&lines), &options).values());
     }
 }

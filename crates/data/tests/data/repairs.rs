@@ -13,7 +13,7 @@ fn each_repair_is_made_and_told() {
     assert_eq!(dump(&panel), ["y @1: 10 _ 30 _ _ _ 70"]);
     assert_eq!(
         notes,
-        "sorted the rows by time\ndropped 1 row that repeated another\nmasked 4 missing values; 2 steps had no row"
+        "sorted the rows by time\ndropped 1 row that repeated another\nmasked 4 missing values; 2 steps had no row (first y at 2)"
     );
 }
 
@@ -28,7 +28,7 @@ fn the_repeat_that_a_clock_change_leaves_is_averaged() {
 #[test]
 fn many_repeats_need_a_rule() {
     let text = "ds,y\n1,1.5\n1,4.5\n1,1.5\n2,\n2,5\n3,6\n";
-    assert_mentions(&refusal(text), &["line 3", "4.5", "1.5 on line 2", "--duplicates"]);
+    assert_mentions(&refusal(text), &["line 3", "4.5", "1.5 on line 2", "`duplicates`"]);
     for (rule, expected) in [("sum", [7.5, 5.0, 6.0]), ("mean", [2.5, 5.0, 6.0]), ("last", [1.5, 5.0, 6.0])] {
         assert_eq!(read_with(text, json!({"duplicates": rule})).0.series[0].values, expected);
     }

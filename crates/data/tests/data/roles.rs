@@ -45,7 +45,7 @@ fn a_count_is_not_taken_for_an_id() {
     let panel = read(&long("ds,store,sales", &["10", "20", "30"], |n, t| ((n * 7 + t * t) % 23).to_string()));
     assert_eq!(names(&panel), ["10", "20", "30"]);
     let unlabelled = long("ds,kind,sales,returns", &["x", "x"], |n, t| format!("{},{}", (n * 3 + t * t) % 7, t % 3));
-    assert_mentions(&refusal(&unlabelled), &["line 32", "line 2", "--id", "--duplicates"]);
+    assert_mentions(&refusal(&unlabelled), &["line 32", "line 2", "`id`", "`duplicates`"]);
 }
 
 #[test]
@@ -105,6 +105,6 @@ fn as_written_leaves_rows_as_they_stand() {
 #[test]
 fn a_flag_among_the_targets_is_pointed_out() {
     let notes = |text| read_with(text, serde_json::json!({})).1;
-    assert_mentions(&notes("ds,sales,promo\n1,5,0\n2,9,1\n3,4,0\n"), &["\"promo\"", "--known"]);
+    assert_mentions(&notes("ds,sales,promo\n1,5,0\n2,9,1\n3,4,0\n"), &["\"promo\"", "`known`"]);
     assert_eq!(notes("ds,open,lit\n1,1,0\n2,0,1\n3,0,0\n"), "");
 }

@@ -63,7 +63,7 @@ fn spacing_settles_day_and_month() {
 #[test]
 fn truly_ambiguous_dates_are_refused_until_told() {
     let text = at("date", ["01/01/2024", "01/02/2024", "01/03/2024"]);
-    assert_mentions(&refusal(&text), &["line 3", "2024-02-01 or 2024-01-02", "--date-order"]);
+    assert_mentions(&refusal(&text), &["line 3", "2024-02-01 or 2024-01-02", "`date_order`"]);
     assert_eq!(next(&read_with(&text, json!({"date_order": "dmy"})).0, 1), ["2024-04-01"]);
     assert_eq!(next(&read_with(&text, json!({"date_order": "mdy"})).0, 1), ["2024-01-04"]);
 }

@@ -4,22 +4,20 @@
 //! or merely fit noise, which is the work of tuning a rate. Its covariance is full, so it also untangles correlated
 //! numeric features, which it is given directly.
 
-use serde::{Deserialize, Serialize};
-
 use crate::event::{Link, mix};
 
 /// An extended Kalman filter over a weight for each input.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(super) struct Blend {
     /// How many inputs, from the first, are parts of a prediction. The others are features.
-    parts: usize,
-    weights: Vec<f64>,
-    published: Vec<f64>,
+    pub(super) parts: usize,
+    pub(super) weights: Vec<f64>,
+    pub(super) published: Vec<f64>,
     /// Row after row.
-    covariance: Vec<f64>,
+    pub(super) covariance: Vec<f64>,
     /// A running mean of squared residuals, for real labels.
-    noise: f64,
-    events: u64,
+    pub(super) noise: f64,
+    pub(super) events: u64,
 }
 
 /// The inputs of one event. Features are in standard units, and parts in the label's.

@@ -1,14 +1,12 @@
 //! The hashed weights of the paper's models, and the step that trains them.
 
-use serde::{Deserialize, Serialize};
-
 use super::Example;
 use crate::rows::Rows;
 use crate::terms::Term;
 
 pub(super) const WIDTH: usize = 32;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Embedding {
     pub weights: [f32; WIDTH],
     /// The weights as they were when the block began.

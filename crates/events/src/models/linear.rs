@@ -4,15 +4,14 @@
 //! online linear model.
 
 use foretide_nn::kernels::dot;
-use serde::{Deserialize, Serialize};
 
 use super::embedding::{Embedding, WIDTH};
 use super::{Example, Shape};
 use crate::rows::Rows;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Linear {
-    rows: Rows<Embedding>,
+    pub(super) rows: Rows<Embedding>,
 }
 
 fn basis(example: &Example<'_>, shape: &Shape) -> [f32; WIDTH] {

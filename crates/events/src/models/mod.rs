@@ -7,11 +7,10 @@ mod blend;
 mod embedding;
 mod linear;
 mod network;
+mod schema;
 #[cfg(test)]
 mod synthetic;
 mod tracker;
-
-use serde::{Deserialize, Serialize};
 
 use crate::cycles::{Cycles, Phases};
 use crate::event::Link;
@@ -66,8 +65,7 @@ impl Shape {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Debug)]
 #[expect(clippy::large_enum_variant, reason = "the models of a learner are all of one kind")]
 pub(crate) enum Model {
     Tracker(Tracker),

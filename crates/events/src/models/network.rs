@@ -13,7 +13,6 @@ use std::cell::RefCell;
 
 use foretide_nn::kernels::{add_scaled, dot};
 use foretide_nn::{Affine, Backprop, Param, Rng, Tape, Var, Weights, Workspace};
-use serde::{Deserialize, Serialize};
 
 use super::embedding::{Embedding, WIDTH};
 use super::{Example, Shape};
@@ -72,21 +71,21 @@ impl Layers {
 }
 
 /// An event whose batch is not yet full.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Waiting {
+#[derive(Clone, Debug)]
+pub(super) struct Waiting {
     /// The row and value of each term.
-    terms: Vec<(usize, f32)>,
-    basis: Vec<f32>,
-    label: f32,
+    pub(super) terms: Vec<(usize, f32)>,
+    pub(super) basis: Vec<f32>,
+    pub(super) label: f32,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Network {
-    rows: Rows<Embedding>,
-    weights: Vec<f32>,
-    published: Vec<f32>,
-    squares: Vec<f32>,
-    batch: Vec<Waiting>,
+    pub(super) rows: Rows<Embedding>,
+    pub(super) weights: Vec<f32>,
+    pub(super) published: Vec<f32>,
+    pub(super) squares: Vec<f32>,
+    pub(super) batch: Vec<Waiting>,
 }
 
 fn basis(example: &Example<'_>, shape: &Shape) -> Vec<f32> {

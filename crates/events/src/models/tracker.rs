@@ -6,7 +6,6 @@
 //! A [`Blend`] weighs the parts, and each part's prior grows or shrinks with its weight there.
 
 use foretide_nn::kernels::filter::{self, Belief, Dynamics, GROUPS, Row, Tap};
-use serde::{Deserialize, Serialize};
 
 use super::blend::{Blend, Inputs};
 use super::{Example, Shape};
@@ -74,13 +73,12 @@ fn parts([shared, slot, single, pair]: &[Row; GROUPS]) -> [f32; PARTS] {
     parts
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Tracker {
-    rows: Rows<Belief>,
-    blend: Blend,
-    prior: [Row; GROUPS],
-    #[serde(skip)]
-    taps: Vec<Tap>,
+    pub(super) rows: Rows<Belief>,
+    pub(super) blend: Blend,
+    pub(super) prior: [Row; GROUPS],
+    pub(super) taps: Vec<Tap>,
 }
 
 impl Tracker {

@@ -23,9 +23,11 @@
 //! ```
 
 mod census;
+mod schema;
 mod stage;
 
 use foretide_data::Layout;
+use foretide_data::setting::TIME;
 use serde::{Deserialize, Serialize};
 
 pub use census::{Census, tickets};
@@ -81,7 +83,7 @@ impl Goal {
 }
 
 /// Models that are trained on a sample, and wait for the ridge sums of every part.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Plan {
     layout: Layout,
     goal: Goal,
@@ -91,7 +93,7 @@ pub struct Plan {
 }
 
 /// The ridge sums of some parts, for one plan.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub struct Tally(Vec<Vec<Merged>>);
 
 impl Tally {
@@ -120,7 +122,7 @@ impl Plan {
         observer: &dyn Observer,
     ) -> Result<Self> {
         if !sample.layout.has_time_column() {
-            return Err(refusal("rows on a cluster have no order; name their time column with --time".into()));
+            return Err(refusal(format!("rows on a cluster have no order; name their time column with {TIME}")));
         }
         let horizon = settings.horizon_on(&sample.layout.calendar);
         let all = goal.models(&Settings { horizon: Some(horizon), ..settings.clone() })?;
@@ -160,7 +162,7 @@ impl Plan {
 }
 
 /// The models that every part shares.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Global(Plan);
 
 impl Global {

@@ -1,28 +1,26 @@
 //! One fit of one model, which every part then takes up.
 
-use serde::{Deserialize, Serialize};
-
 use crate::ensemble::{Job, Parts, Shared};
-use crate::history::{History, Part};
+use crate::history::{Cleaning, History, Part};
 use crate::models::Architecture;
 use crate::ridge::Merged;
 use crate::settings::refusal;
 use crate::{Error, ErrorKind, Forecaster, Observer, Panel, Result, Settings};
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(super) struct Stage {
     /// It has seen no row from this moment on.
     pub(super) moment: i64,
-    terms: Terms,
+    pub(super) terms: Terms,
     pub(super) shared: Shared,
 }
 
 /// What all parts must agree on, for their windows to be those of one panel.
-#[derive(Clone, Serialize, Deserialize)]
-struct Terms {
-    settings: Settings,
-    seasons: Vec<usize>,
-    series: usize,
+#[derive(Clone)]
+pub(super) struct Terms {
+    pub(super) settings: Settings,
+    pub(super) seasons: Vec<usize>,
+    pub(super) series: usize,
 }
 
 impl Terms {
@@ -35,7 +33,8 @@ impl Terms {
     ) -> Option<(History, T)> {
         rows.series.retain(|series| series.values.iter().any(|value| !value.is_nan()));
         let (settings, horizon) = (&self.settings, self.settings.horizon?);
-        let history = (!rows.series.is_empty()).then(|| History::new(rows, self.seasons.clone(), true))?;
+        let history = (!rows.series.is_empty())
+            .then(|| History::new(rows, self.seasons.clone(), Cleaning::for_users(&self.seasons, settings)))?;
         let parts = Parts::new(&history, horizon, self.series);
         let done = work(parts.job(&history, settings, observer), &parts.all);
         Some((history, done))
@@ -83,7 +82,7 @@ impl Stage {
             return Ok(None);
         };
         let (mut ensemble, skill) = fitted?;
-        if history.tracks.len() < self.terms.series {
+        if history.tracks().len() < self.terms.series {
             // Series must not come to correct each other by the chance of sharing a part.
             ensemble.breadth = 0;
         }

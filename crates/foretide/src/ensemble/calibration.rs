@@ -4,8 +4,6 @@
 //! its series. What is left is pooled in one histogram, whose quantiles give the bounds at any level. The series'
 //! factors and the histogram both fade, so coverage recovers after a shift.
 
-use serde::{Deserialize, Serialize};
-
 const BINS: usize = 256;
 /// Standardised errors fade after about this many, and after at least this much evidence from each series.
 const MEMORY: f32 = 400.0;
@@ -26,10 +24,10 @@ fn bin_edge(bin: f32) -> f32 {
 }
 
 /// The share of its standardised errors that a series has been making lately.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Stretch {
-    total: f32,
-    evidence: f32,
+    pub(super) total: f32,
+    pub(super) evidence: f32,
 }
 
 impl Stretch {
@@ -54,12 +52,12 @@ fn relative_errors<'a>(
         .map(|(step, error)| (step, error / spreads[step + usize::from(error > 0.0) * mixed.len()]))
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(crate) struct Calibration {
-    by_step: Vec<f32>,
-    histogram: Vec<f32>,
+    pub(super) by_step: Vec<f32>,
+    pub(super) histogram: Vec<f32>,
     /// What a unit of evidence adds to the histogram. It grows so that old counts fade without being touched.
-    boost: f32,
+    pub(super) boost: f32,
 }
 
 impl Calibration {

@@ -13,7 +13,6 @@
 use std::f32::consts::TAU;
 
 use foretide_nn::kernels::{add_scaled, dot, total};
-use serde::{Deserialize, Serialize};
 
 use crate::history::{History, Window};
 use crate::models::Loss;
@@ -35,8 +34,8 @@ const TYPICAL: f32 = 2000.0;
 
 /// How many of a panel's series, from the first, correct each other. Step numbers are comparable only if aligned.
 pub(super) fn breadth(history: &History) -> usize {
-    let is_comparable = history.layout.calendar.is_timed() || history.is_aligned();
-    Some(history.tracks.len()).filter(|&series| is_comparable && series <= MOST_SERIES).unwrap_or(0)
+    let is_comparable = history.layout().calendar.is_timed() || history.is_aligned();
+    Some(history.tracks().len()).filter(|&series| is_comparable && series <= MOST_SERIES).unwrap_or(0)
 }
 
 fn feature_count(breadth: usize) -> usize {
@@ -47,7 +46,7 @@ fn feature_count(breadth: usize) -> usize {
 fn features(history: &History, breadth: usize, origin: i64) -> Vec<f32> {
     let mut features = vec![0.0; feature_count(breadth)];
     let (moves, waves) = features.split_at_mut(breadth * SPANS.len());
-    for (track, moves) in history.tracks.iter().zip(moves.chunks_exact_mut(SPANS.len())) {
+    for (track, moves) in history.tracks().iter().zip(moves.chunks_exact_mut(SPANS.len())) {
         let ([earlier @ .., _], [_, .., last]) = track.before(origin, REACH) else { continue };
         for (out, span) in moves.iter_mut().zip(SPANS).filter(|_| track.end() >= origin && !last.is_nan()) {
             let span = span.min(earlier.len());
@@ -63,12 +62,12 @@ fn features(history: &History, breadth: usize, origin: i64) -> Vec<f32> {
 }
 
 /// What a [`Correction`] said of one window.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(crate) struct Hint {
-    features: Vec<f32>,
+    pub(super) features: Vec<f32>,
     /// The errors that it expected, in the series' unit.
-    errors: Vec<f32>,
-    trust: f32,
+    pub(super) errors: Vec<f32>,
+    pub(super) trust: f32,
 }
 
 impl Hint {
@@ -82,18 +81,18 @@ impl Hint {
 }
 
 /// One series' regression. It is empty until its first errors arrive.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub(crate) struct Correction {
     /// W and P, with a row for each feature.
-    weights: Vec<f32>,
-    covariance: Vec<f32>,
+    pub(super) weights: Vec<f32>,
+    pub(super) covariance: Vec<f32>,
     /// Each feature's mean square, and the errors' mean size.
-    squares: Vec<f32>,
-    typical: f32,
-    trials: f32,
+    pub(super) squares: Vec<f32>,
+    pub(super) typical: f32,
+    pub(super) trials: f32,
     /// Fading sums of the expected errors' products with the real ones, and with themselves.
-    agreement: f32,
-    boldness: f32,
+    pub(super) agreement: f32,
+    pub(super) boldness: f32,
 }
 
 impl Correction {

@@ -24,13 +24,13 @@ const REFRESH: f32 = 0.4;
 const MOST_SERIES_TAUGHT: usize = 1024;
 
 /// A member with what is needed to train it further.
-#[derive(Clone, serde::Serialize, serde::Deserialize)]
+#[derive(Clone)]
 pub(super) struct Trained {
     pub(super) member: Member,
-    prior: f32,
+    pub(super) prior: f32,
     pub(super) search: Option<Search>,
-    schedule: Option<Schedule>,
-    training: Training,
+    pub(super) schedule: Option<Schedule>,
+    pub(super) training: Training,
 }
 
 /// Trained members, and what they forecast for the validation windows.
@@ -158,7 +158,7 @@ impl Fitting {
 
     fn try_out(job: Job<'_>, members: &[Member]) -> Vec<(Window, Opinions)> {
         let group = widest_group(members);
-        let shape = Shape { lookback: 2, horizon: job.horizon, channels: job.history.tracks.len() };
+        let shape = Shape { lookback: 2, horizon: job.horizon, channels: job.history.tracks().len() };
         let all = job.validation.windows(job.history, shape, group > 1);
         // ETS is refitted for each window, which takes a thousand times as long as any other forecast.
         let slow = members.iter().any(|member| matches!(member.model, Fitted::Ets));
@@ -196,7 +196,7 @@ impl Fitting {
         }
         add_learners(job, &mut members, &mut prior)?;
 
-        let (history, horizon, series) = (job.history, job.horizon, job.history.tracks.len());
+        let (history, horizon, series) = (job.history, job.horizon, job.history.tracks().len());
         let (mut mixture, mut records) =
             (Mixture::new(&prior, job.loss, job.settings.learner != Learner::Frozen), vec![Record::default(); series]);
         let mut counts = vec![0_usize; series];
@@ -207,7 +207,7 @@ impl Fitting {
                 opinions.forecasts.extend_from_within(original * horizon..(original + 1) * horizon);
             }
             let (track, steps, mut targets) =
-                (&history.tracks[window.track], &job.validation.steps[window.track], vec![0.0; horizon]);
+                (&history.tracks()[window.track], &job.validation.steps[window.track], vec![0.0; horizon]);
             track.read_targets(window.origin, steps.end, &mut targets);
             let evidence = evidence((steps.end - steps.start) as f32 / counts[window.track] as f32, horizon);
             if mixture.has_choice() {
@@ -225,7 +225,7 @@ impl Fitting {
         );
         let (mut totals, mut baseline) = ([0.0; 2], vec![0.0; horizon]);
         for (window, opinions, targets, evidence) in &trials {
-            let track = &history.tracks[window.track];
+            let track = &history.tracks()[window.track];
             calibration.observe(
                 &mut records[window.track].stretch,
                 [&opinions.forecasts, &opinions.spreads, targets],
@@ -250,8 +250,8 @@ fn add_learners(job: Job<'_>, members: &mut Vec<Member>, prior: &mut Vec<f32>) -
     let mut learners: Vec<(usize, String, Learning)> = Vec::new();
     if let Some(index) = members.iter().position(|member| member.network().is_some()) {
         // A copy that learns must forecast before the covariates of its horizon have arrived.
-        let blind = history.layout.covariates.iter().any(|covariate| covariate.role == foretide_data::Role::Known);
-        let worthwhile = !blind && history.tracks.len() <= MOST_SERIES_TAUGHT;
+        let blind = history.layout().covariates.iter().any(|covariate| covariate.role == foretide_data::Role::Known);
+        let worthwhile = !blind && history.tracks().len() <= MOST_SERIES_TAUGHT;
         let trainer = match settings.learner {
             Learner::Auto if worthwhile => Some(Trainer::new(Learner::Auto, Rates::default(), settings.seed)),
             Learner::Auto | Learner::Frozen => None,
@@ -264,7 +264,7 @@ fn add_learners(job: Job<'_>, members: &mut Vec<Member>, prior: &mut Vec<f32>) -
         let Fitted::Ridge(ridge) = &member.model else { continue };
         let long = ridge.lookback().max(history.typical_length() / 8).min(384);
         let kinds = [(long, false), (long / 4, false), (long, true), (long / 4, true)];
-        let kinds = &kinds[..if history.tracks.len() > MOST_SERIES_TAUGHT { 1 } else { kinds.len() }];
+        let kinds = &kinds[..if history.tracks().len() > MOST_SERIES_TAUGHT { 1 } else { kinds.len() }];
         let running = kinds.par_iter().filter(|kind| kind.0 >= 4).filter_map(|&(lookback, own)| {
             let name = format!("running-ridge-{lookback}{}", if own { "-own" } else { "" });
             Some((index, name, Learning::Ridge(RunningRidge::new(history, lookback, job.horizon, own)?)))

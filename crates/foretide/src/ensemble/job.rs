@@ -49,13 +49,13 @@ impl Parts {
         let horizons = 120_usize.div_ceil(series);
         let wanted = (horizons * horizon.max(history.season().min(8))).max(horizon + horizon / 2).max(4);
         // Little data needs more of itself held back, or weights and intervals would rest on a handful of errors.
-        let parts = if history.rows() / history.tracks.len() * series < 600 { 3 } else { 6 };
+        let parts = if history.rows() / history.tracks().len() * series < 600 { 3 } else { 6 };
         let border = |track: &Track| {
             let most = (track.len() / parts).max(horizon.min(track.len() / 3));
             track.end() - wanted.min(most) as i64
         };
-        let (train, validation) = history.tracks.iter().map(|t| (t.start()..border(t), border(t)..t.end())).unzip();
-        let all = history.tracks.iter().map(Track::steps).collect();
+        let (train, validation) = history.tracks().iter().map(|t| (t.start()..border(t), border(t)..t.end())).unzip();
+        let all = history.tracks().iter().map(Track::steps).collect();
         let [train, validation, all] = [train, validation, all].map(|steps| Part { steps, whole: false });
         Self { horizon, train, validation, all }
     }

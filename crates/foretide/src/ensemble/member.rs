@@ -1,14 +1,12 @@
 //! One fitted model of an ensemble, and its way of learning.
 
-use serde::{Deserialize, Serialize};
-
 use crate::history::{Feature, History, Track, Window};
 use crate::models::{Architecture, naive, regression, smoothing};
 use crate::network::Network;
 use crate::online::{Outcome, Trainer};
 use crate::ridge::{Ridge, RunningRidge};
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(crate) enum Fitted {
     Naive,
     SeasonalNaive,
@@ -20,13 +18,13 @@ pub(crate) enum Fitted {
     Network(Box<Network>),
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(crate) enum Learning {
     Ridge(RunningRidge),
     Gradient(Box<Trainer>),
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(crate) struct Member {
     pub(crate) name: String,
     pub(crate) model: Fitted,
@@ -111,7 +109,7 @@ impl Member {
         for (&Window { track: number, origin }, out) in
             windows.iter().zip(out.chunks_exact_mut(out.len() / windows.len()))
         {
-            let track = &history.tracks[number];
+            let track = &history.tracks()[number];
             match &self.model {
                 Fitted::Regression(features) => regression::forecast(features, track, origin, &history.seasons, out),
                 Fitted::Naive => naive::forecast(track, origin, 1, out),
@@ -139,24 +137,22 @@ impl Member {
         outcome
     }
 
-    /// Whether its parts agree with each other and with the history, as those of a loaded file might not.
-    pub(crate) fn is_whole(&self, history: &History, horizon: usize) -> bool {
+    /// Derives what a loaded member does not store, and says whether its parts agree with each other and the history.
+    pub(crate) fn restore(&mut self, history: &History, horizon: usize) -> bool {
         let model = match &self.model {
             Fitted::Ridge(ridge) => ridge.is_whole(horizon),
             Fitted::Network(network) => {
-                network.spec.shape.horizon == horizon && network.group() <= history.tracks.len()
+                network.spec.shape.horizon == horizon && network.group() <= history.tracks().len()
             }
             Fitted::Regression(features) => features.len() <= regression::MOST_FEATURES,
             _ => true,
         };
         model
-            && self.covariates().iter().all(|&column| column < history.layout.covariates.len())
-            && match (&self.learning, self.network()) {
+            && self.covariates().iter().all(|&column| column < history.layout().covariates.len())
+            && match (&mut self.learning, &self.model) {
                 (Some(Learning::Ridge(ridge)), _) => ridge.is_whole(history, horizon),
-                (Some(Learning::Gradient(trainer)), network) => {
-                    network.is_some_and(|network| trainer.is_whole(network, history))
-                }
-                (None, _) => true,
+                (Some(Learning::Gradient(trainer)), Fitted::Network(network)) => trainer.restore(network, history),
+                (learning, _) => learning.is_none(),
             }
     }
 }

@@ -9,7 +9,6 @@
 //! Validation and streaming feed the same sums, so the weighting goes on as rows arrive.
 
 use foretide_nn::{View, ViewMut, Write, kernels, multiply};
-use serde::{Deserialize, Serialize};
 
 use crate::models::Loss;
 
@@ -27,11 +26,11 @@ pub(crate) fn evidence(spacing: f32, horizon: usize) -> f32 {
 }
 
 /// Sums of products of errors: a members × members matrix for each end of the horizon, or nothing yet.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub(crate) struct Errors {
-    products: Vec<f32>,
+    pub(super) products: Vec<f32>,
     /// Roughly how many independent errors they hold.
-    evidence: f32,
+    pub(super) evidence: f32,
 }
 
 impl Errors {
@@ -92,10 +91,10 @@ impl Errors {
 }
 
 /// One series' sums, fading at two speeds. The recent ones catch a change of regime, and the lasting ones steady them.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub(crate) struct Own {
-    lasting: Errors,
-    recent: Errors,
+    pub(super) lasting: Errors,
+    pub(super) recent: Errors,
 }
 
 impl Own {
@@ -105,8 +104,8 @@ impl Own {
 }
 
 /// Each member's weight at each end of the horizon.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Shares(Vec<f32>);
+#[derive(Clone)]
+pub(crate) struct Shares(pub(super) Vec<f32>);
 
 impl Shares {
     fn members(&self) -> usize {
@@ -174,11 +173,11 @@ const FROZEN: Trust = Trust { memories: [4000.0, 20.0], backing: 1000.0, recency
 /// The evidence that the prior is worth besides.
 const PRIOR_EVIDENCE: f32 = 10.0;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(crate) struct Mixture {
     /// Each member's weight before any evidence. One with none never gets any.
-    prior: Vec<f32>,
-    panel: Errors,
+    pub(super) prior: Vec<f32>,
+    pub(super) panel: Errors,
     /// What the weights minimise.
     pub(crate) loss: Loss,
     /// Whether the errors on later rows change the weights and intervals, or are only scored.

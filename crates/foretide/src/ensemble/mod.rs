@@ -7,12 +7,12 @@ mod job;
 mod member;
 mod mixture;
 mod plan;
+mod schema;
 mod shared;
 
 use std::collections::BTreeSet;
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 pub(crate) use calibration::{Calibration, Stretch};
 pub(crate) use correction::{Correction, Hint};
@@ -25,14 +25,14 @@ pub(crate) use shared::Shared;
 use crate::history::{History, Track, Window};
 
 /// What is known of one series' past errors.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub(crate) struct Record {
     pub(crate) errors: mixture::Own,
     pub(crate) stretch: Stretch,
     pub(crate) correction: Correction,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(crate) struct Ensemble {
     pub(crate) horizon: usize,
     pub(crate) members: Vec<Member>,
@@ -88,14 +88,14 @@ pub(crate) fn consult(
         }
         for (row, own) in spreads.chunks_exact(2 * horizon).enumerate() {
             let Window { track, origin } = windows[row];
-            if member.applies(track, &history.tracks[track], origin) && own.iter().all(|spread| spread.is_finite()) {
+            if member.applies(track, &history.tracks()[track], origin) && own.iter().all(|spread| spread.is_finite()) {
                 opinions[row].spreads.iter_mut().zip(own).for_each(|(sum, spread)| *sum += spread.abs());
                 voices[row] += 1.0;
             }
         }
     }
     for ((opinion, voices), window) in opinions.iter_mut().zip(voices).zip(windows) {
-        let change = recent_change(&history.tracks[window.track], window.origin, history.season(), horizon);
+        let change = recent_change(&history.tracks()[window.track], window.origin, history.season(), horizon);
         // A network's own spreads count most, but a floor keeps a confident one from making every miss enormous.
         let (own, floor) = if voices > 0.0 { (1.0 / voices, 0.15 * change) } else { (0.0, change) };
         opinion.spreads.iter_mut().for_each(|spread| *spread = own * *spread + floor);
@@ -154,7 +154,7 @@ impl Ensemble {
     pub(crate) fn combine(&self, history: &History, window: Window, shares: &Shares, forecasts: &[f32]) -> Vec<f32> {
         let mut mixed = shares.mix(forecasts);
         if let Some(hint) = self.corrects_from(window.track).and_then(|_| self.hint(history, window)) {
-            hint.apply(history.tracks[window.track].unit, &mut mixed);
+            hint.apply(history.tracks()[window.track].unit, &mut mixed);
         }
         mixed
     }
@@ -175,15 +175,16 @@ impl Ensemble {
         })
     }
 
-    pub(crate) fn is_whole(&self, history: &History) -> bool {
+    /// Derives what a loaded ensemble does not store, and says whether its parts agree.
+    pub(crate) fn restore(&mut self, history: &History) -> bool {
         let count = self.members.len();
-        let member = |(index, member): (usize, &Member)| {
-            member.original.is_none_or(|original| original < index) && member.is_whole(history, self.horizon)
+        let member = |(index, member): (usize, &mut Member)| {
+            member.original.is_none_or(|original| original < index) && member.restore(history, self.horizon)
         };
-        self.members.iter().enumerate().all(member)
+        self.members.iter_mut().enumerate().all(member)
             && self.mixture.is_whole(count)
             && self.calibration.is_whole(self.horizon)
-            && self.records.len() == history.tracks.len()
+            && self.records.len() == history.tracks().len()
             && self.breadth <= self.records.len()
             && self.records.iter().all(|record| record.errors.is_whole(count))
             && self.records.iter().all(|record| record.correction.is_whole(self.breadth, self.horizon))

@@ -88,7 +88,7 @@ pub(super) fn plans(job: Job<'_>) -> Result<Vec<Plan>> {
     let rows = if job.train.whole {
         sizes.longest
     } else {
-        job.history.tracks.iter().map(|track| track.len()).max().unwrap_or(0)
+        job.history.tracks().iter().map(|track| track.len()).max().unwrap_or(0)
     };
     if matches!(recipe, Recipe::Ridge { .. } | Recipe::Network { .. }) && rows < needed {
         let lookback = settings.lookback.map_or(String::new(), |lookback| format!(" and a lookback of {lookback}"));
@@ -131,7 +131,7 @@ fn recipe(job: Job<'_>, sizes: &Sizes, encoder: &Encoder, model: Model, settings
     };
     let head = (model == Model::Stepwise || !encoder.is_empty()).then(|| HeadSpec::new(job.history, encoder.clone()));
     let student = settings.learner == Learner::Dsof && settings.adjust(Rates::default())?.student;
-    let shape = Shape { lookback, horizon: sizes.horizon, channels: job.history.tracks.len() };
+    let shape = Shape { lookback, horizon: sizes.horizon, channels: job.history.tracks().len() };
     let spec = |architecture| Spec { architecture, shape, loss, head: head.clone(), student };
     let specs = architecture.variants(shape, job.history.is_aligned()).into_iter().map(spec).collect();
     Ok(Recipe::Network { specs, schedule })

@@ -1,7 +1,5 @@
 //! Members that are trained in one place, and weighted in others on series that they may never have seen.
 
-use serde::{Deserialize, Serialize};
-
 use super::fit::Trained;
 use super::member::Fitted;
 use super::{Ensemble, Fitting, Job, Member, widest_group};
@@ -9,13 +7,13 @@ use crate::Result;
 use crate::history::Part;
 use crate::ridge::{Merged, Search};
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(crate) struct Shared {
     /// The members before they saw the held-back rows, on which they can therefore be tried.
-    early: Vec<Member>,
-    trained: Vec<Trained>,
+    pub(super) early: Vec<Member>,
+    pub(super) trained: Vec<Trained>,
     /// The place and the open search of each ridge that still waits for the sums of all series.
-    searches: Vec<(usize, Search)>,
+    pub(super) searches: Vec<(usize, Search)>,
 }
 
 impl Shared {

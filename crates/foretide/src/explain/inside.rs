@@ -56,7 +56,7 @@ pub(super) fn layers(ensemble: &Ensemble, history: &History) -> Vec<WeightMap> {
         _ => None,
     });
     let Some((network, kept)) = lamee else { return Vec::new() };
-    let (calendar, mut maps) = (&history.layout.calendar, Vec::new());
+    let (calendar, mut maps) = (&history.layout().calendar, Vec::new());
     let times = offsets(calendar, kept, ensemble.horizon);
     let each = |branch: &'static str, part: &'static str| {
         (0..).map_while(move |layer| network.matrix(&format!("{branch}.{layer}.{part}"))).zip(1..)
@@ -75,7 +75,7 @@ pub(super) fn layers(ensemble: &Ensemble, history: &History) -> Vec<WeightMap> {
     let is_embedded = network.matrix("embedding.in").is_some();
     let mut mixing = |title: String, real: Matrix, imaginary: Option<Matrix>| {
         let name =
-            |at: usize| if is_embedded { format!("#{}", at + 1) } else { history.tracks[at].series.key.to_string() };
+            |at: usize| if is_embedded { format!("#{}", at + 1) } else { history.tracks()[at].series.key.to_string() };
         let names: Vec<String> = (0..real.shape().0).map(name).collect();
         let size = |to, from| real.view().at(to, from).hypot(imaginary.as_ref().map_or(0.0, |m| m.view().at(to, from)));
         maps.push(WeightMap::new(MapKind::Channels, title, [&names; 2], size));
@@ -91,7 +91,7 @@ pub(super) fn layers(ensemble: &Ensemble, history: &History) -> Vec<WeightMap> {
 
 /// The terms of a series' forecast, if all the members that make it have the same terms.
 pub(super) fn parts(ensemble: &Ensemble, history: &History, number: usize, forecast: &[f64]) -> Vec<Part> {
-    let (track, shares, horizon) = (&history.tracks[number], ensemble.shares(number), ensemble.horizon);
+    let (track, shares, horizon) = (&history.tracks()[number], ensemble.shares(number), ensemble.horizon);
     let mut terms: Vec<(&str, Vec<f32>)> = Vec::new();
     for (index, member) in ensemble.members.iter().enumerate().filter(|(index, _)| shares.counts(*index)) {
         let network = member.network().filter(|_| member.applies(number, track, track.end()));
@@ -138,7 +138,7 @@ impl TimeIndex {
 
     /// `None` for a series shorter than the lookback.
     pub(super) fn curve(&self, history: &History, number: usize) -> Option<Curve> {
-        let (track, (lookback, horizon)) = (&history.tracks[number], self.map.shape());
+        let (track, (lookback, horizon)) = (&history.tracks()[number], self.map.shape());
         let x = Some(track.before(track.end(), lookback).0).filter(|x| x.len() == lookback)?;
         let times_x =
             |column: &dyn Fn(usize) -> f64| x.iter().zip(0..).map(|(&x, row)| f64::from(x) * column(row)).sum();

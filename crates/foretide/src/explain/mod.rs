@@ -8,7 +8,7 @@ mod sentences;
 use std::borrow::Cow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use foretide_data::words;
+use foretide_data::{Series, words};
 use rayon::prelude::*;
 
 pub use facts::{
@@ -43,18 +43,18 @@ impl Forecaster {
     /// If a series is unknown, more than 1,000 are named, or the observer cancels.
     pub fn explain(&self, options: &Explaining, observer: &dyn Observer) -> Result<Explanation> {
         let (numbers, history) = (self.chosen(&options.series)?, self.with_future(options.future.as_ref())?);
-        let (ensemble, calendar) = (&self.ensemble, &history.layout.calendar);
+        let (ensemble, calendar) = (&self.ensemble, &history.layout().calendar);
         let (forecast, time_index) = (self.predict(&history, &numbers, &[80.0, 95.0])?, TimeIndex::of(ensemble));
         let done = AtomicUsize::new(0);
         let explain = |(&number, values): (&usize, &[f64])| {
             observer.advance("explain", done.fetch_add(1, Ordering::Relaxed), numbers.len())?;
-            let (series, mut probe) = (&history.tracks[number].series, Probe::new(ensemble, &history, number));
+            let (series, mut probe) = (&history.tracks()[number].series, Probe::new(ensemble, &history, number));
             let ((baseline, drivers), [time_weights, lag_weights]) = (probe.drivers(), probe.sensitivity());
             let steps = series.end()..series.end() + values.len() as i64;
             let facts = SeriesExplanation {
                 name: series.key.to_string(),
                 summary: Vec::new(),
-                times: steps.map(|step| history.layout.label(&series.key, step)).collect(),
+                times: steps.map(|step| history.layout().label(&series.key, step)).collect(),
                 forecast: values.to_vec(),
                 parts: inside::parts(ensemble, &history, number, values),
                 members: probe.opinions(),
@@ -72,11 +72,11 @@ impl Forecaster {
             model: forecast.model().into(),
             summary: Vec::new(),
             periods: self.seasons().iter().filter(|&&steps| steps > 1).map(period).collect(),
-            series_count: history.tracks.len(),
+            series_count: history.tracks().len(),
             series: series.collect::<Result<_>>()?,
             maps: inside::layers(ensemble, &history),
             learning: self.learning(),
-            rows: numbers.iter().map(|&number| history.tracks[number].series.clone()).collect(),
+            rows: numbers.iter().map(|&number| history.tracks()[number].series.clone()).collect(),
             forecast,
         };
         explanation.maps.extend(time_index.map(|time_index| time_index.weights(calendar)));
@@ -86,7 +86,7 @@ impl Forecaster {
 
     /// The members' weights and the scoreboard, with their times.
     pub fn learning(&self) -> LearningRecord {
-        let (layout, key) = (self.layout(), &self.history.tracks[0].series.key);
+        let (layout, key) = (self.layout(), &self.history.tracks()[0].series.key);
         let stretch = |snapshot: &Snapshot| Stretch {
             time: layout.label(key, snapshot.step),
             position: layout.position(key, snapshot.step),
@@ -115,11 +115,9 @@ impl Forecaster {
     fn with_future(&self, future: Option<&Panel>) -> Result<Cow<'_, History>> {
         let mut history = Cow::Borrowed(&self.history);
         let Some(future) = future else { return Ok(history) };
-        self.require_layout(future)?;
-        for (number, series) in future.series.iter().filter_map(|series| Some((self.find(&series.key)?, series))) {
-            let track = &mut history.to_mut().tracks[number];
-            track.take_covariates(series, track.end()..track.end() + self.horizon() as i64, &self.layout().covariates);
-            track.take_vintages(series);
+        self.history.store.require_layout(future)?;
+        for series in future.series.iter().filter(|series| self.find(&series.key).is_some()) {
+            history.to_mut().overlay(Series { values: Vec::new(), ..series.clone() });
         }
         Ok(history)
     }

@@ -10,9 +10,11 @@ use std::ops::Range;
 use foretide_data::{Role, words};
 use foretide_nn::Rng;
 
+use foretide_data::store::Store;
+
 use super::{Driver, Opinion, Source, mean};
 use crate::ensemble::{Ensemble, Fitted, Member, Shares, consult};
-use crate::history::{History, Track, Window, blank, issued};
+use crate::history::{History, Track, Window, issued};
 use crate::models::{regression, smoothing};
 
 /// Other series that are drivers by name. The rest are one driver together.
@@ -49,7 +51,7 @@ pub(super) struct Probe<'a> {
 
 impl<'a> Probe<'a> {
     pub(super) fn new(ensemble: &'a Ensemble, history: &'a History, number: usize) -> Self {
-        let (shares, own) = (ensemble.shares(number), &history.tracks[number]);
+        let (shares, own) = (ensemble.shares(number), &history.tracks()[number]);
         let reads = |member: &Member| match &member.model {
             Fitted::Naive | Fitted::SeasonalNaive => history.season(),
             Fitted::Ridge(ridge) if member.applies(number, own, own.end()) => ridge.lookback(),
@@ -61,15 +63,15 @@ impl<'a> Probe<'a> {
         let (breadth, least) = ensemble.corrects_from(number).unwrap_or((1, 1));
         let reach = counted.map(|(_, member)| reads(member)).fold(least, usize::max).min(own.len());
         // A model may hold weights for each series, so those that are not read still keep their places.
-        let (real, group) = (&history.tracks[..], ensemble.group().max(breadth));
+        let (real, group) = (history.tracks(), ensemble.group().max(breadth));
         let copy = |(at, track): (usize, &Track)| match at == number || at < group {
             true => track.clone(),
-            false => Track::new(blank(&track.series, track.start()), history.cleaning),
+            false => Track::unscaled(track.series.blank(track.start())),
         };
         let tracks = real.iter().enumerate().take(group.max(number + 1)).map(copy).collect();
-        let (layout, seasons) = (history.layout.clone(), history.seasons.clone());
-        let mut history = History { layout, seasons, cleaning: history.cleaning, tracks };
-        let series = &mut history.tracks[number].series;
+        let store = Store::of_entries(history.layout().clone(), tracks);
+        let mut history = History { store, seasons: history.seasons.clone(), cleaning: history.cleaning };
+        let series = &mut history.track_mut(number).series;
         if !series.vintages.is_empty() {
             for (column, values) in series.covariates.iter_mut().enumerate() {
                 let steps = own.start()..own.start() + values.len() as i64;
@@ -125,7 +127,7 @@ impl<'a> Probe<'a> {
         let recent = self.history.season().max(self.ensemble.horizon).max(12);
         let level = mean(real[place(recent)..].iter().map(|&value| f64::from(value))) as f32;
         let rows = place(ages.end)..place(ages.start);
-        let inputs = &mut self.history.tracks[track].inputs_mut()[rows.clone()];
+        let inputs = &mut self.history.track_mut(track).inputs_mut()[rows.clone()];
         if is_real { inputs.copy_from_slice(&real[rows]) } else { inputs.fill(level) }
     }
 
@@ -134,7 +136,7 @@ impl<'a> Probe<'a> {
             Input::Past(ages) => self.set_past(self.window.track, ages.clone(), is_real),
             Input::Channels(tracks) => tracks.iter().for_each(|&track| self.set_past(track, 0..self.reach, is_real)),
             Input::Covariate(column, [real, usual]) => {
-                let values = &mut self.history.tracks[self.window.track].series.covariates[*column];
+                let values = &mut self.history.track_mut(self.window.track).series.covariates[*column];
                 values.clone_from(if is_real { real } else { usual });
             }
         }
@@ -169,8 +171,8 @@ impl<'a> Probe<'a> {
 
     /// A covariate's usual value is its median over the stored rows, or its commonest label.
     fn covariate(&self, column: usize) -> Input {
-        let (covariate, len) = (&self.history.layout.covariates[column], self.own().len());
-        let real = self.history.tracks[self.window.track].series.covariates[column].clone();
+        let (covariate, len) = (&self.history.layout().covariates[column], self.own().len());
+        let real = self.history.tracks()[self.window.track].series.covariates[column].clone();
         let mut seen: Vec<f64> = real.iter().take(len).copied().filter(|value| !value.is_nan()).collect();
         seen.sort_by(f64::total_cmp);
         let commonest = seen.chunk_by(|a, b| a == b).max_by_key(|run| run.len()).map(|run| run[0]);
@@ -190,7 +192,7 @@ impl<'a> Probe<'a> {
     }
 
     fn describe(&self, input: &Input) -> (Source, String) {
-        let duration = |steps: usize| self.history.layout.calendar.duration(steps as f64);
+        let duration = |steps: usize| self.history.layout().calendar.duration(steps as f64);
         match input {
             Input::Past(Range { start: 0, .. }) => (Source::Past, "the last value".into()),
             Input::Past(ages) if ages.len() == 1 => (Source::Past, format!("{} back", duration(ages.end))),
@@ -199,7 +201,7 @@ impl<'a> Probe<'a> {
                 [track] => (Source::Channel, self.real[track].series.key.to_string()),
                 _ => (Source::Channel, words::count(tracks.len(), "other series")),
             },
-            Input::Covariate(column, _) => (Source::Covariate, self.history.layout.covariates[*column].name.clone()),
+            Input::Covariate(column, _) => (Source::Covariate, self.history.layout().covariates[*column].name.clone()),
         }
     }
 
@@ -247,14 +249,14 @@ impl<'a> Probe<'a> {
         let (mut by_age, mut by_lag) = (vec![0.0; count], vec![0.0; count + horizon]);
         let real = self.scaled_forecast();
         for (age, total) in by_age.iter_mut().enumerate() {
-            let input = &mut self.history.tracks[self.window.track].inputs_mut()[own.len() - 1 - age];
+            let input = &mut self.history.track_mut(self.window.track).inputs_mut()[own.len() - 1 - age];
             let before = std::mem::replace(input, *input + nudge);
             for (step, (moved, real)) in self.scaled_forecast().iter().zip(&real).enumerate() {
                 let slope = f64::from((moved - real) / nudge) / horizon as f64;
                 *total += slope;
                 by_lag[age + step] += slope;
             }
-            self.history.tracks[self.window.track].inputs_mut()[own.len() - 1 - age] = before;
+            self.history.track_mut(self.window.track).inputs_mut()[own.len() - 1 - age] = before;
         }
         // Longer lags would lack the rows that were not moved.
         by_lag.truncate(if count == self.reach { (count + horizon).saturating_sub(1) } else { count });

@@ -1,5 +1,6 @@
 //! The forecasts that some events need, and where each goes in their table.
 
+use foretide_data::setting::{ON, STEPS, TARGET};
 use foretide_data::words::{count, list};
 use foretide_data::{Key, Layout, Table, limits};
 use indexmap::IndexSet;
@@ -43,7 +44,7 @@ impl<'a> Demand<'a> {
         if events.rows() == 0 {
             return Err(events.error("there are no events, only a header"));
         }
-        events.notes().iter().for_each(|note| observer.note(note));
+        events.notes().iter().for_each(|note| observer.report(note));
         let (steps, statistics) = (join.steps(horizon), join.statistics()?);
         let matches = layout.match_events(events, &join.reading, join.instants)?;
         let (mut members, mut slots) = (vec![Vec::new(); matches.group_count()], IndexSet::new());
@@ -53,18 +54,17 @@ impl<'a> Demand<'a> {
         }
         let width = slots.len() * steps.len() * statistics.len();
         if width > MOST_FEATURES {
-            let advice = "choose fewer with --steps or --target, or match the series' ids with --on";
+            let advice = format!("choose fewer with {STEPS} or {TARGET}, or match the series' ids with {ON}");
             let message = format!("{width} new columns is past the limit of {MOST_FEATURES}; {advice}");
             return Err(Error::new(ErrorKind::Limit, message));
         }
         if !matches.unmatched.is_empty() {
             let (ids, series) = (list(&matches.unmatched), slots.len());
-            observer
-                .note(&format!("the events lack {ids}, so each gets {series} series; --on names a column to match"));
+            observer.tell(format!("the events lack {ids}, so each gets {series} series; {ON} names a column to match"));
         }
         let is_stranger = |group: &&u32| members[**group as usize].is_empty();
         if let strangers @ 1.. = matches.groups.iter().filter(is_stranger).count() {
-            observer.note(&format!("no series has the id of {}", count(strangers, "event")));
+            observer.tell(format!("no series has the id of {}", count(strangers, "event")));
         }
         let mut names = Vec::with_capacity(width);
         for slot in &slots {
@@ -82,7 +82,7 @@ impl<'a> Demand<'a> {
         requests.shrink_to_fit();
         if requests.len() * width > limits::ROWS {
             let (values, limit) = (requests.len() * width, limits::ROWS);
-            let message = format!("{values} forecasts is past the limit of {limit}; choose fewer with --steps");
+            let message = format!("{values} forecasts is past the limit of {limit}; choose fewer with {STEPS}");
             return Err(Error::new(ErrorKind::Limit, message));
         }
         let asked = each.map(|request| requests.partition_point(|other| *other < request) as u32).collect();
@@ -107,7 +107,7 @@ impl<'a> Demand<'a> {
         for (row, request) in requests.iter().enumerate() {
             for &(key, column) in &self.members[request.group as usize] {
                 let Some(track) = model.find(key) else { continue };
-                let age = request.cutoff.abs_diff(model.history.tracks[track].end()).min(horizon as u64) as usize;
+                let age = request.cutoff.abs_diff(model.history.tracks()[track].end()).min(horizon as u64) as usize;
                 if age + self.offsets[0] < horizon {
                     places.push((row * self.width() + column, tracks.insert_full(track).0, age));
                 }

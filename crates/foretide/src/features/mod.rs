@@ -66,7 +66,7 @@ impl Features {
         let added = format!("added {} to {}", count(self.names.len(), "column"), count(events, "event"));
         match empty {
             0 => observer.outcome(&added),
-            _ => observer.note(&format!("{added}; {empty} had no forecast at their time")),
+            _ => observer.tell(format!("{added}; {empty} had no forecast at their time")),
         }
         self
     }
@@ -128,7 +128,7 @@ pub fn features(
             // The model needs more rows, so no forecast was possible yet.
             Err(error) if error.kind() == ErrorKind::Data => {
                 if index == 0 {
-                    observer.note(&format!("at the time of the last event, {error}"));
+                    observer.tell(error.note().clone().within("at the time of the last event"));
                 }
                 return Ok(());
             }
@@ -168,7 +168,7 @@ impl Forecaster {
         let first = demand.requests.partition_point(|request| request.cutoff < end);
         if first > 0 {
             let last = self.layout().calendar.label(end - 1);
-            observer.note(&format!("the model has rows up to {last}, which some events could not have known"));
+            observer.tell(format!("the model has rows up to {last}, which some events could not have known"));
         }
         let mut values = demand.blank();
         demand.answer(self, &demand.requests[first..], &mut values[first * demand.width()..])?;

@@ -61,7 +61,7 @@ impl<'a> Replay<'a> {
 
     /// The model at a step that is no earlier than the last one asked for.
     pub(super) fn at(&mut self, cutoff: i64, observer: &dyn Observer) -> Result<&Forecaster> {
-        self.model.update(self.feed.until(cutoff), observer)?;
+        self.model.follow(self.feed.until(cutoff), observer)?;
         Ok(&self.model)
     }
 }

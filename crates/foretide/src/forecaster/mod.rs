@@ -1,49 +1,45 @@
 //! A fitted model with the newest rows of its series: what users fit, save, update and forecast with.
 
+mod masked;
 mod predict;
 mod update;
 
-use std::collections::HashMap;
 use std::path::Path;
 
-use foretide_data::model_file::{self, Kind};
-use foretide_data::{Key, Layout, Series, words};
+use foretide_data::store::Store;
+use foretide_data::{Key, Layout, Series, model_file};
+use rayon::prelude::*;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub use update::Update;
 
 use crate::ensemble::{Ensemble, Fitting, Parts};
-use crate::history::History;
-use crate::stream::Stream;
+use crate::forecast::check_size;
+use crate::history::{Cleaning, History};
+use crate::stream::{Stream, rows_kept};
 use crate::{Error, ErrorKind, Model, Observer, Panel, Result, Scoreboard, Settings};
+use masked::Verdicts;
 
 /// A fitted model. It holds the newest rows of each series, and all that it needs to go on learning.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(remote = "Self")]
+#[derive(Clone)]
 pub struct Forecaster {
-    settings: Settings,
+    pub(crate) settings: Settings,
     pub(crate) history: History,
     pub(crate) ensemble: Ensemble,
-    stream: Stream,
-    skill: Option<f64>,
-    #[serde(skip)]
-    numbers: HashMap<Key, usize>,
+    pub(crate) stream: Stream,
+    pub(crate) skill: Option<f64>,
 }
 
+/// Serde carries it as the bytes of its file.
 impl Serialize for Forecaster {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        Self::serialize(self, serializer)
+        serializer.serialize_bytes(&self.to_bytes().map_err(serde::ser::Error::custom)?)
     }
 }
 
 impl<'de> Deserialize<'de> for Forecaster {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
-        let model = Self::deserialize(deserializer)?;
-        model.settings.model.require().map_err(serde::de::Error::custom)?;
-        let is_whole = model.history.is_whole()
-            && model.ensemble.is_whole(&model.history)
-            && model.stream.is_whole(&model.ensemble);
-        if is_whole { Ok(model.numbered()) } else { Err(serde::de::Error::custom("its parts do not agree")) }
+        Self::from_bytes(&serde_bytes::ByteBuf::deserialize(deserializer)?).map_err(serde::de::Error::custom)
     }
 }
 
@@ -62,52 +58,48 @@ impl Forecaster {
     ///
     /// # Errors
     /// If a setting is wrong or cannot work on this data, if training diverges, or if the observer cancels.
-    pub fn fit(mut panel: Panel, settings: &Settings, observer: &dyn Observer) -> Result<Self> {
+    pub fn fit(panel: Panel, settings: &Settings, observer: &dyn Observer) -> Result<Self> {
         settings.check()?;
         let horizon = settings.horizon_on(&panel.layout.calendar);
-        let given = panel.series.len();
-        panel.series.retain(|series| series.values.iter().any(|value| !value.is_nan()));
-        if panel.series.is_empty() {
+        let valued = panel.series.iter().filter(|series| series.last_value().is_some()).count();
+        let blank = panel.series.iter().filter(|series| series.last_value().is_none() && series.periods.is_none());
+        if valued == 0 {
             return Err(Error::new(ErrorKind::Data, "there is no value to forecast from"));
-        } else if panel.series.len() < given {
-            observer.note(&format!("left out {} series with no value", given - panel.series.len()));
+        } else if let blank @ 1.. = blank.count() {
+            observer.tell(format!("left out {blank} series with no value"));
         }
+        check_size(valued, horizon, 1)?;
         // Inside the pool, handing work to other threads costs far less.
         rayon::scope(|_| {
             let seasons = panel.seasons();
-            let history = History::new(panel, seasons, true);
-            let parts = Parts::new(&history, horizon, history.tracks.len());
+            let cleaning = Cleaning::for_users(&seasons, settings);
+            let history = History::new(panel, seasons, cleaning);
+            let parts = Parts::new(&history, horizon, history.tracks().len());
             let job = parts.job(&history, settings, observer);
             let mut fitting = Fitting::train(job)?;
             fitting.refresh(job, &parts.all)?;
             let (ensemble, skill) = fitting.finish(job)?;
             let mut model = Self::assemble(settings, history, ensemble, skill);
-            model.remarks().iter().for_each(|remark| observer.note(remark));
+            Verdicts::of(&model.history).tell(&model.history, observer);
+            model.remarks().into_iter().for_each(|remark| observer.tell(remark));
             observer.outcome(&model.summary());
-            let History { tracks, layout, .. } = &mut model.history;
-            tracks.iter_mut().for_each(|track| track.trim(model.stream.keep, &layout.covariates));
+            let keep = model.history.store.retained();
+            let (tracks, layout) = model.history.store.entries_mut();
+            tracks.par_iter_mut().for_each(|track| track.trim(keep, cleaning, &layout.covariates));
             Ok(model)
         })
     }
 
-    pub(crate) fn assemble(settings: &Settings, history: History, ensemble: Ensemble, skill: Option<f64>) -> Self {
+    pub(crate) fn assemble(settings: &Settings, mut history: History, ensemble: Ensemble, skill: Option<f64>) -> Self {
         let settings = Settings { horizon: Some(ensemble.horizon), ..settings.clone() };
         let stream = Stream::new(&history, &ensemble);
-        Self { settings, history, ensemble, stream, skill, numbers: HashMap::new() }.numbered()
-    }
-
-    fn numbered(mut self) -> Self {
-        self.numbers = self.series().map(|series| series.key.clone()).zip(0..).collect();
-        self
+        history.store.retain(rows_kept(&history, &ensemble));
+        Self { settings, history, ensemble, stream, skill }
     }
 
     /// What a user should know of the fit.
     fn remarks(&self) -> Vec<String> {
-        let (tracks, model, mut remarks) = (&self.history.tracks, self.settings.model, Vec::new());
-        let wild: usize = tracks.iter().map(|track| track.wild()).sum();
-        if wild > 0 {
-            remarks.push(format!("masked {} far outside all before", words::count(wild, "value")));
-        }
+        let (tracks, model, mut remarks) = (self.history.tracks(), self.settings.model, Vec::new());
         let first = &self.ensemble.members[0];
         let short =
             tracks.iter().enumerate().filter(|(number, track)| !first.applies(*number, track, track.end())).count();
@@ -124,7 +116,7 @@ impl Forecaster {
             remarks
                 .push("the horizon is longer than every series, so its far steps are little more than a guess".into());
         }
-        if !self.history.layout.covariates.is_empty() && self.ensemble.covariates().is_empty() {
+        if !self.history.layout().covariates.is_empty() && self.ensemble.covariates().is_empty() {
             let cause = if model == Model::Auto || model.is_network() {
                 "there are too few rows, or they never vary".into()
             } else if model == Model::Regression {
@@ -171,9 +163,9 @@ impl Forecaster {
         self.ensemble.horizon
     }
 
-    /// How its table was understood. [`Layout::panel`] reads new rows the same way.
+    /// How its table was understood. [`Self::read`] reads new rows the same way.
     pub fn layout(&self) -> &Layout {
-        &self.history.layout
+        self.history.layout()
     }
 
     /// The periods that were found, in steps, ascending.
@@ -183,12 +175,25 @@ impl Forecaster {
 
     /// The rows that it keeps of each series. A series' place here is its number.
     pub fn series(&self) -> impl ExactSizeIterator<Item = &Series> {
-        self.history.tracks.iter().map(|track| &track.series)
+        self.history.tracks().iter().map(|track| &track.series)
     }
 
     /// The number of the series with this key.
     pub fn find(&self, key: &Key) -> Option<usize> {
-        self.numbers.get(key).copied()
+        self.history.store.find(key)
+    }
+
+    /// A copy of its store of rows.
+    pub fn store(&self) -> Store {
+        self.history.store.raw()
+    }
+
+    /// A copy that can go on by itself, of a model that has been [following](Self::follow) a store.
+    #[must_use]
+    pub fn detached_from(&self, store: &Store) -> Self {
+        let mut model = self.clone();
+        model.history.store.learn_from(store);
+        model
     }
 
     /// Each member's name and present weight over the whole panel. A series' own errors shift its weights from these.
@@ -202,30 +207,30 @@ impl Forecaster {
         &self.stream.scoreboard
     }
 
-    /// Writes one self-contained file, whole or not at all.
+    /// Writes one self-contained file, whole or not at all. It replaces no file but a model's.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         // Without type parameters, the encoder is compiled once and not in every caller's crate.
         fn save(model: &Forecaster, path: &Path) -> Result<()> {
-            model_file::save(Kind::Forecaster, model, path)
+            model_file::save(model, path)
         }
         save(self, path.as_ref())
     }
 
-    /// Reads a file that [`Self::save`] wrote. The model goes on exactly as if it had never been saved.
+    /// Reads a file that any version's [`Self::save`] wrote. The model goes on exactly as if it had never been saved.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         fn load(path: &Path) -> Result<Forecaster> {
-            model_file::load(Kind::Forecaster, path)
+            model_file::load(path)
         }
         load(path.as_ref())
     }
 
     /// The bytes of its file.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        model_file::encode(Kind::Forecaster, self)
+        model_file::encode(self)
     }
 
     /// Reads the bytes of a file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        model_file::decode(Kind::Forecaster, bytes)
+        model_file::decode(bytes)
     }
 }

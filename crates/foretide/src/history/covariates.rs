@@ -3,31 +3,30 @@
 use std::collections::BTreeMap;
 
 use foretide_data::{Role, Series};
-use serde::{Deserialize, Serialize};
 
 use super::History;
-use super::track::WILD;
+use super::screen::WILD;
 
 /// The commonest labels of a category that get a feature each. Rarer and unseen ones share the baseline.
 const LABELS: usize = 16;
 /// Values of a column that its scale or labels are taken from.
 const SAMPLE: usize = 200_000;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-enum Code {
+#[derive(Clone, Debug)]
+pub(super) enum Code {
     Number { mean: f64, deviation: f64 },
     Label(f64),
 }
 
 /// One number read from one covariate.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Feature {
     pub(crate) column: usize,
-    code: Code,
+    pub(super) code: Code,
 }
 
 /// The features of a panel's covariates, by role.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Encoder {
     pub(crate) known: Vec<Feature>,
     pub(crate) past: Vec<Feature>,
@@ -40,8 +39,8 @@ impl Encoder {
         let mut encoder = Self::default();
         // An odd stride does not fall in step with even seasons.
         let stride = (history.rows() / SAMPLE) | 1;
-        for (column, covariate) in history.layout.covariates.iter().enumerate() {
-            let values = history.tracks.iter().flat_map(|track| {
+        for (column, covariate) in history.layout().covariates.iter().enumerate() {
+            let values = history.tracks().iter().flat_map(|track| {
                 let steps =
                     if covariate.role == Role::Constant { track.start()..track.start() + 1 } else { track.steps() };
                 steps.step_by(stride).map(move |step| issued(&track.series, column, step, step.max(track.start() + 1)))

@@ -1,42 +1,56 @@
 //! Series as models see them: scaled, filled from the past, and cut into windows.
 
 mod covariates;
-mod revise;
+mod overlay;
+mod scale;
+mod schema;
+mod screen;
 mod track;
 mod windows;
 
-use foretide_data::{Layout, Panel, limits};
+use foretide_data::store::Store;
+use foretide_data::{Covariate, Layout, Panel, Series};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 pub(crate) use covariates::{Encoder, Feature, issued};
-pub(crate) use revise::{Revision, blank, excerpt};
-pub(crate) use track::{Cleaning, Track};
+pub(crate) use overlay::excerpt;
+pub(crate) use schema::origin_after;
+pub(crate) use screen::Mask;
+pub(crate) use track::{Cleaning, Rescaling, Track};
 pub(crate) use windows::{Batch, Part, Shape, Window, Windows};
 
 /// Every series of a panel, with what they share.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(crate) struct History {
-    pub(crate) layout: Layout,
+    pub(crate) store: Store<Track>,
     /// Periods in steps, ascending.
     pub(crate) seasons: Vec<usize>,
     pub(crate) cleaning: Cleaning,
-    pub(crate) tracks: Vec<Track>,
 }
 
 impl History {
-    pub(crate) fn new(panel: Panel, seasons: Vec<usize>, screens: bool) -> Self {
-        let cleaning = Cleaning { season: seasons.first().copied().unwrap_or(1), screens };
-        let tracks = panel.series.into_par_iter().map(|series| Track::new(series, cleaning)).collect();
-        Self { layout: panel.layout, seasons, cleaning, tracks }
+    pub(crate) fn new(panel: Panel, seasons: Vec<usize>, cleaning: Cleaning) -> Self {
+        let covariates = panel.layout.covariates.clone();
+        let track = |series: Series| Track::new(series, cleaning, &covariates);
+        Self { store: Store::new(panel, |series| series.into_par_iter().map(track).collect()), seasons, cleaning }
     }
 
-    /// Whether its parts agree, as those of a loaded file might not.
-    pub(crate) fn is_whole(&self) -> bool {
-        let is_period = |season: &usize| (1..=limits::ROWS).contains(season);
-        !self.tracks.is_empty()
-            && self.tracks.iter().all(|track| track.is_whole(&self.layout))
-            && self.seasons.iter().chain([&self.cleaning.season]).all(is_period)
+    pub(crate) fn layout(&self) -> &Layout {
+        self.store.layout()
+    }
+
+    pub(crate) fn tracks(&self) -> &[Track] {
+        self.store.entries()
+    }
+
+    pub(crate) fn track_mut(&mut self, number: usize) -> &mut Track {
+        &mut self.store.entries_mut().0[number]
+    }
+
+    /// Runs one of the ways in which a track follows a change of its rows.
+    pub(crate) fn derive<T>(&mut self, number: usize, how: impl FnOnce(&mut Track, Cleaning, &[Covariate]) -> T) -> T {
+        let (tracks, layout) = self.store.entries_mut();
+        how(&mut tracks[number], self.cleaning, &layout.covariates)
     }
 
     /// The shortest season, or 1 if there is none.
@@ -45,12 +59,12 @@ impl History {
     }
 
     pub(crate) fn rows(&self) -> usize {
-        self.tracks.iter().map(Track::len).sum()
+        self.tracks().iter().map(Track::len).sum()
     }
 
     /// The length of the series that holds the middle row, counting from the shortest series up.
     pub(crate) fn typical_length(&self) -> usize {
-        let mut lengths: Vec<usize> = self.tracks.iter().map(Track::len).collect();
+        let mut lengths: Vec<usize> = self.tracks().iter().map(Track::len).collect();
         lengths.sort_unstable();
         let (half, mut passed) = (self.rows().div_ceil(2), 0);
         let middle = lengths.into_iter().find(|len| {
@@ -62,6 +76,6 @@ impl History {
 
     /// Whether all series cover the same steps, as the columns of a wide table do.
     pub(crate) fn is_aligned(&self) -> bool {
-        self.tracks.windows(2).all(|pair| pair[0].steps() == pair[1].steps())
+        self.tracks().windows(2).all(|pair| pair[0].steps() == pair[1].steps())
     }
 }

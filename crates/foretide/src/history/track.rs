@@ -1,89 +1,113 @@
-//! One series: its rows as they came, and the scaled, filled copy that models read.
+//! One series: its rows as they came, and the screened, scaled and filled copy that models read.
+//!
+//! The copy is derived from the rows, the scale, and the screen as it stood before the first row that is kept.
 
 use std::ops::Range;
 
-use foretide_data::{Covariate, Layout, Role, Series};
-use serde::{Deserialize, Serialize};
+use foretide_data::{Covariate, Layout, Series, limits};
 
-/// Rows that the range of normal values rests on before any value is doubted.
-const SETTLED_ROWS: usize = 20;
-/// A value this many times that range outside it is wild.
-pub(super) const WILD: f64 = 25.0;
-/// This many wild values in a row are a new level, and this many of one size are a recurring peak.
-const NEW_LEVEL: usize = 3;
+use super::scale::Scale;
+use super::screen::{FIRST_VALUES, Mask, Screen};
+use crate::Settings;
+
 /// Gaps up to this long repeat the last value; longer ones go on with the last season.
 const SHORT_GAP: usize = 2;
 /// Recent rows over which the error unit is measured.
 const UNIT_ROWS: usize = 4096;
+/// A young series takes its scale again whenever its values have doubled, up to this many.
+const YOUNG_VALUES: usize = 256;
+/// A scale no longer suits once a value is this many deviations from the mean, or all lie within this share of one.
+const FAR: f32 = 1e3;
+const FLAT: f64 = 1e-4;
+/// Nor does it once a correction or a changed verdict has moved the values' deviation by this factor.
+const MENDED: f64 = 4.0;
 
-/// How the scaled copy is made.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+/// How the copy is made.
+#[derive(Clone, Copy)]
 pub(crate) struct Cleaning {
     pub(crate) season: usize,
-    /// Whether wild values are masked, and scales follow a new level. The papers' protocols do neither.
-    pub(crate) screens: bool,
+    /// Whether wild values are masked.
+    pub(crate) masks: bool,
+    /// Whether the scale follows the values. In the papers' protocols it stays that of the training rows.
+    pub(crate) rescales: bool,
 }
 
-/// The range of the values believed so far, and the run of wild ones at the end.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-struct Screen {
-    low: f64,
-    high: f64,
-    believed: usize,
-    doubted: usize,
-    /// The latest wild value, and how many of about its size have come.
-    peak: (f64, usize),
-}
+impl Cleaning {
+    /// As the papers' protocols have it.
+    pub(crate) fn none(seasons: &[usize]) -> Self {
+        Self { season: seasons.first().copied().unwrap_or(1), masks: false, rescales: false }
+    }
 
-impl Screen {
-    const EMPTY: Self = Self { low: f64::MAX, high: f64::MIN, believed: 0, doubted: 0, peak: (0.0, 0) };
-
-    /// Judges the value at `index` by those before it.
-    fn believes(&mut self, values: &[f64], index: usize, Cleaning { season, screens }: Cleaning) -> bool {
-        let (value, margin) = (values[index], WILD * (self.high - self.low));
-        let wild = margin > 0.0 && (value < self.low - margin || value > self.high + margin);
-        if screens && wild && self.believed >= SETTLED_ROWS && self.doubted + 1 < NEW_LEVEL {
-            let is_alike = |earlier: f64| (earlier - value).abs() < (earlier - self.low).abs();
-            let is_seasonal =
-                (1..NEW_LEVEL).all(|turns| index.checked_sub(turns * season).is_some_and(|at| is_alike(values[at])));
-            // The very same number again is more likely a code for missing than a peak.
-            let (peak, count) = self.peak;
-            self.peak = (value, if is_alike(peak) && peak != value { count + 1 } else { 1 });
-            if !is_seasonal && self.peak.1 < NEW_LEVEL {
-                self.doubted += 1;
-                return false;
-            }
-        }
-        (self.low, self.high) = (self.low.min(value), self.high.max(value));
-        (self.believed, self.doubted) = (self.believed + 1, 0);
-        true
+    pub(crate) fn for_users(seasons: &[usize], settings: &Settings) -> Self {
+        Self { masks: settings.mask, rescales: true, ..Self::none(seasons) }
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+/// What a change of the rows did to the scale.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Rescaling {
+    Kept,
+    /// The series is young, or has moved.
+    Followed,
+    /// It had been taken from values that are now corrected, masked or gone.
+    Mended,
+}
+
+#[derive(Clone)]
 pub(crate) struct Track {
     pub(crate) series: Series,
-    /// Scaled values, with those that are missing or wild filled from earlier ones.
-    inputs: Vec<f32>,
-    /// Scaled values, with NaN for those that are missing or wild.
-    targets: Vec<f32>,
     pub(crate) mean: f64,
     pub(crate) deviation: f64,
     /// The mean absolute change over one season, scaled. Errors of different series are compared in this unit.
     pub(crate) unit: f32,
+    /// The screen after the rows that have been dropped, if any have.
+    pub(super) origin: Option<Box<Screen>>,
+    pub(super) derived: Derived,
+}
+
+#[derive(Clone)]
+pub(super) struct Derived {
     screen: Screen,
+    mask: Mask,
+    /// Scaled values, with those that are missing or masked filled from earlier ones.
+    inputs: Vec<f32>,
+    /// Scaled values, with NaN for those that are missing or masked. It is empty while there are none such.
+    targets: Vec<f32>,
+}
+
+impl Default for Derived {
+    fn default() -> Self {
+        Self { screen: Screen::before([].into_iter()), mask: Mask::default(), inputs: Vec::new(), targets: Vec::new() }
+    }
+}
+
+impl AsRef<Series> for Track {
+    fn as_ref(&self) -> &Series {
+        &self.series
+    }
+}
+
+impl AsMut<Series> for Track {
+    fn as_mut(&mut self) -> &mut Series {
+        &mut self.series
+    }
 }
 
 impl Track {
-    pub(crate) fn new(series: Series, cleaning: Cleaning) -> Self {
-        let (inputs, targets) = Default::default();
-        let mut track = Self { series, inputs, targets, mean: 0.0, deviation: 1.0, unit: 1.0, screen: Screen::EMPTY };
+    pub(crate) fn new(series: Series, cleaning: Cleaning, covariates: &[Covariate]) -> Self {
+        let mut track = Self::unscaled(series);
+        track.screen_all(cleaning, covariates);
         track.rescale(cleaning);
         track
     }
 
+    /// A track whose rows have yet to be [taken in](Self::extend).
+    pub(crate) fn unscaled(series: Series) -> Self {
+        Self { series, mean: 0.0, deviation: 1.0, unit: 1.0, origin: None, derived: Derived::default() }
+    }
+
     pub(crate) fn len(&self) -> usize {
-        self.inputs.len()
+        self.derived.inputs.len()
     }
 
     pub(crate) fn start(&self) -> i64 {
@@ -95,25 +119,32 @@ impl Track {
         self.series.end()
     }
 
-    /// The step after its last believed value.
-    pub(crate) fn observed_end(&self) -> i64 {
-        self.end() - self.targets.iter().rev().take_while(|target| target.is_nan()).count() as i64
-    }
-
     pub(crate) fn steps(&self) -> Range<i64> {
         self.start()..self.end()
     }
 
-    /// How many values it has ever believed.
-    pub(crate) fn observed(&self) -> usize {
-        self.screen.believed
+    /// Whether it is at a new level that may yet turn out to be a fault. Nothing learns from it meanwhile.
+    pub(crate) fn is_unsettled(&self) -> bool {
+        self.derived.screen.unsettled_since().is_some()
+    }
+
+    /// The step after the last value that may be learned from.
+    pub(crate) fn settled_end(&self) -> i64 {
+        let unobserved = self.targets().iter().rev().take_while(|target| target.is_nan()).count();
+        self.derived.screen.unsettled_since().unwrap_or(self.end() - unobserved as i64)
+    }
+
+    pub(crate) fn mask(&self) -> &Mask {
+        &self.derived.mask
     }
 
     /// Maps scaled forecasts to the series' own units. A constant series keeps its constant, and one that has never
     /// been negative stays so.
     pub(crate) fn unscaler(&self) -> impl Fn(f32) -> f64 {
-        let Self { mean, deviation, screen: Screen { low, high, .. }, .. } = *self;
-        let (least, most) = if low == high { (low, high) } else { (if low >= 0.0 { 0.0 } else { f64::MIN }, f64::MAX) };
+        let Self { mean, deviation, .. } = *self;
+        let seen = self.derived.screen.extent();
+        let least = if seen.low >= 0.0 { 0.0 } else { f64::MIN };
+        let (least, most) = if seen.low == seen.high { (seen.low, seen.high) } else { (least, f64::MAX) };
         // Digits past the precision of `f32` are noise, and would only lengthen the output.
         let grain = 10_f64.powi((6.0 - deviation.log10().floor()).clamp(0.0, 300.0) as i32);
         move |scaled| {
@@ -123,30 +154,35 @@ impl Track {
         }
     }
 
-    /// How many stored values are masked as wild.
-    pub(crate) fn wild(&self) -> usize {
-        self.series.values.iter().zip(&self.targets).filter(|(raw, target)| !raw.is_nan() && target.is_nan()).count()
-    }
-
-    pub(crate) fn is_whole(&self, layout: &Layout) -> bool {
-        let (Series { values, covariates, vintages, start, .. }, columns) = (&self.series, layout.covariates.len());
-        [self.inputs.len(), self.targets.len()] == [values.len(); 2]
-            && start.unsigned_abs() < 1 << 62
-            && layout.suits(&self.series.key)
-            && covariates.len() == columns
-            && vintages.iter().all(|vintage| vintage.values.len() == columns)
+    /// Derives the copy of a track that was loaded, and says whether its parts agree.
+    pub(crate) fn restore(&mut self, cleaning: Cleaning, layout: &Layout) -> bool {
+        let departures = self.origin.iter().flat_map(|origin| origin.departure.iter().chain(&origin.peaks));
+        let steps = departures.flat_map(|departure| [departure.start, departure.end]);
+        let is_whole = layout.suits(&self.series) && steps.into_iter().all(limits::is_step);
+        if is_whole {
+            self.screen_all(cleaning, &layout.covariates);
+            self.fill(0, cleaning);
+        }
+        is_whole
     }
 
     /// Its scaled inputs, for asking what a forecast would have been.
     pub(crate) fn inputs_mut(&mut self) -> &mut [f32] {
-        &mut self.inputs
+        if self.derived.targets.is_empty() {
+            self.derived.targets.clone_from(&self.derived.inputs);
+        }
+        &mut self.derived.inputs
+    }
+
+    fn targets(&self) -> &[f32] {
+        if self.derived.targets.is_empty() { &self.derived.inputs } else { &self.derived.targets }
     }
 
     /// Up to `most` inputs and targets before `origin`.
     pub(crate) fn before(&self, origin: i64, most: usize) -> (&[f32], &[f32]) {
         let end = (origin - self.start()).clamp(0, self.len() as i64) as usize;
         let range = end.saturating_sub(most)..end;
-        (&self.inputs[range.clone()], &self.targets[range])
+        (&self.derived.inputs[range.clone()], &self.targets()[range])
     }
 
     /// Writes the inputs of the steps before `origin`. Steps before the first row repeat the first season, and steps
@@ -181,89 +217,100 @@ impl Track {
         (f64::from(total / self.unit), count)
     }
 
-    /// Appends a row, and says whether the scale had to change for it.
-    pub(crate) fn push(&mut self, value: f64, cleaning: Cleaning) -> bool {
-        let before = self.screen;
-        self.series.values.push(value);
-        self.extend_scaled(cleaning);
-        let believed = self.screen.believed > before.believed;
-        let young = self.screen.believed.is_power_of_two() && self.screen.believed <= 256;
-        believed && self.follow_level(before, young, cleaning)
-    }
-
-    /// Appends missing rows until it ends at `end`.
-    pub(crate) fn skip_to(&mut self, end: i64, cleaning: Cleaning) {
-        if end > self.end() {
-            self.series.values.resize((end - self.start()) as usize, f64::NAN);
-            self.extend_scaled(cleaning);
+    /// Takes in the rows that have been appended to the series.
+    pub(crate) fn extend(&mut self, cleaning: Cleaning, covariates: &[Covariate]) -> Rescaling {
+        let (first, before) = (self.len(), self.derived.screen.extent());
+        let counted = self.derived.screen.count;
+        let is_revised = if cleaning.masks && self.origin.is_none() && counted < FIRST_VALUES {
+            self.screen_all(cleaning, covariates);
+            true
+        } else {
+            let Derived { screen, mask, .. } = &mut self.derived;
+            run(screen, mask, &self.series, self.series.start + first as i64..i64::MAX, cleaning, covariates)
+        };
+        if !is_revised {
+            self.fill(first, cleaning);
+        } else if self.refill(cleaning) == Rescaling::Mended {
+            return Rescaling::Mended;
         }
-    }
-
-    /// Makes the scaled copy again after stored rows have changed, and says whether the scale had to change too.
-    pub(crate) fn amend(&mut self, cleaning: Cleaning) -> bool {
-        let before = self.screen;
-        self.mend(cleaning);
-        let has_shrunk = self.screen.high - self.screen.low < 0.1 * (before.high - before.low);
-        self.follow_level(before, has_shrunk, cleaning)
-    }
-
-    /// Rescales if `anyway`, or if the old scale no longer suits: the series has begun to move, or has moved far.
-    fn follow_level(&mut self, before: Screen, anyway: bool, cleaning: Cleaning) -> bool {
-        let began_to_move = before.low >= before.high && self.screen.low < self.screen.high;
-        let far = self.inputs.last().is_some_and(|input| input.abs() > 1e3);
-        let rescales = cleaning.screens && (anyway || began_to_move || far);
-        if rescales {
-            self.rescale(cleaning);
+        let Screen { count, .. } = self.derived.screen;
+        let has_doubled = count > counted && count.is_power_of_two() && count <= YOUNG_VALUES;
+        let now = self.derived.screen.extent();
+        let began_to_move = before.low >= before.high && now.low < now.high;
+        let is_far = self.targets().last().is_some_and(|target| target.abs() > FAR);
+        if !cleaning.rescales || !(has_doubled || began_to_move || is_far) {
+            return Rescaling::Kept;
         }
-        rescales
+        self.rescale(cleaning);
+        Rescaling::Followed
     }
 
-    fn mend(&mut self, cleaning: Cleaning) {
-        let before = std::mem::replace(&mut self.screen, Screen::EMPTY);
-        self.inputs.clear();
-        self.targets.clear();
-        self.extend_scaled(cleaning);
-        self.screen.believed = self.screen.believed.max(before.believed);
-        if before.believed > self.len() {
-            (self.screen.low, self.screen.high) = (before.low.min(self.screen.low), before.high.max(self.screen.high));
-        }
+    /// Derives the copy again after earlier rows have changed.
+    pub(crate) fn revise(&mut self, cleaning: Cleaning, covariates: &[Covariate]) -> Rescaling {
+        self.screen_all(cleaning, covariates);
+        self.refill(cleaning)
     }
 
     /// Drops all but the last `keep` rows.
-    pub(crate) fn trim(&mut self, keep: usize, covariates: &[Covariate]) {
-        let dropped = self.len().saturating_sub(keep);
-        fn drop_front<T>(values: &mut Vec<T>, dropped: usize) {
-            values.drain(..dropped.min(values.len()));
-            values.shrink_to(2 * values.len());
+    pub(crate) fn trim(&mut self, keep: usize, cleaning: Cleaning, covariates: &[Covariate]) {
+        let start = self.end() - keep as i64;
+        if start > self.start() {
+            let mut origin = self.first_screen(cleaning);
+            run(&mut origin, &mut Mask::default(), &self.series, i64::MIN..start, cleaning, covariates);
+            self.origin = Some(origin.into());
+            self.series.begin_at(start, covariates);
+            self.screen_all(cleaning, covariates);
+            self.fill(0, cleaning);
+            self.derived.inputs.shrink_to(2 * keep);
+            self.derived.targets.shrink_to(2 * keep);
         }
-        drop_front(&mut self.inputs, dropped);
-        drop_front(&mut self.targets, dropped);
-        let series = &mut self.series;
-        drop_front(&mut series.values, dropped);
-        let changing = series.covariates.iter_mut().zip(covariates).filter(|(_, kind)| kind.role != Role::Constant);
-        changing.for_each(|(values, _)| drop_front(values, dropped));
-        series.start += dropped as i64;
-        series.vintages.retain(|vintage| vintage.step >= series.start);
+    }
+
+    /// Takes the scale again if it came from values that are gone, and beside which those that are left look flat.
+    pub(crate) fn outgrow_scale(&mut self, cleaning: Cleaning) -> Rescaling {
+        let is_flat = |scale: Scale| scale.deviation < FLAT * self.deviation;
+        if !cleaning.rescales || !Scale::of(self.believed()).is_some_and(is_flat) {
+            return Rescaling::Kept;
+        }
+        self.rescale(cleaning);
+        Rescaling::Mended
+    }
+
+    fn first_screen(&self, cleaning: Cleaning) -> Screen {
+        let values = self.series.present().map(|(_, value)| value).take_while(|_| cleaning.masks);
+        self.origin.as_deref().cloned().unwrap_or_else(|| Screen::before(values))
+    }
+
+    fn screen_all(&mut self, cleaning: Cleaning, covariates: &[Covariate]) {
+        self.derived.screen = self.first_screen(cleaning);
+        self.derived.mask = Mask::default();
+        run(&mut self.derived.screen, &mut self.derived.mask, &self.series, i64::MIN..i64::MAX, cleaning, covariates);
+    }
+
+    fn believed(&self) -> impl Iterator<Item = f64> + Clone {
+        self.series.present().filter(|(step, _)| !self.derived.mask.covers(*step)).map(|(_, value)| value)
+    }
+
+    /// Makes the whole copy again, on a new scale if the values that are believed now call for one.
+    fn refill(&mut self, cleaning: Cleaning) -> Rescaling {
+        let before = Scale::of(self.targets().iter().filter(|target| !target.is_nan()).map(|&target| target.into()));
+        let before = before.map_or(0.0, |scale| scale.deviation * self.deviation);
+        let now = Scale::of(self.believed()).map_or(0.0, |scale| scale.deviation);
+        if cleaning.rescales && before.max(now) > MENDED * before.min(now) {
+            self.rescale(cleaning);
+            return Rescaling::Mended;
+        }
+        self.fill(0, cleaning);
+        Rescaling::Kept
     }
 
     /// Takes the scale from the stored rows.
     fn rescale(&mut self, cleaning: Cleaning) {
-        let believed = || {
-            let (mut screen, values) = (Screen::EMPTY, &self.series.values);
-            let indices =
-                (0..values.len()).filter(move |&at| !values[at].is_nan() && screen.believes(values, at, cleaning));
-            indices.map(move |at| values[at])
-        };
-        // Measuring from the first value, in units of the widest swing, survives values near the ends of `f64`.
-        let first = believed().next().unwrap_or(0.0);
-        let (count, swing) = believed().fold((0.0, 0.0_f64), |(n, swing), x| (n + 1.0, swing.max((x - first).abs())));
-        (self.mean, self.deviation) = (first, if first == 0.0 || !cleaning.screens { 1.0 } else { first.abs() });
-        if swing.is_normal() {
-            let sums = believed().map(|x| (x - first) / swing).fold((0.0, 0.0), |(a, b), x| (a + x, b + x * x));
-            let (mean, square) = (sums.0 / count, sums.1 / count);
-            (self.mean, self.deviation) = (first + swing * mean, swing * (square - mean * mean).sqrt());
-        }
-        self.mend(cleaning);
+        let level = self.believed().next().unwrap_or(0.0);
+        let constant =
+            Scale { mean: level, deviation: if level == 0.0 || !cleaning.rescales { 1.0 } else { level.abs() } };
+        Scale { mean: self.mean, deviation: self.deviation } = Scale::of(self.believed()).unwrap_or(constant);
+        self.fill(0, cleaning);
         let (recent, lag) = (self.before(self.end(), UNIT_ROWS).1, cleaning.season);
         let lag = if recent.len() >= 2 * lag { lag } else { 1 };
         let changes = recent.iter().zip(recent.iter().skip(lag)).map(|(a, b)| (a - b).abs()).filter(|x| !x.is_nan());
@@ -271,31 +318,51 @@ impl Track {
         self.unit = if sum > 0.0 { f32::max(sum / count, 1e-3) } else { 1.0 };
     }
 
-    fn extend_scaled(&mut self, cleaning: Cleaning) {
-        let Self { series, inputs, targets, screen, mean, deviation, .. } = self;
+    /// Makes the copy of the rows from the `first` on.
+    fn fill(&mut self, first: usize, cleaning: Cleaning) {
+        let Self { series, mean, deviation, origin, derived: Derived { mask, inputs, targets, .. }, .. } = self;
         let scale = |value: f64| ((value - *mean) / *deviation).clamp(-1e6, 1e6) as f32;
-        inputs.reserve(series.values.len() - inputs.len());
-        targets.reserve(series.values.len() - targets.len());
-        for (index, &value) in series.values.iter().enumerate().skip(inputs.len()) {
-            let doubted = screen.doubted;
-            if value.is_nan() || !screen.believes(&series.values, index, cleaning) {
-                let long_gap =
-                    index >= cleaning.season.max(SHORT_GAP) && targets[index - SHORT_GAP..].iter().all(|x| x.is_nan());
-                let lag = if long_gap { cleaning.season } else { 1 };
-                inputs.push(index.checked_sub(lag).map_or(0.0, |earlier| inputs[earlier]));
-                targets.push(f32::NAN);
-                continue;
-            }
-            if doubted + 1 == NEW_LEVEL && value.is_finite() {
-                let run = (0..index).rev().filter(|&earlier| !series.values[earlier].is_nan()).take(doubted);
-                let is_new_level = |earlier: &usize| (series.values[*earlier] - value).abs() < (value - *mean).abs();
-                for earlier in run.filter(is_new_level) {
-                    (inputs[earlier], targets[earlier]) =
-                        (scale(series.values[earlier]), scale(series.values[earlier]));
-                }
-            }
-            inputs.push(scale(value));
-            targets.push(scale(value));
+        inputs.truncate(first);
+        targets.truncate(first);
+        // The copy grows as the rows do, and not by doubling.
+        inputs.reserve_exact(series.values.capacity() - first);
+        inputs.extend(series.values[first..].iter().map(|&value| scale(value)));
+        for steps in mask.spans() {
+            let index = |step: i64| (step - series.start).clamp(first as i64, series.values.len() as i64) as usize;
+            inputs[index(steps.start)..index(steps.end).max(index(steps.start))].fill(f32::NAN);
+        }
+        if targets.is_empty() && !inputs[first..].iter().fold(false, |any, input| any | input.is_nan()) {
+            return;
+        }
+        targets.reserve_exact(inputs.capacity() - targets.len());
+        targets.extend_from_slice(&inputs[targets.len()..]);
+        let before_all = origin.as_ref().and_then(|origin| origin.latest).map_or(0.0, scale);
+        for index in (first..inputs.len()).filter(|&index| targets[index].is_nan()) {
+            let is_long =
+                index >= cleaning.season.max(SHORT_GAP) && targets[index - SHORT_GAP..index].iter().all(|x| x.is_nan());
+            let lag = if is_long { cleaning.season } else { 1 };
+            inputs[index] = index.checked_sub(lag).map_or(before_all, |earlier| inputs[earlier]);
         }
     }
+}
+
+/// Takes the values at some steps through a screen, and says whether a verdict on an earlier value changed.
+fn run(
+    screen: &mut Screen,
+    mask: &mut Mask,
+    series: &Series,
+    steps: Range<i64>,
+    cleaning: Cleaning,
+    covariates: &[Covariate],
+) -> bool {
+    let mut is_revised = false;
+    for (step, value) in series.present_in(steps) {
+        if cleaning.masks {
+            let is_marked = !covariates.is_empty() && screen.is_marked(series, step, covariates);
+            is_revised |= screen.judge(step, value, is_marked, mask);
+        } else {
+            screen.believe(value);
+        }
+    }
+    is_revised
 }

@@ -4,14 +4,13 @@ use std::ops::Range;
 
 use foretide_data::limits;
 use foretide_nn::{Rng, Tape, Var};
-use serde::{Deserialize, Serialize};
 
 use super::{History, Track};
 use crate::Result;
 use crate::settings::{LONGEST_LOOKBACK, within};
 
 /// The sizes that a model is built for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Shape {
     pub(crate) lookback: usize,
     pub(crate) horizon: usize,
@@ -20,7 +19,7 @@ pub(crate) struct Shape {
 }
 
 /// One forecast of one series: it reads the steps before `origin`, and covers those from `origin` on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Window {
     pub(crate) track: usize,
     pub(crate) origin: i64,
@@ -50,7 +49,7 @@ impl Part {
             };
             steps.start.max(track.start() + past as i64)..steps.end + 1 - future as i64
         };
-        let mut origins: Vec<_> = history.tracks.iter().zip(&self.steps).map(origins).collect();
+        let mut origins: Vec<_> = history.tracks().iter().zip(&self.steps).map(origins).collect();
         let channels = if together { origins.len() } else { 1 };
         if together {
             let spans = origins.into_iter().filter(|origins| !origins.is_empty());
@@ -117,7 +116,7 @@ pub(crate) struct Batch<'a> {
 
 impl<'a> Batch<'a> {
     pub(crate) fn new(history: &'a History, windows: &'a [Window]) -> Self {
-        Self { history, tracks: &history.tracks, windows, part: None }
+        Self { history, tracks: history.tracks(), windows, part: None }
     }
 
     pub(crate) fn rows(self) -> impl Iterator<Item = (&'a Track, i64)> {

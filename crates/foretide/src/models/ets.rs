@@ -27,7 +27,7 @@ pub(crate) fn forecast(history: &History, windows: &[Window], out: &mut [f32]) {
     let horizon = out.len() / windows.len();
     let mut jobs = Vec::from_iter(windows.iter().zip(out.chunks_exact_mut(horizon)));
     let one = |(window, out): &mut (&Window, &mut [f32]), form: Option<Form>| {
-        let track = &history.tracks[window.track];
+        let track = &history.tracks()[window.track];
         let fitted = fitted_forecast(track, window.origin, &history.seasons, form, out);
         if fitted.is_none() {
             smoothing::forecast(track, window.origin, &history.seasons, out);

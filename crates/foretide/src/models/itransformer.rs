@@ -72,8 +72,11 @@ impl Backbone for Network {
         normalised(tape, x, lookback, |tape, x| {
             let inputs = tape.fill(windows * tokens, lookback, |tape, out| {
                 for (window, out) in out.chunks_exact_mut(tokens * lookback).enumerate() {
-                    let phases =
-                        batch.history.layout.calendar.phases(batch.windows[window].origin - lookback as i64, lookback);
+                    let phases = batch
+                        .history
+                        .layout()
+                        .calendar
+                        .phases(batch.windows[window].origin - lookback as i64, lookback);
                     for (token, out) in out.chunks_exact_mut(lookback).enumerate() {
                         match token.checked_sub(self.channels) {
                             None => {

@@ -9,7 +9,6 @@
 //! features and its columns are steps, so that the long axis is the vectorised one.
 
 use foretide_nn::{Affine, Param, Tape, Var, Weights, kernels};
-use serde::{Deserialize, Serialize};
 
 use super::Spec;
 use super::step_features::Features;
@@ -18,12 +17,12 @@ use crate::history::{Batch, Encoder, History};
 use crate::models::{Loss, centre_and_scale};
 use crate::settings::within;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct HeadSpec {
     pub(crate) features: Features,
-    code_width: usize,
-    step_width: usize,
-    dropout: f32,
+    pub(super) code_width: usize,
+    pub(super) step_width: usize,
+    pub(super) dropout: f32,
 }
 
 impl HeadSpec {

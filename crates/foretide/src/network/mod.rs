@@ -2,6 +2,7 @@
 
 mod head;
 mod inspect;
+mod schema;
 mod step_features;
 #[cfg(test)]
 mod tests;
@@ -12,7 +13,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use foretide_nn::{Affine, Backprop, Matrix, Tape, Var, Weights, Workspace};
-use serde::{Deserialize, Serialize};
 
 use head::Head;
 pub(crate) use head::HeadSpec;
@@ -30,7 +30,7 @@ const HEAD_STEPS_PER_PASS: usize = 4096;
 thread_local!(static WORKSPACE: RefCell<Workspace> = RefCell::default());
 
 /// All that fixes a network's layout and loss.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Spec {
     pub(crate) architecture: Architecture,
     pub(crate) shape: Shape,
@@ -40,8 +40,7 @@ pub(crate) struct Spec {
     pub(crate) student: bool,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(into = "Saved", try_from = "Saved")]
+#[derive(Clone)]
 pub(crate) struct Network {
     pub(crate) spec: Spec,
     pub(crate) weights: Weights,
@@ -50,33 +49,6 @@ pub(crate) struct Network {
     student: Option<[Affine; 3]>,
     /// The backbone's derived matrices, as of the last call to [`Self::settle`].
     derived: Vec<Arc<Matrix>>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Saved {
-    spec: Spec,
-    weights: Vec<(String, Vec<f32>)>,
-}
-
-impl From<Network> for Saved {
-    fn from(network: Network) -> Self {
-        Self { weights: network.named_weights(), spec: network.spec }
-    }
-}
-
-impl TryFrom<Saved> for Network {
-    type Error = Error;
-
-    fn try_from(Saved { spec, weights: saved }: Saved) -> Result<Self> {
-        let mut network = Self::new(spec, 0)?;
-        for (name, param) in network.weights.clone().params() {
-            let values = saved.iter().find(|(other, values)| other == name && values.len() == param.range().len());
-            let missing = || Error::new(ErrorKind::ModelFile, format!("the weights {name} are absent or misshapen"));
-            network.weights.values_mut()[param.range()].copy_from_slice(&values.ok_or_else(missing)?.1);
-        }
-        network.settle();
-        Ok(network)
-    }
 }
 
 /// What one forward pass leaves on the tape.
@@ -104,8 +76,18 @@ impl Network {
         Ok(Self { spec, weights, backbone, head, student, derived: Vec::new() })
     }
 
+    /// A network with these weights, ready to forecast.
+    fn with_weights(spec: Spec, named: &[(String, Vec<f32>)]) -> Result<Self> {
+        let mut network = Self::new(spec, 0)?;
+        let misfit = |name| Error::new(ErrorKind::ModelFile, format!("the weights {name} are absent or misshapen"));
+        let values = network.weights.laid_out(named).map_err(misfit)?;
+        network.weights.values_mut().copy_from_slice(&values);
+        network.settle();
+        Ok(network)
+    }
+
     fn named_weights(&self) -> Vec<(String, Vec<f32>)> {
-        self.weights.params().map(|(name, param)| (name.into(), self.weights.values()[param.range()].into())).collect()
+        self.weights.by_name(self.weights.values())
     }
 
     /// Derives the matrices that forecasts use from the present weights.
@@ -124,7 +106,7 @@ impl Network {
         let mut weights = self.named_weights();
         weights.push((Linear::MAP.into(), self.derived[0].values().into()));
         let architecture = Architecture::Linear(Linear { origin: self.derived[1..].into() });
-        Saved { spec: Spec { architecture, ..self.spec }, weights }.try_into()
+        Self::with_weights(Spec { architecture, ..self.spec }, &weights)
     }
 
     /// How many rows before the origin it reads.

@@ -4,7 +4,6 @@ use std::f32::consts::TAU;
 use std::sync::LazyLock;
 
 use foretide_nn::kernels::{self, repeat};
-use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::history::{Batch, Encoder, Feature, History, Track};
@@ -23,13 +22,13 @@ const TURN: usize = 4096;
 static SINE: LazyLock<[f32; TURN]> = LazyLock::new(|| std::array::from_fn(|i| (TAU * i as f32 / TURN as f32).sin()));
 
 /// The values at the same place in earlier periods.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Lags {
-    period: usize,
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Lags {
+    pub(super) period: usize,
     /// How many are read one by one.
-    single: usize,
+    pub(super) single: usize,
     /// How many are averaged.
-    averaged: usize,
+    pub(super) averaged: usize,
 }
 
 impl Lags {
@@ -39,12 +38,12 @@ impl Lags {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Features {
     pub(crate) encoder: Encoder,
-    lags: Vec<Lags>,
+    pub(super) lags: Vec<Lags>,
     /// Harmonics of the day, the week and the year.
-    harmonics: [usize; 3],
+    pub(super) harmonics: [usize; 3],
 }
 
 /// Hands out one window's part of each row of the feature matrix in turn.
@@ -73,7 +72,7 @@ fn mean(values: &[f32]) -> f32 {
 impl Features {
     pub(super) fn new(history: &History, encoder: Encoder) -> Self {
         let (rows, season) = (history.typical_length(), history.season());
-        let cycles = history.layout.calendar.steps_per();
+        let cycles = history.layout().calendar.steps_per();
         let mut lags = vec![Lags { period: season, single: 3, averaged: 7 }];
         // Longer periods are whole numbers of shorter ones, so that a year back is the same weekday.
         let mut add = |length: f64, grain: usize, single: usize, averaged: usize| {
@@ -170,7 +169,7 @@ impl Features {
             let mut rows = Rows { rows: out.chunks_exact_mut(width), part: index * horizon..(index + 1) * horizon };
             self.write_lags(track, origin, (centres[index], scales[index]), &mut rows, &mut scratch);
             if self.harmonics != [0; 3] {
-                self.write_harmonics(&batch.history.layout.calendar.phases(origin, horizon), &mut rows);
+                self.write_harmonics(&batch.history.layout().calendar.phases(origin, horizon), &mut rows);
             }
             self.write_covariates(track, origin, &mut rows, &mut scratch);
         }

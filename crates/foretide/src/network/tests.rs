@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use foretide_nn::{Rng, check_gradients, normal};
 
 use super::*;
-use crate::history::Encoder;
+use crate::history::{Cleaning, Encoder};
 use crate::{Model, Panel, Settings, Table};
 
 fn history(series: &[Vec<f64>]) -> History {
     let mut table = Table::new();
     table.push_text("ds", (0..series[0].len()).map(|hour| format!("2024-01-{:02} {:02}:00", 1 + hour / 24, hour % 24)));
     series.iter().enumerate().for_each(|(n, values)| table.push_numbers(format!("c{n}"), values.clone()));
-    History::new(Panel::as_written(&table).unwrap(), vec![4], false)
+    History::new(Panel::as_written(&table).unwrap(), vec![4], Cleaning::none(&[4]))
 }
 
 fn windows(origins: Range<i64>) -> Vec<Window> {
@@ -49,7 +49,7 @@ fn every_parameter_gets_the_gradient_that_differences_show() {
 
 #[test]
 fn lamee_matches_pytorch() {
-    #[derive(Deserialize)]
+    #[derive(serde::Deserialize)]
     struct Fixture {
         series: Vec<Vec<f64>>,
         weights: BTreeMap<String, Vec<f32>>,
@@ -60,7 +60,7 @@ fn lamee_matches_pytorch() {
     let fixture: Fixture = serde_json::from_str(include_str!("../../tests/fixtures/lamee.json")).unwrap();
     let settings = Settings { model: Model::Lamee, ..Settings::default() }.with("mix", true).with("frequencies", 5);
     let spec = plain(&settings, Shape { lookback: 11, horizon: 5, channels: 3 });
-    let network = Network::try_from(Saved { spec, weights: fixture.weights.into_iter().collect() }).unwrap();
+    let network = Network::with_weights(spec, &Vec::from_iter(fixture.weights)).unwrap();
     let (history, windows, mut backprop) = (history(&fixture.series), windows(11..14), Backprop::default());
     let agree = |ours: &[f32], theirs: &[f32]| {
         ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| (a - b).abs() < 2e-5 * (1.0 + b.abs()))

@@ -4,7 +4,6 @@ use std::time::Instant;
 
 use foretide_nn::{Adam, Backprop, Rng, kernels};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::Network;
 use crate::history::{Batch, History, Part, Window, Windows};
@@ -35,11 +34,10 @@ pub(crate) struct Task<'a> {
 }
 
 /// What training did.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Training {
     pub(crate) steps: usize,
     /// The time of those steps alone.
-    #[serde(skip)]
     pub(crate) seconds: f64,
     /// The epoch whose weights were kept, from 1.
     pub(crate) epochs: usize,
@@ -60,7 +58,7 @@ struct Sampler {
 
 impl Sampler {
     fn new(network: &Network, schedule: &Schedule, task: Task<'_>) -> Self {
-        let wide = task.history.is_aligned() && task.history.tracks.len() <= MOST_SERIES_TOGETHER;
+        let wide = task.history.is_aligned() && task.history.tracks().len() <= MOST_SERIES_TOGETHER;
         let together = network.group() > 1 || (wide && schedule.recency == 1.0);
         let windows = task.train.windows(task.history, network.spec.shape, together);
         let wanted = schedule.batch * if together || schedule.recency > 1.0 { 1 } else { WINDOWS_PER_ORIGIN };

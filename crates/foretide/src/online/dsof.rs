@@ -11,7 +11,6 @@
 //! Without a student, the teacher takes the fast step too. The replay buffer is the history itself.
 
 use foretide_nn::{Tape, Var};
-use serde::{Deserialize, Serialize};
 
 use super::trainer::Lesson;
 use crate::history::{Batch, Window};
@@ -22,7 +21,7 @@ const DISCOUNT: f32 = 0.9;
 /// Rounds between the steps of [`Dsof::Sampled`].
 const SAMPLE_EVERY: u64 = 8;
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy)]
 pub(super) enum Dsof {
     Published,
     /// The slow stream alone, at a cost that does not grow with the number of series: a step every few rounds, on
@@ -66,7 +65,7 @@ impl Dsof {
         let (group, reach, mut windows) = (lesson.network.group(), lesson.network.spec.shape.lookback, Vec::new());
         for _ in 0..BATCH.div_ceil(group) {
             let track = lesson.arrived[lesson.rng.usize(..lesson.arrived.len())];
-            let (end, rows) = (lesson.history.tracks[track].end(), lesson.history.tracks[track].len());
+            let (end, rows) = (lesson.history.tracks()[track].end(), lesson.history.tracks()[track].len());
             let held = (rows - reach.min(rows.div_ceil(3))).min(self.buffer());
             let age = 1 + (held as f32 * lesson.rng.f32().powi(2)) as usize;
             if group > 1 {
@@ -99,7 +98,7 @@ fn fast_step(lesson: &mut Lesson<'_>) -> Option<f32> {
     let (before, labels) = taught.split_at_mut(count * horizon);
     for (label, window) in labels.chunks_exact_mut(horizon).zip(&windows) {
         label.copy_within(..horizon - 1, 1);
-        history.tracks[window.track].read_targets(window.origin, i64::MAX, &mut label[..1]);
+        history.tracks()[window.track].read_targets(window.origin, i64::MAX, &mut label[..1]);
     }
 
     let (batch, weight) = (Batch::new(history, &windows[..count]), 1.0 / (count * horizon) as f32);

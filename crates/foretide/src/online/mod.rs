@@ -3,6 +3,7 @@
 
 mod dsof;
 mod rivals;
+mod schema;
 mod trainer;
 
 pub(crate) use trainer::{Rates, Trainer};

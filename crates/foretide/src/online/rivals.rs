@@ -5,7 +5,6 @@ use std::collections::VecDeque;
 use std::sync::Mutex;
 
 use foretide_nn::kernels;
-use serde::{Deserialize, Serialize};
 
 use super::trainer::Lesson;
 use crate::history::{Batch, History, Track, Window};
@@ -33,12 +32,12 @@ pub(super) fn dgrad(lesson: &mut Lesson<'_>) -> Option<f32> {
 }
 
 /// The windows of one round, with copies of the rows that they read, since the history will drop those.
-#[derive(Clone, Serialize, Deserialize)]
-struct Memory {
-    tracks: Vec<Track>,
-    windows: Vec<Window>,
+#[derive(Clone)]
+pub(super) struct Memory {
+    pub(super) tracks: Vec<Track>,
+    pub(super) windows: Vec<Window>,
     /// What the network forecast for them at the time.
-    outputs: Vec<f32>,
+    pub(super) outputs: Vec<f32>,
 }
 
 impl Memory {
@@ -52,8 +51,8 @@ impl Memory {
         let mut outputs = vec![0.0; kept.len() * lesson.horizon()];
         network.teach(Batch::new(history, &kept), &mut outputs);
         let copy = |window: &Window| {
-            let mut track = history.tracks[window.track].clone();
-            track.trim(network.reach() + lesson.horizon(), &history.layout.covariates);
+            let mut track = history.tracks()[window.track].clone();
+            track.trim(network.reach() + lesson.horizon(), history.cleaning, &history.layout().covariates);
             track
         };
         let windows = kept.iter().enumerate().map(|(track, window)| Window { track, ..*window }).collect();
@@ -64,9 +63,9 @@ impl Memory {
         Batch { tracks: &self.tracks, ..Batch::new(history, &self.windows) }
     }
 
-    fn is_whole(&self, network: &Network, history: &History) -> bool {
+    fn restore(&mut self, network: &Network, history: &History) -> bool {
         let count = self.windows.len();
-        self.tracks.iter().all(|track| track.is_whole(&history.layout))
+        self.tracks.iter_mut().all(|track| track.restore(history.cleaning, history.layout()))
             && self
                 .windows
                 .iter()
@@ -81,10 +80,10 @@ impl Memory {
 ///
 /// The loss is ℓ + 0.2 · (the error on a draw from a reservoir of old windows) + 0.2 · (the squared distance from the
 /// forecasts that were once made for them).
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub(super) struct Derpp {
-    reservoir: Vec<Memory>,
-    offered: usize,
+    pub(super) reservoir: Vec<Memory>,
+    pub(super) offered: usize,
 }
 
 impl Derpp {
@@ -92,8 +91,8 @@ impl Derpp {
     const DRAWN: usize = 32;
     const WEIGHT: f32 = 0.2;
 
-    pub(super) fn is_whole(&self, network: &Network, history: &History) -> bool {
-        self.offered < 1 << 62 && self.reservoir.iter().all(|memory| memory.is_whole(network, history))
+    pub(super) fn restore(&mut self, network: &Network, history: &History) -> bool {
+        self.offered < 1 << 62 && self.reservoir.iter_mut().all(|memory| memory.restore(network, history))
     }
 
     pub(super) fn learn(&mut self, lesson: &mut Lesson<'_>) -> Option<f32> {
@@ -132,17 +131,17 @@ impl Derpp {
 ///
 /// The loss is ℓ + the summed error on 20 recent and 5 hard windows + ¼ Σ Ω (θ − θ*)². When ℓ rises past its former
 /// level, θ* becomes the present weights, and Ω takes in how much each weight moves the forecasts of the hard windows.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub(super) struct Tfcl {
-    recent: VecDeque<Memory>,
-    hard: Vec<Memory>,
-    losses: VecDeque<f32>,
+    pub(super) recent: VecDeque<Memory>,
+    pub(super) hard: Vec<Memory>,
+    pub(super) losses: VecDeque<f32>,
     /// The mean plus the deviation of the losses at the last consolidation.
-    level: f32,
-    consolidations: u32,
+    pub(super) level: f32,
+    pub(super) consolidations: u32,
     /// Ω and θ*.
-    importance: Vec<f32>,
-    anchor: Vec<f32>,
+    pub(super) importance: Vec<f32>,
+    pub(super) anchor: Vec<f32>,
 }
 
 impl Tfcl {
@@ -151,10 +150,9 @@ impl Tfcl {
     const LOSSES: usize = 5;
     const PENALTY: f32 = 0.25;
 
-    pub(super) fn is_whole(&self, network: &Network, history: &History) -> bool {
-        self.recent.iter().chain(&self.hard).all(|memory| memory.is_whole(network, history))
+    pub(super) fn restore(&mut self, network: &Network, history: &History) -> bool {
+        self.recent.iter_mut().chain(&mut self.hard).all(|memory| memory.restore(network, history))
             && self.importance.len() == self.anchor.len()
-            && [0, network.weights.values().len()].contains(&self.anchor.len())
     }
 
     pub(super) fn learn(&mut self, lesson: &mut Lesson<'_>) -> Option<f32> {

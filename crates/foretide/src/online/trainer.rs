@@ -55,10 +55,10 @@ impl Rates {
 }
 
 /// The optimisers of the two streams, which share no state.
-#[derive(Clone, Serialize, Deserialize)]
-struct Optimisers {
-    slow: Adam,
-    fast: Adam,
+#[derive(Clone)]
+pub(super) struct Optimisers {
+    pub(super) slow: Adam,
+    pub(super) fast: Adam,
 }
 
 impl Default for Optimisers {
@@ -90,7 +90,7 @@ impl Lesson<'_> {
 
     /// A window in each series for each of `ages`: the steps from its origin to the end of the series.
     pub(super) fn windows(&self, ages: impl IntoIterator<Item = usize>) -> Vec<Window> {
-        let (tracks, group, mut windows) = (&self.history.tracks, self.network.group(), Vec::new());
+        let (tracks, group, mut windows) = (&self.history.tracks(), self.network.group(), Vec::new());
         let newest = self.arrived.iter().map(|&track| tracks[track].end()).max().unwrap_or(0);
         for age in ages {
             if group > 1 {
@@ -127,26 +127,26 @@ impl Lesson<'_> {
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-enum Method {
+#[derive(Clone)]
+pub(super) enum Method {
     Dsof(Dsof),
     Dgrad,
     Tfcl(Tfcl),
     Derpp(Derpp),
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(crate) struct Trainer {
-    method: Method,
-    rates: Rates,
-    optimisers: Optimisers,
-    seed: u64,
-    rounds: u64,
-    steps: u64,
+    pub(super) method: Method,
+    pub(super) rates: Rates,
+    pub(super) optimisers: Optimisers,
+    pub(super) seed: u64,
+    pub(super) rounds: u64,
+    pub(super) steps: u64,
     /// The weights as of the last check that they passed.
-    checkpoint: Vec<f32>,
+    pub(super) checkpoint: Vec<f32>,
     /// The share of the rates in use. A rollback halves it, and it recovers slowly.
-    boldness: f32,
+    pub(super) boldness: f32,
 }
 
 impl Trainer {
@@ -177,13 +177,26 @@ impl Trainer {
         if let Method::Dsof(dsof) = self.method { dsof.buffer() } else { CHECKED }
     }
 
-    pub(crate) fn is_whole(&self, network: &Network, history: &History) -> bool {
-        [0, network.weights.values().len()].contains(&self.checkpoint.len())
-            && match &self.method {
-                Method::Tfcl(tfcl) => tfcl.is_whole(network, history),
-                Method::Derpp(derpp) => derpp.is_whole(network, history),
-                Method::Dsof(_) | Method::Dgrad => true,
-            }
+    /// All that it keeps for each weight, by name. Each is laid out like the weights, or empty as yet.
+    pub(crate) fn per_weight(&mut self) -> Vec<(String, &mut Vec<f32>)> {
+        let Optimisers { slow, fast } = &mut self.optimisers;
+        let mut all = vec![("checkpoint".to_owned(), &mut self.checkpoint)];
+        for (stream, adam) in [("slow", slow), ("fast", fast)] {
+            all.extend(adam.moments().map(|(moment, values)| (format!("{stream}.{moment}"), values)));
+        }
+        if let Method::Tfcl(Tfcl { importance, anchor, .. }) = &mut self.method {
+            all.extend([("importance".to_owned(), importance), ("anchor".to_owned(), anchor)]);
+        }
+        all
+    }
+
+    /// Derives what a loaded learner does not store, and says whether its parts agree.
+    pub(crate) fn restore(&mut self, network: &Network, history: &History) -> bool {
+        match &mut self.method {
+            Method::Tfcl(tfcl) => tfcl.restore(network, history),
+            Method::Derpp(derpp) => derpp.restore(network, history),
+            Method::Dsof(_) | Method::Dgrad => true,
+        }
     }
 
     /// Learns from a round in which each of `arrived`, in ascending order, got a new row.

@@ -1,7 +1,5 @@
 //! A ridge regression on series that are never in one place: each part gives its sums, and those are added.
 
-use serde::{Deserialize, Serialize};
-
 use super::sums::Sums;
 use super::{Ridge, Search};
 use crate::Result;
@@ -9,8 +7,8 @@ use crate::history::{History, Part};
 use crate::models::Loss;
 
 /// The sums over the training windows, the held-back ones, and all.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Merged([Sums; 3]);
+#[derive(Clone)]
+pub(crate) struct Merged(pub(super) [Sums; 3]);
 
 impl Merged {
     pub(crate) fn merge(&mut self, other: &Self) {
@@ -25,7 +23,7 @@ impl Search {
     }
 
     pub(crate) fn tally(&self, history: &History, parts: [&Part; 3]) -> Merged {
-        Merged(parts.map(|part| self.sums(history, part, 0..history.tracks.len())))
+        Merged(parts.map(|part| self.sums(history, part, 0..history.tracks().len())))
     }
 
     /// Chooses on the held-back sums, and gives the maps fitted without and with those rows.

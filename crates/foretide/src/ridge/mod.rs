@@ -2,6 +2,7 @@
 
 mod merged;
 mod running;
+mod schema;
 mod search;
 mod solve;
 mod sums;
@@ -9,7 +10,6 @@ mod sums;
 use std::sync::Arc;
 
 use foretide_nn::{Dense, Matrix, View, ViewMut, Write, multiply};
-use serde::{Deserialize, Serialize};
 
 pub(crate) use merged::Merged;
 pub(crate) use running::RunningRidge;
@@ -18,7 +18,7 @@ pub(crate) use search::Search;
 use crate::history::{Batch, History, Window};
 
 /// A fitted linear map. Each matrix has a row for each lookback step, oldest first, and then one for the intercept.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(crate) struct Ridge {
     shared: Arc<Matrix>,
     /// The maps of the first series, if they have their own.

@@ -1,7 +1,6 @@
 //! A ridge regression that is solved again from running sums, which slowly forget.
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::Ridge;
 use super::search::{MOST_OWN_MAPS, pooled};
@@ -16,28 +15,28 @@ const MOST_SUMS: usize = 4_000_000;
 /// At the start, the sums take in about this many windows, the newest ones.
 const FIRST_WINDOWS: usize = 500_000;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(crate) struct RunningRidge {
-    shared: Sums,
+    pub(super) shared: Sums,
     /// Those of the first series, if they have their own.
-    own: Vec<Sums>,
+    pub(super) own: Vec<Sums>,
     /// For each series, the first origin that the sums lack.
-    next: Vec<i64>,
+    pub(super) next: Vec<i64>,
     /// Rounds between solves, and since the last.
-    every: usize,
-    waited: usize,
+    pub(super) every: usize,
+    pub(super) waited: usize,
 }
 
 impl RunningRidge {
     /// Starts from the rows so far, unless the sums would be too large or the series too many to have their own.
     pub(crate) fn new(history: &History, lookback: usize, horizon: usize, own: bool) -> Option<Self> {
-        let series = history.tracks.len();
+        let series = history.tracks().len();
         let owners = if own { (2..=MOST_OWN_MAPS).contains(&series).then_some(series)? } else { 0 };
         if (1 + owners) * lookback * (lookback + horizon) > MOST_SUMS {
             return None;
         }
         let newest = (FIRST_WINDOWS / series).min(2 * MEMORY as usize) + horizon;
-        let next = history.tracks.iter().map(|track| track.end() - newest as i64).collect();
+        let next = history.tracks().iter().map(|track| track.end() - newest as i64).collect();
         let (shared, every) = (Sums::new(lookback, horizon), (lookback / 2).max(4));
         // The first round solves at once.
         let mut ridge = Self { own: vec![shared.clone(); owners], shared, next, every, waited: every };
@@ -53,7 +52,7 @@ impl RunningRidge {
     pub(crate) fn is_whole(&self, history: &History, horizon: usize) -> bool {
         let lookback = self.shared.lookback();
         let fits = self.own.iter().chain([&self.shared]).all(|sums| sums.is_whole(lookback, horizon));
-        fits && lookback > 0 && self.own.len() <= self.next.len().min(history.tracks.len())
+        fits && lookback > 0 && self.own.len() <= self.next.len().min(history.tracks().len())
     }
 
     /// Counts a round, and returns a new map when one is due.
@@ -76,11 +75,11 @@ impl RunningRidge {
 
     fn take_in(&mut self, history: &History) {
         let (kept, horizon) = ((-(self.every as f64) / MEMORY).exp(), self.shared.horizon() as i64);
-        self.next.resize(history.tracks.len(), i64::MIN);
+        self.next.resize(history.tracks().len(), i64::MIN);
         self.shared.scale(kept);
         let mut runs = Vec::new();
-        for (index, (track, next)) in history.tracks.iter().zip(&mut self.next).enumerate() {
-            let end = (track.observed_end() + 1 - horizon).max(*next);
+        for (index, (track, next)) in history.tracks().iter().zip(&mut self.next).enumerate() {
+            let end = (track.settled_end() + 1 - horizon).max(*next);
             let new = self.shared.runs(track, std::mem::replace(next, end)..end, Weighting::Calm);
             if let Some(own) = self.own.get_mut(index) {
                 own.scale(kept);

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use foretide_nn::Dense;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::Ridge;
 use super::solve::Moments;
@@ -28,26 +27,26 @@ const POOLING: f64 = 0.5;
 const WORK: usize = 4_000_000_000;
 const MOST_SUMS: usize = 20_000_000;
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-struct Candidate {
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Candidate {
     /// Whether each series has its own map.
-    own: bool,
-    lookback: usize,
+    pub(super) own: bool,
+    pub(super) lookback: usize,
     /// How many of the last inputs are averaged and subtracted.
-    anchor: usize,
-    penalty: f64,
+    pub(super) anchor: usize,
+    pub(super) penalty: f64,
 }
 
 /// The outcome of the search, which can be solved again on more rows.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(crate) struct Search {
     pub(super) lookbacks: Vec<usize>,
     /// The longest of those.
-    lookback: usize,
+    pub(super) lookback: usize,
     pub(super) horizon: usize,
-    weighting: Weighting,
+    pub(super) weighting: Weighting,
     /// Those that share a system are next to each other.
-    chosen: Vec<Candidate>,
+    pub(super) chosen: Vec<Candidate>,
 }
 
 /// The sums of one series, drawn toward those of all.
@@ -81,8 +80,8 @@ impl Search {
     pub(crate) fn run(task: Task<'_>, lookbacks: &[usize], horizon: usize, loss: Loss) -> Result<Self> {
         let (history, mut search) = (task.history, Self::new(task.history, lookbacks, horizon, loss)?);
         let long = history.typical_length() >= 6 * (search.lookback + horizon);
-        let has_own = long && (2..=MOST_OWN_MAPS).contains(&history.tracks.len());
-        let all = 0..history.tracks.len();
+        let has_own = long && (2..=MOST_OWN_MAPS).contains(&history.tracks().len());
+        let all = 0..history.tracks().len();
         let shared = search.sums(history, task.train, all.clone());
         let held = task.validation.map(|part| search.sums(history, part, all.clone())).filter(|sums| sums.weight > 0.0);
         let (Some(held), Some(validation)) = (held, task.validation) else {
@@ -109,7 +108,7 @@ impl Search {
     /// The one of these lookbacks with which a ridge regression does best on the validation rows, or the shortest if
     /// there are none.
     pub(crate) fn best_lookback(task: Task<'_>, lookbacks: &[usize], horizon: usize, loss: Loss) -> Result<usize> {
-        let (history, series) = (task.history, 0..task.history.tracks.len());
+        let (history, series) = (task.history, 0..task.history.tracks().len());
         let mut search = Self::new(history, lookbacks, horizon, loss)?;
         search.chosen.retain(|candidate| candidate.anchor <= 1);
         let held = task.validation.map(|part| search.sums(history, part, series.clone()));
@@ -140,10 +139,10 @@ impl Search {
         let (length, mut sums) = (self.lookback + self.horizon, Sums::new(self.lookback, self.horizon));
         // A run costs two outer products however short it is, so a very wide panel is sampled.
         let stride = (2 * tracks.len() * self.lookback * length).div_ceil(WORK);
-        let newest = (WORK / (4 * length) * stride / history.tracks.len()).max(length) as i64;
+        let newest = (WORK / (4 * length) * stride / history.tracks().len()).max(length) as i64;
         let runs = tracks.step_by(stride).flat_map(|track| {
             let end = part.steps[track].end + 1 - self.horizon as i64;
-            sums.runs(&history.tracks[track], part.steps[track].start.max(end - newest)..end, self.weighting)
+            sums.runs(&history.tracks()[track], part.steps[track].start.max(end - newest)..end, self.weighting)
         });
         let runs: Vec<_> = runs.collect();
         sums.add_runs(&runs);
@@ -188,14 +187,14 @@ impl Search {
 
     /// The average of the chosen candidates, fitted on `part`, if it has any complete window.
     pub(crate) fn solve(&self, history: &History, part: &Part) -> Option<Ridge> {
-        let sums = Some(self.sums(history, part, 0..history.tracks.len())).filter(|sums| sums.weight > 0.0)?;
+        let sums = Some(self.sums(history, part, 0..history.tracks().len())).filter(|sums| sums.weight > 0.0)?;
         let shared = self.partial_map(&sums, false);
         let whole = |sums: &Sums| {
             let mut map = self.partial_map(sums, true);
             map.add_scaled(&shared, 1.0);
             map
         };
-        let series = if self.chosen.iter().any(|candidate| candidate.own) { history.tracks.len() } else { 0 };
+        let series = if self.chosen.iter().any(|candidate| candidate.own) { history.tracks().len() } else { 0 };
         let own = |track: usize| whole(&pooled(self.sums(history, part, track..track + 1), &sums));
         Some(Ridge::new(&whole(&sums), &(0..series).into_par_iter().map(own).collect::<Vec<_>>()))
     }

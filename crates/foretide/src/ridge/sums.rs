@@ -11,7 +11,6 @@
 use std::ops::Range;
 
 use foretide_nn::{Dense, kernels};
-use serde::{Deserialize, Serialize};
 
 use crate::history::Track;
 
@@ -26,17 +25,17 @@ pub(super) struct Run<'a> {
 }
 
 /// How much each window counts.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy)]
 pub(crate) enum Weighting {
     Equal,
     /// Less where the series is wilder, which keeps a few stretches from deciding the fit.
     Calm,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(super) struct Sums {
     /// G's first row, and below it the differences along each diagonal. Only a lookback's worth of rows is needed.
-    differences: Dense,
+    pub(super) differences: Dense,
     /// Σ z.
     pub(super) totals: Vec<f64>,
     /// The windows' total weight.

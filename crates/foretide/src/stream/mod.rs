@@ -7,23 +7,22 @@
 //! Every few steps a series opens a trial: the weights and the learning members' forecasts of that moment. Once its
 //! horizon has arrived, the errors feed the mixture, the correction, the intervals and the scoreboard.
 
+mod schema;
 mod scoreboard;
 
 use std::collections::VecDeque;
 
-use serde::{Deserialize, Serialize};
-
 pub use scoreboard::{Scoreboard, Snapshot};
 
 use crate::ensemble::{Ensemble, Errors, Hint, Opinions, Shares, consult, evidence, in_runs};
-use crate::history::{History, Window};
+use crate::history::{History, Rescaling, Window};
 use crate::models::naive;
 use crate::online::Outcome;
 
 /// Rows that each series keeps at least, so that late rows can mend them.
 const FEWEST_KEPT: usize = 512;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 struct Trial {
     origin: i64,
     shares: Shares,
@@ -34,8 +33,8 @@ struct Trial {
 }
 
 /// One series' place in the stream.
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Lane {
+#[derive(Clone, Default)]
+pub(crate) struct Lane {
     trials: VecDeque<Trial>,
     /// The origin of its latest trial.
     opened: Option<i64>,
@@ -46,14 +45,12 @@ struct Lane {
     is_expected: bool,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(crate) struct Stream {
-    /// Rows that each series keeps.
-    pub(crate) keep: usize,
     /// Steps between a series' trials.
     stride: usize,
     has_begun: bool,
-    lanes: Vec<Lane>,
+    pub(crate) lanes: Vec<Lane>,
     /// The series of the open round, and those of the round before.
     arrived: Vec<usize>,
     expected: Vec<usize>,
@@ -67,18 +64,22 @@ fn are_coprime(a: usize, b: usize) -> bool {
     if b == 0 { a == 1 } else { are_coprime(b, a % b) }
 }
 
+/// How many rows each series keeps.
+pub(crate) fn rows_kept(history: &History, ensemble: &Ensemble) -> usize {
+    let reach = ensemble.members.iter().map(|member| member.reach(history)).max().unwrap_or(0);
+    (reach + 3 * ensemble.horizon).max(FEWEST_KEPT)
+}
+
 impl Stream {
     pub(crate) fn new(history: &History, ensemble: &Ensemble) -> Self {
-        let (horizon, series) = (ensemble.horizon, history.tracks.len());
+        let (horizon, series) = (ensemble.horizon, history.tracks().len());
         // A wide panel learns its weights from few windows of each series.
         let per_horizon =
             if ensemble.mixture.adapts && ensemble.mixture.has_choice() { (256 / series).clamp(2, 8) } else { 1 };
         let least = (horizon / per_horizon).max(1);
         // Trials must not keep falling on one place in the season.
         let stride = (least..).find(|&stride| are_coprime(stride, history.season())).unwrap_or(least);
-        let reach = ensemble.members.iter().map(|member| member.reach(history)).max().unwrap_or(0);
         Self {
-            keep: (reach + 3 * horizon).max(FEWEST_KEPT),
             stride,
             has_begun: false,
             lanes: vec![Lane { is_expected: true, ..Lane::default() }; series],
@@ -104,16 +105,22 @@ impl Stream {
         self.lanes.len() == series
             && self.lanes.iter().all(lane)
             && self.arrived.iter().chain(&self.expected).all(|&track| track < series)
-            && (1..1 << 40).contains(&self.keep)
     }
 
     pub(crate) fn add_series(&mut self) {
         self.lanes.push(Lane::default());
     }
 
-    /// Drops the open trials of a series whose scale has changed.
-    pub(crate) fn forget(&mut self, track: usize) {
-        self.lanes[track].trials.retain(|trial| trial.learned.is_empty());
+    /// Drops what no longer holds once a series' scale has changed. Errors made on a wrong scale are forgotten too.
+    pub(crate) fn rescaled(&mut self, track: usize, rescaling: Rescaling, ensemble: &mut Ensemble) {
+        match rescaling {
+            Rescaling::Kept => {}
+            Rescaling::Followed => self.lanes[track].trials.retain(|trial| trial.learned.is_empty()),
+            Rescaling::Mended => {
+                self.lanes[track].trials.clear();
+                ensemble.records[track] = Default::default();
+            }
+        }
     }
 
     /// Call it before a series gets a row.
@@ -147,8 +154,13 @@ impl Stream {
         self.expected.drain(..).for_each(|track| self.lanes[track].is_expected = false);
         for &track in &round {
             (self.lanes[track].has_arrived, self.lanes[track].is_expected) = (false, true);
-            if history.tracks[track].len() > self.keep + self.keep / 4 {
-                history.tracks[track].trim(self.keep, &history.layout.covariates);
+            let keep = history.store.retained();
+            if history.tracks()[track].len() > keep + keep / 4 {
+                let rescaling = history.derive(track, |track, cleaning, covariates| {
+                    track.trim(keep, cleaning, covariates);
+                    track.outgrow_scale(cleaning)
+                });
+                self.rescaled(track, rescaling, ensemble);
             }
         }
         self.lacking = round.len();
@@ -156,7 +168,7 @@ impl Stream {
     }
 
     fn open_trials(&mut self, tracks: &[usize], history: &History, ensemble: &Ensemble) {
-        let windows = tracks.iter().map(|&track| Window { track, origin: history.tracks[track].end() });
+        let windows = tracks.iter().map(|&track| Window { track, origin: history.tracks()[track].end() });
         let is_due = |window: &Window| {
             self.lanes[window.track].opened.is_none_or(|last| window.origin.abs_diff(last) >= self.stride as u64)
         };
@@ -186,11 +198,11 @@ impl Stream {
     }
 
     fn end_trials(&mut self, tracks: &[usize], history: &History, ensemble: &mut Ensemble) {
-        let (horizon, series) = (ensemble.horizon, history.tracks.len());
+        let (horizon, series) = (ensemble.horizon, history.tracks().len());
         let (mut windows, mut trials) = (Vec::new(), Vec::new());
         for &track in tracks {
             let open = &mut self.lanes[track].trials;
-            let ended = open.partition_point(|trial| trial.origin + horizon as i64 <= history.tracks[track].end());
+            let ended = open.partition_point(|trial| trial.origin + horizon as i64 <= history.tracks()[track].end());
             windows.extend(open.range(..ended).map(|trial| Window { track, origin: trial.origin }));
             trials.extend(open.drain(..ended));
         }
@@ -201,7 +213,7 @@ impl Stream {
         let (mut targets, mut baseline) = (vec![0.0; horizon], vec![0.0; horizon]);
         let (mut totals, mut scored, mut step) = ([0.0; 3], 0, i64::MIN);
         for ((window, trial), Opinions { mut forecasts, spreads }) in windows.iter().zip(trials).zip(opinions) {
-            let track = &history.tracks[window.track];
+            let track = &history.tracks()[window.track];
             for (index, original) in
                 members.iter().enumerate().filter_map(|(index, member)| Some((index, member.original?)))
             {

@@ -57,10 +57,10 @@ impl Snapshot {
 /// Learning against frozen against seasonal naive, over all rows since the fit.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Scoreboard {
-    snapshots: Vec<Snapshot>,
+    pub(super) snapshots: Vec<Snapshot>,
     /// How often the snapshots have been merged. Each holds two to this power of the recorded rounds.
-    halvings: u8,
-    rounds: u64,
+    pub(super) halvings: u8,
+    pub(super) rounds: u64,
 }
 
 impl Scoreboard {

@@ -102,7 +102,7 @@ fn times_in_other_zones_are_compared_as_instants_and_never_guessed() {
     assert_eq!(seen("2024-01-01T15:30Z", "", json!({"tz": "America/New_York"})).unwrap(), 9.0);
     assert_eq!(seen("2024-01-01 10:30", "Z", json!({"tz": "America/New_York"})).unwrap(), 14.0);
     for (event, suffix) in [("2024-01-01T10:30Z", ""), ("2024-01-01 10:30", "Z")] {
-        assert!(seen(event, suffix, json!({})).unwrap_err().to_string().contains("give --tz"));
+        assert!(seen(event, suffix, json!({})).unwrap_err().to_string().contains("give `tz`"));
     }
     let days = panel("date,y\n2024-01-01,1\n2024-01-02,2\n2024-01-03,3\n", json!({"tz": "America/New_York"}));
     assert_eq!(cells(&last_seen("time\n2024-01-03T01:00Z\n", &days, 1, json!({})).unwrap()), ["1"]);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 
-use foretide::data::model_file::{self, Kind};
+use foretide::data::model_file::{self, Kind, Saved};
 use foretide::{ErrorKind, Forecaster, Learner, Model, Settings};
 use foretide_nn::Rng;
 use rmpv::Value;
@@ -70,7 +70,7 @@ fn sizes(value: &Value, path: Vec<(usize, String)>, found: &mut Vec<Vec<(usize, 
         Value::Array(items) => items.iter().take(12).enumerate().for_each(|(n, item)| descend(n, n.to_string(), item)),
         _ => {}
     }
-    if value.is_array() || value.is_i64() {
+    if !path.is_empty() && (value.is_array() || value.is_i64() || value.is_ext()) {
         found.push(path);
     }
 }
@@ -80,8 +80,20 @@ fn spoil(value: &mut Value, path: &[(usize, String)], rng: &mut Rng) {
         (Value::Map(fields), [(index, _), rest @ ..]) => spoil(&mut fields[*index].1, rest, rng),
         (Value::Array(items), [(index, _), rest @ ..]) => spoil(&mut items[*index], rest, rng),
         (Value::Array(items), []) => items.truncate(if rng.bool() { 0 } else { items.len() / 2 }),
+        (Value::Ext(_, bytes), []) => bytes.truncate(if rng.bool() { 0 } else { bytes.len() / 16 * 8 }),
         (number, _) => *number = rng.choice([0, 1, -1, 7, 1000, 1 << 40, i64::MAX, i64::MIN]).unwrap().into(),
     }
+}
+
+fn file_of(sections: &Value) -> Vec<u8> {
+    let encode = |section| {
+        let mut bytes = Vec::new();
+        rmpv::encode::write_value(&mut bytes, section).unwrap();
+        bytes
+    };
+    let mut file = Vec::new();
+    model_file::write(Kind::Forecaster, &mut sections.as_array().unwrap().iter().map(encode), &mut file).unwrap();
+    file
 }
 
 /// `FORETIDE_FUZZ` sets the number of cases, for longer runs.
@@ -90,15 +102,14 @@ fn a_file_with_a_good_checksum_but_wrong_sizes_is_refused_or_works() {
     let cases = std::env::var("FORETIDE_FUZZ").map_or(100, |cases| cases.parse().unwrap());
     let (mut rng, later, mut panics) = (Rng::with_seed(0), rows(0..2, 170..180, daily), BTreeSet::new());
     let is_refused = |body: &Value| {
-        let Ok(mut model) = Forecaster::from_bytes(&model_file::encode(Kind::Forecaster, body).unwrap()) else {
-            return true;
-        };
+        let Ok(mut model) = Forecaster::from_bytes(&file_of(body)) else { return true };
         let _ = model.forecast(&[80.0]).and_then(|forecast| forecast.table());
         let _ = model.read(Some(&later), None, &()).and_then(|panel| model.update(panel, &()));
         false
     };
     for (name, _) in samples() {
-        let whole: Value = model_file::load(Kind::Forecaster, &sample(model_file::VERSION, name)).unwrap();
+        let model = Forecaster::load(sample(model_file::VERSION, name)).unwrap();
+        let whole = Value::from_iter(model.sections().map(|bytes| rmpv::decode::read_value(&mut &bytes[..]).unwrap()));
         let (mut paths, mut refused) = (Vec::new(), 0);
         sizes(&whole, Vec::new(), &mut paths);
         for _ in 0..cases {

@@ -48,7 +48,6 @@ fn in_blocks<S: Simd, T: Real, const COLS: usize>(
 
 /// The dot product of each of `rows` with each of `cols`.
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "constant bounds keep the sums in registers")]
 fn block<S: Simd, T: Real, const COLS: usize>(
     simd: S,
     rows: [&[T]; BLOCK_ROWS],

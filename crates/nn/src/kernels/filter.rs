@@ -4,7 +4,6 @@
 //! which is applied only when a row is next used.
 
 use fearless_simd::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::{LANES, Vector, load, splat, store};
 
@@ -15,14 +14,14 @@ pub const GROUPS: usize = 4;
 pub type Row = [f32; LANES];
 
 /// What is believed of one row of weights.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 #[repr(align(64))]
 pub struct Belief {
-    mean: Row,
+    pub(crate) mean: Row,
     /// The variance, as a share of the prior's.
-    doubt: Row,
+    pub(crate) doubt: Row,
     /// The mean as it was when last published, and aged since.
-    published: Row,
+    pub(crate) published: Row,
 }
 
 impl Default for Belief {

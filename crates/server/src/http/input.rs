@@ -145,6 +145,6 @@ impl<S: Send + Sync> FromRequest<S> for Batch {
             return Err(Problem::invalid("the body is empty; send the rows in it"));
         }
         let key = headers.get("idempotency-key").filter(|key| !key.is_empty()).map(|key| xxh3_64(key.as_bytes()));
-        Ok(Self { envelope: Envelope { is_json, key, ..Envelope::default() }, body })
+        Ok(Self { envelope: Envelope { is_json, key, ..Envelope::now() }, body })
     }
 }

@@ -1,5 +1,6 @@
 //! The routes, and what happens around every request.
 
+pub(crate) mod connections;
 mod dashboard;
 mod description;
 mod guard;
@@ -25,8 +26,10 @@ use utoipa_axum::routes;
 pub(crate) use guard::Guard;
 
 use crate::problem::{Problem, Result};
+use crate::store::SetAside;
+use crate::threads::alone;
 use crate::{Service, metrics};
-use output::{JSON, typed};
+use output::{JSON, json, typed};
 
 /// The routes that tell nothing of the data, and so need no token.
 const PUBLIC: [&str; 5] = ["/", "/dashboard/script.js", "/dashboard/style.css", "/healthz", "/openapi.json"];
@@ -35,6 +38,7 @@ const METHODS: [Method; 5] = [Method::GET, Method::POST, Method::PUT, Method::DE
 
 pub(crate) fn router(service: Arc<Service>) -> Router {
     let api = OpenApiRouter::with_openapi(description::Api::openapi()).routes(routes!(health)).routes(routes!(measure));
+    let api = api.routes(routes!(list_set_aside));
     let (router, mut description) = api.merge(streams::routes()).merge(learners::routes()).split_for_parts();
     description::complete(&mut description);
     let description = description.to_pretty_json().map(Bytes::from).map_err(Problem::internal);
@@ -74,6 +78,12 @@ async fn surround(State(service): State<Arc<Service>>, request: Request, next: N
 #[utoipa::path(get, path = "/healthz", responses((status = 200, description = "It is", body = String)))]
 async fn health() -> &'static str {
     "ok\n"
+}
+
+/// List the logged batches that a restart could not take
+#[utoipa::path(get, path = "/v1/set-aside", responses((status = 200, description = "Oldest first", body = [SetAside])))]
+async fn list_set_aside(State(service): State<Arc<Service>>) -> Result<Response> {
+    alone(move || json(&service.resources.store.all_set_aside()?)).await
 }
 
 /// Get the metrics, for Prometheus

@@ -47,12 +47,14 @@ async fn list_streams(State(service): Shared) -> Result<Response> {
 }
 
 /// Create a stream, from settings or from a model file
+///
+/// Other settings for a stream that exists change its horizon or its model, and keep its rows.
 #[utoipa::path(
     put, path = "/v1/streams/{name}", params(Named),
     request_body(content((StreamSettings = "application/json"), (ModelFile = "application/octet-stream"))),
     responses(
         (status = 201, description = "It was created", body = StreamStatus),
-        (status = 200, description = "It had been created in just this way", body = StreamStatus),
+        (status = 200, description = "It existed, and now has these settings", body = StreamStatus),
     ),
 )]
 async fn create_stream(State(service): Shared, Name(name): Name, body: Body) -> Result<Response> {

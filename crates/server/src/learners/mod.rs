@@ -3,20 +3,25 @@
 mod settings;
 
 use foretide::{Observer, Table};
-use serde::{Deserialize, Serialize};
+use foretide_codec::{Document, encode, record};
+use foretide_data::model_file::Kind;
+use serde::Serialize;
 use utoipa::ToSchema;
 
 pub(crate) use settings::{Feed, LearnerSettings};
 
 use crate::batch::{Envelope, Receipt};
 use crate::problem::{Problem, Result};
+use crate::schema::{Filed, migrate_model};
 use crate::subject::Subject;
 
-#[derive(Serialize, Deserialize)]
 pub(crate) struct Learner {
-    model: foretide_events::Learner,
+    model: Filed<foretide_events::Learner>,
     feed: Option<Feed>,
 }
+
+record!(Learner { model: "model", feed: "feed" });
+record!(Feed { stream: "stream", join: "join" });
 
 /// A learner, as of its last acknowledged batch.
 #[derive(Clone, Default, Serialize, ToSchema)]
@@ -35,6 +40,8 @@ pub(crate) struct LearnerStatus {
     /// The events learned.
     pub events: u64,
     pub scores: Option<LearnerScores>,
+    /// Logged batches that a restart could not take. `/v1/set-aside` has them.
+    pub set_aside: usize,
     /// Why it is out of service.
     pub error: Option<String>,
     #[serde(skip)]
@@ -59,11 +66,11 @@ impl Learner {
     pub(crate) fn new(settings: LearnerSettings) -> Result<Self> {
         let (settings, feed) = settings.split()?;
         feed.iter().try_for_each(|feed| feed.join.check(None))?;
-        Ok(Self { model: foretide_events::Learner::new(settings)?, feed })
+        Ok(Self { model: Filed(foretide_events::Learner::new(settings)?), feed })
     }
 
     pub(crate) fn from_model(bytes: &[u8]) -> Result<Self> {
-        Ok(Self { model: foretide_events::Learner::from_bytes(bytes)?, feed: None })
+        Ok(Self { model: Filed(foretide_events::Learner::from_bytes(bytes)?), feed: None })
     }
 
     /// The candidates with their predictions beside them.
@@ -88,8 +95,8 @@ impl Subject for Learner {
     type Status = LearnerStatus;
     type Chores = ();
 
-    fn take(&mut self, events: &Table, _: &Envelope, _: &dyn Observer) -> Result<Receipt> {
-        self.model.learn(events)?;
+    fn take(&mut self, events: &Table, envelope: &Envelope, _: &dyn Observer) -> Result<Receipt> {
+        self.model.learn_as_of(events, envelope.arrival().time)?;
         Ok(Receipt::default())
     }
 
@@ -97,8 +104,16 @@ impl Subject for Learner {
         true
     }
 
-    fn status(name: &str, learner: std::result::Result<&Self, &Problem>) -> LearnerStatus {
-        let blank = LearnerStatus { name: name.to_owned(), ..LearnerStatus::default() };
+    fn adjust(&mut self, wanted: Self, is_original: bool) -> Result<bool> {
+        let settings = |learner: &Self| (encode(learner.model.settings()), encode(&learner.feed));
+        if is_original || (wanted.model.scores().is_none() && settings(&wanted) == settings(self)) {
+            return Ok(false);
+        }
+        Err(Problem::conflict("the learner exists with other settings; delete it first"))
+    }
+
+    fn status(name: &str, set_aside: usize, learner: std::result::Result<&Self, &Problem>) -> LearnerStatus {
+        let blank = LearnerStatus { name: name.to_owned(), set_aside, ..LearnerStatus::default() };
         let Self { model, feed } = match learner {
             Ok(learner) => learner,
             Err(problem) => return LearnerStatus { error: Some(problem.error.clone()), ..blank },
@@ -121,5 +136,9 @@ impl Subject for Learner {
 
     fn export(&self) -> Result<Vec<u8>> {
         Ok(self.model.to_bytes()?)
+    }
+
+    fn migrate_format_1(learner: &mut Document<'_>) -> foretide_codec::Result<()> {
+        learner.get("model").map(|model| migrate_model(model, Kind::Events))
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foretide::Join;
 use foretide_data::{DateOrder, Decimal, Reading, Span};
 use foretide_events::{Method, Settings, Task};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
@@ -79,7 +79,7 @@ struct ForecastSource {
 }
 
 /// The stream whose forecasts a learner reads, and how.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(crate) struct Feed {
     pub stream: String,
     pub join: Join,

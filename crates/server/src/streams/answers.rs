@@ -17,7 +17,7 @@ use crate::problem::{Problem, Result};
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub(crate) struct ForecastQuery {
-    /// The series, in the order wanted; by default, all. Several id columns are joined by `/`.
+    /// The series, in the order wanted; by default, all but the retired. Several id columns are joined by `/`.
     #[serde(default)]
     pub id: Vec<String>,
     /// Prediction intervals, in percent.
@@ -77,7 +77,7 @@ impl Stream {
     /// The series that `ids` name, or all.
     pub(super) fn select(&self, ids: &[String]) -> Result<Vec<&Series>> {
         let history = self.history()?;
-        let mut series = Vec::from_iter(history.panel.series.iter().take_while(|_| ids.is_empty()));
+        let mut series = Vec::from_iter(history.series().iter().take_while(|_| ids.is_empty()));
         for id in ids {
             let before = series.len();
             series.extend(history.named(id));
@@ -93,8 +93,15 @@ impl Stream {
     pub(crate) fn forecast(&self, query: &ForecastQuery) -> Result<Forecast> {
         let levels = foretide::check_levels(&query.level).map_err(|error| Problem::from(error).in_field("level"))?;
         let model = self.model()?;
+        let history = self.history()?;
+        let series = match query.id.is_empty() {
+            true => Vec::from_iter(
+                history.store.active(model.horizon()).into_iter().map(|number| &history.series()[number]),
+            ),
+            false => self.select(&query.id)?,
+        };
         // A series whose every value has expired was left out of the fit.
-        let numbers = Vec::from_iter(self.select(&query.id)?.iter().filter_map(|series| model.find(&series.key)));
+        let numbers = Vec::from_iter(series.iter().filter_map(|series| model.find(&series.key)));
         let size = numbers.len() * model.horizon() * (1 + 2 * levels.len());
         limits::check("values in one answer", size, limits::ANSWER_VALUES, "ask for some series by id")?;
         let forecast = model.forecast_series(&numbers, &levels);
@@ -138,7 +145,7 @@ impl Stream {
     pub(crate) fn series_names(&self, query: &SeriesQuery) -> Vec<String> {
         let Some(history) = &self.history else { return Vec::new() };
         let wanted = query.search.as_deref().unwrap_or("").to_lowercase();
-        let names = history.panel.series.iter().map(|series| name(series, history.layout()));
+        let names = history.series().iter().map(|series| name(series, history.layout()));
         names.filter(|name| name.to_lowercase().contains(&wanted)).take(query.limit.unwrap_or(usize::MAX)).collect()
     }
 

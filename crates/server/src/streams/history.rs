@@ -1,10 +1,13 @@
 //! The rows that a stream retains, which its refits learn from. A model keeps only the few that it reads.
+//!
+//! The library's store decides what a row does. This adds the series' names, the counts and the service's limits.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
-use foretide_data::{Covariate, Layout, Panel, Role, Series};
-use serde::{Deserialize, Serialize};
+use foretide_data::store::{self, Store};
+use foretide_data::{Layout, Note, Panel, Series};
+use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::limits;
@@ -15,6 +18,8 @@ use crate::problem::Result;
 pub(crate) struct Changes {
     /// Values for steps that had none.
     pub added: usize,
+    /// Those of them that came after a later row of their series.
+    pub late: usize,
     /// Values that were already stored.
     pub repeated: usize,
     /// Values that replaced another.
@@ -25,42 +30,19 @@ pub(crate) struct Changes {
     pub new_series: usize,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(from = "Saved")]
 pub(crate) struct History {
-    pub panel: Panel,
-    /// The newest steps of each series that are kept.
-    pub retained: usize,
+    pub store: Store,
     /// The series of each id: one for each target.
-    #[serde(skip)]
     by_ids: HashMap<Vec<String>, Vec<usize>>,
-    #[serde(skip)]
     by_name: HashMap<String, Vec<usize>>,
-    #[serde(skip)]
-    pub values: usize,
     /// The pairs of an id and a step that have a value.
-    #[serde(skip)]
     pub rows: usize,
+    /// The steps of all series, gaps included.
+    steps: usize,
 }
 
-#[derive(Deserialize)]
-struct Saved {
-    panel: Panel,
-    retained: usize,
-}
-
-impl From<Saved> for History {
-    fn from(Saved { panel, retained }: Saved) -> Self {
-        let mut history = Self::new(panel.layout, retained);
-        for series in panel.series {
-            let steps = series.start..series.end();
-            let number = history.admit(series);
-            let (values, rows) = history.count(number, steps);
-            (history.values, history.rows) = (history.values + values, history.rows + rows);
-        }
-        history
-    }
-}
+/// Some steps of all the series of some ids.
+type Scope = HashMap<Vec<String>, Range<i64>>;
 
 /// How clients name a series: its ids, and then its target unless the ids are enough, joined by slashes.
 pub(crate) fn name(series: &Series, layout: &Layout) -> String {
@@ -69,193 +51,163 @@ pub(crate) fn name(series: &Series, layout: &Layout) -> String {
     ids.chain(needs_target.then_some(target)).collect::<Vec<_>>().join("/")
 }
 
-fn value_at(series: &Series, step: i64) -> Option<f64> {
-    let value = series.values.get(usize::try_from(step - series.start).ok()?)?;
-    Some(*value).filter(|value| !value.is_nan())
-}
-
-/// The steps and values that are not missing.
-fn present(start: i64, values: &[f64]) -> impl Iterator<Item = (i64, f64)> {
-    (start..).zip(values.iter().copied()).filter(|(_, value)| !value.is_nan())
-}
-
 /// The step after the last that has a value or a covariate.
 fn reach(series: &Series) -> i64 {
     series.start + series.covariates.iter().map(Vec::len).fold(series.values.len(), usize::max) as i64
 }
 
-/// The values, and the covariates that have one for each step.
-fn columns<'a>(series: &'a mut Series, covariates: &[Covariate]) -> impl Iterator<Item = &'a mut Vec<f64>> {
-    let changing = series.covariates.iter_mut().zip(covariates).filter(|(_, kind)| kind.role != Role::Constant);
-    changing.map(|(values, _)| values).chain([&mut series.values])
+fn scope<'a>(stretches: impl Iterator<Item = (&'a Series, Range<i64>)>) -> Scope {
+    let mut scope = Scope::new();
+    for (series, steps) in stretches {
+        let all = scope.entry(series.key.ids().to_vec()).or_insert(steps.clone());
+        *all = all.start.min(steps.start)..all.end.max(steps.end);
+    }
+    scope
 }
 
 impl History {
-    pub(crate) fn new(layout: Layout, retained: usize) -> Self {
-        let (series, by_ids, by_name) = Default::default();
-        Self { panel: Panel { layout, series }, retained, by_ids, by_name, values: 0, rows: 0 }
+    pub(crate) fn new(store: Store) -> Self {
+        let mut history = Self { store, by_ids: HashMap::new(), by_name: HashMap::new(), rows: 0, steps: 0 };
+        history.index(0);
+        let everything = scope(history.series().iter().map(|series| (series, series.start..series.end())));
+        (history.rows, history.steps) = history.count(&everything);
+        history
     }
 
     pub(crate) fn layout(&self) -> &Layout {
-        &self.panel.layout
+        self.store.layout()
+    }
+
+    pub(crate) fn series(&self) -> &[Series] {
+        self.store.entries()
     }
 
     /// The series with this [name], or with these ids.
     pub(crate) fn named(&self, name: &str) -> impl Iterator<Item = &Series> {
-        self.by_name.get(name).into_iter().flatten().map(|&number| &self.panel.series[number])
+        self.by_name.get(name).into_iter().flatten().map(|&number| &self.series()[number])
     }
 
-    fn find(&self, like: &Series) -> Option<usize> {
-        let numbers = self.by_name.get(&name(like, self.layout()))?;
-        numbers.iter().copied().find(|&number| self.panel.series[number].key == like.key)
+    /// Makes the series from the `first` on known by their names.
+    fn index(&mut self, first: usize) {
+        for (number, series) in self.store.entries().iter().enumerate().skip(first) {
+            let ids = series.key.ids();
+            let mut names = vec![name(series, self.store.layout())];
+            names.extend(Some(ids.join("/")).filter(|short| !ids.is_empty() && *short != names[0]));
+            names.into_iter().for_each(|name| self.by_name.entry(name).or_default().push(number));
+            self.by_ids.entry(ids.to_vec()).or_default().push(number);
+        }
     }
 
-    fn admit(&mut self, series: Series) -> usize {
-        let (number, ids) = (self.panel.series.len(), series.key.ids());
-        let mut names = vec![name(&series, self.layout())];
-        names.extend(Some(ids.join("/")).filter(|short| !ids.is_empty() && *short != names[0]));
-        names.into_iter().for_each(|name| self.by_name.entry(name).or_default().push(number));
-        self.by_ids.entry(ids.to_vec()).or_default().push(number);
-        self.panel.series.push(series);
-        number
+    /// The rows within a scope, and all the steps of its series.
+    fn count(&self, scope: &Scope) -> (usize, usize) {
+        let (mut rows, mut steps) = (0, 0);
+        for (ids, within) in scope {
+            let series = self.by_ids.get(ids).into_iter().flatten().map(|&number| &self.series()[number]);
+            let mut filled =
+                Vec::from_iter(series.clone().flat_map(|one| one.present_in(within.clone()).map(|(step, _)| step)));
+            filled.sort();
+            filled.dedup();
+            rows += filled.len();
+            steps += series.map(|one| one.values.len()).sum::<usize>();
+        }
+        (rows, steps)
     }
 
-    /// The values that a series has at `steps`, and how many of them are the only one of their row.
-    fn count(&self, number: usize, steps: Range<i64>) -> (usize, usize) {
-        let all = &self.panel.series;
-        let siblings = self.by_ids[all[number].key.ids()].iter().filter(|&&other| other != number);
-        let is_alone = |step| siblings.clone().all(|&other| value_at(&all[other], step).is_none());
-        let steps = steps.filter(|&step| value_at(&all[number], step).is_some());
-        steps.fold((0, 0), |(values, rows), step| (values + 1, rows + usize::from(is_alone(step))))
-    }
-
-    fn width(&self) -> usize {
-        1 + self.layout().covariates.iter().filter(|covariate| covariate.role != Role::Constant).count()
+    /// Makes a change that keeps within `scope`, and keeps the counts right.
+    fn counted<T>(&mut self, scope: &Scope, change: impl FnOnce(&mut Self) -> T) -> T {
+        let (before, outcome, after) = (self.count(scope), change(self), self.count(scope));
+        (self.rows, self.steps) = (self.rows + after.0 - before.0, self.steps + after.1 - before.1);
+        outcome
     }
 
     /// Checks that rows are within the limits, for a stream that forecasts `horizon` steps.
-    pub(crate) fn check(&self, incoming: &[Series], horizon: usize) -> Result<()> {
-        let (mut count, mut growth) = (self.panel.series.len(), 0);
+    pub(crate) fn check_limits(&self, incoming: &[Series], horizon: usize) -> Result<()> {
+        let (mut joining, mut growth) = (0, 0);
         for new in incoming {
-            let Some(stored) = self.find(new).map(|number| &self.panel.series[number]) else {
-                (count, growth) = (count + 1, growth + (reach(new) - new.start) as usize);
+            let Some(stored) = self.store.find(&new.key).map(|number| &self.series()[number]) else {
+                (joining, growth) = (joining + 1, growth + (reach(new) - new.start) as usize);
                 continue;
             };
-            // A mistyped time must not carry the series so far ahead that retention drops all of it.
-            let believable = foretide_data::limits::longest_gap;
-            let longest = believable(stored.values.len()).min(believable(0).max(self.retained as u64 / 2));
-            self.layout().check_jumps(new, stored.end() - 1, longest)?;
-            growth += (stored.start - new.start).clamp(0, self.retained as i64) as usize;
+            growth += (stored.start - new.start).clamp(0, self.store.retained() as i64) as usize;
             growth += (reach(new) - reach(stored)).max(0) as usize;
         }
-        let split = "split the series among streams";
-        limits::check("series", count, limits::SERIES, split)?;
-        limits::check("steps to forecast over all series", count * horizon, limits::FORECAST_STEPS, split)?;
-        limits::check("new values, gaps included,", growth * self.width(), limits::CELLS, "send fewer rows at a time")
+        if joining > 0 {
+            self.check_size(joining, horizon)?;
+        }
+        let cells = growth * self.store.width();
+        limits::check("new values, gaps included,", cells, limits::CELLS, "send fewer rows at a time")
     }
 
-    /// The first series and step at which the rows would replace a stored value by another.
-    pub(crate) fn first_correction<'a>(&self, incoming: &'a [Series]) -> Option<(&'a Series, i64)> {
-        incoming.iter().find_map(|new| {
-            let stored = &self.panel.series[self.find(new)?];
-            let differs = |&(step, value): &(i64, f64)| value_at(stored, step).is_some_and(|old| old != value);
-            present(new.start, &new.values).find(differs).map(|(step, _)| (new, step))
-        })
+    /// Checks that it can forecast `horizon` steps, with so many series `joining`.
+    pub(crate) fn check_size(&self, joining: usize, horizon: usize) -> Result<()> {
+        let (all, split) = (self.series().len() + joining, "split the series among streams");
+        let check = |active: usize| {
+            limits::check("series", active, limits::SERIES, split)?;
+            limits::check("steps to forecast over all series", active * horizon, limits::FORECAST_STEPS, split)
+        };
+        check(all).or_else(|_| check(self.store.active(horizon).len() + joining))?;
+        limits::check("series, retired ones included,", all, limits::ALL_SERIES, split)
     }
 
-    /// Takes rows as a model's `update` does: a value replaces the stored one, and a missing one replaces nothing.
-    pub(crate) fn merge(&mut self, incoming: &[Series]) -> Changes {
-        let mut changes = Changes::default();
-        for new in incoming {
-            let number = self.find(new).or_else(|| {
-                let (start, _) = present(new.start, &new.values).next()?;
-                let (key, covariates) = (new.key.clone(), vec![Vec::new(); new.covariates.len()]);
-                changes.new_series += 1;
-                Some(self.admit(Series { key, start, values: Vec::new(), covariates, vintages: Vec::new() }))
-            });
-            if let Some(number) = number {
-                self.merge_values(number, new, &mut changes);
-                self.merge_covariates(number, new);
-                self.trim(number);
-            }
-        }
-        let before = self.retained;
-        while self.retained > 1 && self.retained * self.panel.series.len() * self.width() > limits::CELLS {
-            self.retained = self.retained * 3 / 4;
-        }
-        if self.retained < before {
-            (0..self.panel.series.len()).for_each(|number| self.trim(number));
-        }
-        changes
-    }
-
-    fn merge_values(&mut self, number: usize, new: &Series, changes: &mut Changes) {
-        if new.values.is_empty() {
-            return;
-        }
-        let Panel { layout, series } = &mut self.panel;
-        let stored = &mut series[number];
-        let oldest = stored.start.min(stored.end() - self.retained as i64);
-        let first = present(new.start, &new.values).map(|(step, _)| step).find(|&step| step >= oldest);
-        if let Some(first) = first.filter(|&first| first < stored.start) {
-            let earlier = std::iter::repeat_n(f64::NAN, (stored.start - first) as usize);
-            columns(stored, &layout.covariates).for_each(|values| _ = values.splice(..0, earlier.clone()));
-            stored.start = first;
-        }
-        stored.values.resize((stored.end().max(new.end()) - stored.start) as usize, f64::NAN);
-
-        let (values, rows) = self.count(number, new.start..new.end());
-        let stored = &mut self.panel.series[number];
-        for (step, value) in present(new.start, &new.values) {
-            let slot = usize::try_from(step - stored.start).map(|index| &mut stored.values[index]);
-            *match slot.map(|slot| std::mem::replace(slot, value)) {
-                Err(_) => &mut changes.too_old,
-                Ok(old) if old.is_nan() => &mut changes.added,
-                Ok(old) if old == value => &mut changes.repeated,
-                Ok(_) => &mut changes.corrected,
-            } += 1;
-        }
-        let now = self.count(number, new.start..new.end());
-        (self.values, self.rows) = (self.values + now.0 - values, self.rows + now.1 - rows);
-    }
-
-    fn merge_covariates(&mut self, number: usize, new: &Series) {
-        let Panel { layout, series } = &mut self.panel;
-        let stored = &mut series[number];
-        let (start, ahead) = (stored.start, (reach(stored).max(reach(new)) - stored.start) as usize);
-        for ((held, values), covariate) in stored.covariates.iter_mut().zip(&new.covariates).zip(&layout.covariates) {
-            let (length, first) = match covariate.role {
-                Role::Constant => (1, start),
-                Role::Past => (stored.values.len(), new.start),
-                Role::Known => (ahead, new.start),
-            };
-            held.resize(length, f64::NAN);
-            for (step, value) in present(first, values) {
-                if let Some(slot) = usize::try_from(step - start).ok().and_then(|index| held.get_mut(index)) {
-                    *slot = value;
+    /// Takes rows that the store has read.
+    pub(crate) fn take(&mut self, panel: Panel, notes: &mut Vec<Note>) -> Changes {
+        let touched = scope(panel.series.iter().map(|series| (series, series.start..series.end())));
+        let keys = Vec::from_iter(panel.series.iter().map(|series| series.key.clone()));
+        let store::Changes { added, late, repeated, corrected, too_old, new_series, .. } =
+            self.counted(&touched, |history| {
+                let (mut known, value_name) = (history.series().len(), history.layout().value_name().to_owned());
+                let changes = history.store.take(panel, |series| series);
+                // A second target changes the name of every series.
+                if history.layout().value_name() != value_name {
+                    (history.by_ids, history.by_name, known) = Default::default();
                 }
-            }
+                history.index(known);
+                changes
+            });
+        let retained = self.store.retained();
+        // An eighth at a time, so that each row is moved only a few times.
+        self.trim(Vec::from_iter(keys.iter().filter_map(|key| self.store.find(key))), retained + retained / 8);
+        if too_old > 0 {
+            notes.push(
+                format!("did not store {too_old} values from before the {retained} steps that are retained").into(),
+            );
         }
-        if !new.vintages.is_empty() {
-            stored.vintages.splice(..0, new.vintages.iter().filter(|vintage| vintage.step >= start).cloned());
-            stored.vintages.sort_by_key(|vintage| (vintage.step, vintage.issued));
-            stored.vintages.dedup_by_key(|vintage| (vintage.step, vintage.issued));
-        }
+        notes.extend(self.make_room());
+        Changes { added: added + late, late, repeated, corrected, too_old, new_series }
     }
 
-    /// Drops the oldest steps, an eighth at a time, so that each row is moved only a few times.
-    fn trim(&mut self, number: usize) {
-        let series = &self.panel.series[number];
-        if series.values.len() <= self.retained + self.retained / 8 {
-            return;
+    /// Shortens the longest series if the stream holds too many numbers.
+    fn make_room(&mut self) -> Option<Note> {
+        let most = limits::CELLS / self.store.width();
+        if self.steps <= most {
+            return None;
         }
-        let (start, dropped) = (series.end() - self.retained as i64, series.values.len() - self.retained);
-        let (values, rows) = self.count(number, series.start..start);
-        (self.values, self.rows) = (self.values - values, self.rows - rows);
-        let series = &mut self.panel.series[number];
-        columns(series, &self.panel.layout.covariates).for_each(|values| *values = values.split_off(dropped));
-        series.vintages.retain(|vintage| vintage.step >= start);
-        series.start = start;
+        let lengths = Vec::from_iter(self.series().iter().map(|series| series.values.len()));
+        let mut retained = lengths.iter().copied().max()?;
+        // Room is left for the eighth by which each series may outgrow it.
+        while retained > 1 && lengths.iter().map(|&len| len.min(retained)).sum::<usize>() > most - most / 8 {
+            retained -= retained.div_ceil(16);
+        }
+        self.store.retain(retained);
+        self.trim(Vec::from_iter(0..lengths.len()), retained);
+        Some(
+            format!("the stream holds {} numbers, its limit, so it now retains {retained} steps", limits::CELLS).into(),
+        )
+    }
+
+    /// Cuts those of some series that have more than `longest` steps to the steps that are retained.
+    fn trim(&mut self, mut numbers: Vec<usize>, longest: usize) {
+        numbers.retain(|&number| self.series()[number].values.len() > longest);
+        let retained = self.store.retained() as i64;
+        let dropped =
+            numbers.iter().map(|&number| &self.series()[number]).map(|one| (one, one.start..one.end() - retained));
+        self.counted(&scope(dropped), |history| {
+            let (series, layout) = history.store.entries_mut();
+            for number in numbers {
+                let start = series[number].end() - retained;
+                series[number].begin_at(start, &layout.covariates);
+            }
+        });
     }
 }
 
@@ -295,20 +247,21 @@ mod tests {
             retained in prop_oneof![Just(8_usize), Just(1000)],
             rows in prop::collection::vec((0..2, 0..40_i64, prop::array::uniform2(prop::option::of(0..3_i32))), 1..80),
         ) {
-            let (mut history, mut expected) = (History::new(layout(), retained), BTreeMap::new());
+            let (mut history, mut expected) = (History::new(Store::of_entries(layout(), Vec::new())), BTreeMap::new());
+            history.store.retain(retained);
             for (id, step, cells) in rows {
                 let [a, b] = cells.map(|cell| cell.map_or(String::new(), |value| value.to_string()));
                 let row = table(&format!("s{id},{step},{a},{b},{step}\n"));
-                history.merge(&history.layout().panel(Some(&row), None, &mut Vec::new()).unwrap().series);
+                history.take(history.layout().panel(Some(&row), None, &mut Vec::new()).unwrap(), &mut Vec::new());
                 for (target, value) in ["a", "b"].into_iter().zip(cells) {
                     expected.extend(value.map(|value| ((format!("s{id}/{target}"), step), f64::from(value))));
                 }
             }
             let (mut held, mut rows) = (BTreeMap::new(), BTreeSet::new());
-            for series in &history.panel.series {
+            for series in history.series() {
                 let name = name(series, history.layout());
                 prop_assert!(series.values.len() <= retained + retained / 8);
-                for (step, value) in present(series.start, &series.values) {
+                for (step, value) in series.present() {
                     let time = history.layout().calendar.instant(step);
                     prop_assert_eq!(series.covariates[0][(step - series.start) as usize], time as f64);
                     held.insert((name.clone(), time), value);
@@ -318,9 +271,10 @@ mod tests {
                 expected.retain(|key, _| key.0 != name || key.1 >= oldest || held.contains_key(key));
             }
             prop_assert_eq!(&held, &expected);
-            let loaded: History = rmp_serde::from_slice(&rmp_serde::to_vec_named(&history).unwrap()).unwrap();
+            let loaded: History = foretide_codec::decode(&foretide_codec::encode(&history)).unwrap();
             for history in [&history, &loaded] {
-                prop_assert_eq!((history.values, history.rows), (held.len(), rows.len()));
+                let steps = history.series().iter().map(|series| series.values.len()).sum();
+                prop_assert_eq!((history.steps, history.rows), (steps, rows.len()));
             }
         }
     }

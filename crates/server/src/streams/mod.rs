@@ -4,15 +4,16 @@ mod answers;
 mod history;
 mod pictures;
 mod refit;
+mod schema;
 mod settings;
 mod status;
 mod youth;
 
 use std::sync::Arc;
 
-use foretide::{Forecaster, Model, Observer, Panel, Settings, Table};
-use foretide_data::Series;
-use serde::{Deserialize, Serialize};
+use foretide::{Forecaster, Model, Note, Observer, Panel, Settings, Table};
+use foretide_codec::{Document, encode};
+use foretide_data::store::Store;
 
 pub(crate) use answers::{ForecastQuery, RowsQuery, Scores, SeriesQuery};
 pub(crate) use history::Changes;
@@ -20,29 +21,28 @@ pub(crate) use settings::{Names, StreamSettings, names};
 pub(crate) use status::{StreamState, StreamStatus};
 
 use crate::batch::{Envelope, Receipt};
+use crate::notes::{Noting, worded};
 use crate::problem::{Problem, Result};
+use crate::schema::Filed;
 use crate::subject::{Handle, Subject, Tended};
 use history::History;
 use refit::{Fit, Pending, Refit};
 use settings::Plan;
-use youth::{Unvaried, Youth};
+use youth::Youth;
 
 /// A refit waits for at least this many new values.
 const FEWEST_NEW_VALUES: usize = 16;
 
-#[derive(Serialize, Deserialize)]
 pub(crate) struct Stream {
     plan: Plan,
-    /// A young stream is never stored: its log holds all its rows.
-    #[serde(skip)]
     youth: Option<Youth>,
-    unvaried: Vec<Unvaried>,
     history: Option<History>,
-    model: Option<Forecaster>,
+    model: Option<Filed<Forecaster>>,
     /// Whether the model only stands in for the one that was asked for.
     is_simple: bool,
-    /// Why the latest fit failed.
+    /// Why the latest fit failed, and what else it had to say.
     fault: Option<String>,
+    notes: Vec<String>,
     /// How many fits have come due, and how many new values remain until the next.
     fits: u64,
     until_refit: usize,
@@ -51,19 +51,14 @@ pub(crate) struct Stream {
 
 /// A model that needs few rows, and no time to fit.
 fn stand_in(panel: Panel, settings: &Settings) -> Result<Forecaster> {
-    let settings = Settings { horizon: settings.horizon, model: Model::Smoothing, ..Settings::default() };
-    Ok(Forecaster::fit(panel, &settings, &())?)
-}
-
-fn update(model: &mut Forecaster, series: Vec<Series>, observer: &dyn Observer) -> Result<()> {
-    model.update(Panel { layout: model.layout().clone(), series }, observer)?;
-    Ok(())
+    let &Settings { horizon, mask, .. } = settings;
+    Ok(Forecaster::fit(panel, &Settings { horizon, mask, model: Model::Smoothing, ..Settings::default() }, &())?)
 }
 
 impl Stream {
     fn planned(plan: Plan) -> Self {
-        let (youth, unvaried, history, model, fault, pending) = Default::default();
-        Self { plan, youth, unvaried, history, model, is_simple: false, fault, fits: 0, until_refit: 0, pending }
+        let (youth, history, model, fault, notes, pending) = Default::default();
+        Self { plan, youth, history, model, is_simple: false, fault, notes, fits: 0, until_refit: 0, pending }
     }
 
     pub(crate) fn new(settings: StreamSettings) -> Result<Self> {
@@ -77,41 +72,40 @@ impl Stream {
             return Err(Problem::invalid("a stream's rows need times; fit the model on a table with a time column"));
         }
         let plan = Plan { model: model.settings().clone(), refits: false, ..StreamSettings::default().checked()? };
-        let mut history = History::new(model.layout().clone(), plan.retain);
-        let series = Vec::from_iter(model.series().cloned());
-        history.check(&series, model.horizon())?;
-        history.merge(&series);
-        Ok(Self { history: Some(history), model: Some(model), ..Self::planned(plan) })
+        let mut history = History::new(model.store());
+        history.store.retain(plan.retain);
+        history.check_size(0, model.horizon())?;
+        Ok(Self { history: Some(history), model: Some(Filed(model)), ..Self::planned(plan) })
     }
 
-    /// Checks rows against the history alone, since which model is in service at the moment is a matter of timing.
-    fn check(&self, history: &History, table: &Table, series: &[Series]) -> Result<()> {
-        let layout = history.layout();
-        history.check(series, self.plan.model.horizon_on(&layout.calendar))?;
-        if self.unvaried.is_empty() || layout.combines_rows() {
-            return Ok(());
-        }
-        match history.first_correction(series) {
-            None if table.rows() <= series.iter().map(|one| one.values.len()).sum() => Ok(()),
-            _ => self.unvaried.iter().try_for_each(|column| column.check(table)),
-        }
+    fn is_from_model(&self) -> bool {
+        self.history.is_some() && self.youth.is_none() && self.fits == 0
     }
 
-    fn take_young(&mut self, table: &Table, notes: &mut Vec<String>) -> Result<Changes> {
+    /// Reads rows and checks them against the history alone, since which model is in service is a matter of timing.
+    fn read(&self, history: &History, table: &Table, envelope: &Envelope, notes: &mut Vec<Note>) -> Result<Panel> {
+        let (rows, future) = if envelope.is_future { (None, Some(table)) } else { (Some(table), None) };
+        let panel = history.store.read(rows, future, envelope.arrival(), notes)?;
+        // A batch that format 1 logged was acknowledged under its rules.
+        if envelope.arrived.is_some() {
+            history.store.check(&panel, envelope.arrival())?;
+        }
+        history.check_limits(&panel.series, self.plan.model.horizon_on(&panel.layout.calendar))?;
+        Ok(panel)
+    }
+
+    fn take_young(&mut self, table: &Table, envelope: &Envelope, notes: &mut Vec<Note>) -> Result<Changes> {
         let youth = Youth::grown(self.youth.as_ref(), table, &self.plan.reading, notes)?;
-        let mut history = History::new(youth.layout.without_rows(), self.plan.retain);
+        let mut history = History::new(Store::of_entries(youth.layout.clone(), Vec::new()));
+        history.store.retain(self.plan.retain);
         if let Some(earlier) = &self.youth {
-            let panel = history.layout().panel(Some(&earlier.rows), None, &mut Vec::new())?;
-            history.panel.layout.accept(&panel);
-            history.merge(&panel.series);
+            let panel = history.store.read(Some(&earlier.rows), None, envelope.arrival(), &mut Vec::new())?;
+            history.take(panel, &mut Vec::new());
         }
-        let panel = history.layout().panel(Some(table), None, notes)?;
-        self.check(&history, table, &panel.series)?;
-        history.panel.layout.accept(&panel);
-        let changes = history.merge(&panel.series);
+        let changes = history.take(self.read(&history, table, envelope, notes)?, notes);
         // A stream that starts with a long history waits for its proper model.
         let stands_in = youth.has_step && (!youth.is_over || self.model.is_some());
-        self.model = stands_in.then(|| stand_in(history.panel.clone(), &self.plan.model)).transpose()?;
+        self.model = stands_in.then(|| stand_in(history.store.panel(), &self.plan.model)).transpose()?.map(Filed);
         let is_over = youth.is_over;
         (self.history, self.youth, self.is_simple) = (Some(history), Some(youth), stands_in);
         if is_over {
@@ -122,46 +116,73 @@ impl Stream {
 
     /// Fixes the layout, and calls for the first fit.
     fn grow_up(&mut self) {
-        if let Some(youth) = self.youth.take() {
-            self.unvaried = if self.plan.reading.id.is_empty() { youth.unvaried() } else { Vec::new() };
+        if self.youth.take().is_some() {
             self.call_for_fit();
         }
     }
 
     fn call_for_fit(&mut self) {
         let Some(history) = &self.history else { return };
+        let values: usize = history.series().iter().map(|series| series.present().count()).sum();
         self.fits += 1;
-        self.until_refit = (history.values / 2).max(FEWEST_NEW_VALUES);
-        self.pending = Some(Pending { number: self.fits, panel: Arc::new(history.panel.clone()), later: Vec::new() });
+        self.until_refit = (values / 2).max(FEWEST_NEW_VALUES);
+        self.pending = Some(Pending { number: self.fits, panel: Arc::new(history.store.panel()), later: Vec::new() });
     }
 
-    fn take_later(&mut self, series: Vec<Series>, observer: &dyn Observer) -> Result<Changes> {
-        let changes = self.history.as_mut().map(|history| history.merge(&series)).unwrap_or_default();
+    fn take_later(&mut self, panel: Panel, notes: &mut Vec<Note>, observer: &dyn Observer) -> Result<Changes> {
+        // Only the history keeps the rows of the periods in progress.
+        let mut values = panel.clone();
+        values.series.iter_mut().for_each(|series| series.periods = None);
+        let changes = self.history.as_mut().map(|history| history.take(panel, notes)).unwrap_or_default();
         self.until_refit = self.until_refit.saturating_sub(changes.added + changes.corrected);
         if self.until_refit == 0 && self.plan.refits {
             self.call_for_fit();
         } else if let Some(pending) = &mut self.pending {
-            pending.later.push(series.clone());
+            pending.later.push(values.series.clone());
         }
-        if let Some(Err(problem)) = self.model.as_mut().map(|model| update(model, series, observer)) {
-            if problem.status.is_server_error() {
-                return Err(problem);
-            }
-            // The rows are sound, and a model that cannot take them would forecast from stale ones.
-            (self.model, self.fault) = (None, Some(problem.error));
-            self.call_for_fit();
-        }
+        // The rows are stored by now, so a failure must make the worker load the stream again.
+        self.model.as_mut().map(|model| model.follow(values, observer)).transpose().map_err(Problem::internal)?;
         Ok(changes)
     }
 
     fn adopt(&mut self, outcome: Result<Fit>) {
         self.pending = None;
         match outcome {
-            Ok(Fit { model, fault }) => {
-                (self.model, self.is_simple, self.fault) = (Some(model), fault.is_some(), fault)
+            Ok(Fit { model, fault, notes }) => {
+                (self.model, self.is_simple) = (Some(Filed(model)), fault.is_some());
+                (self.fault, self.notes) = (fault, notes);
             }
             Err(problem) => self.fault = Some(problem.error),
         }
+    }
+
+    /// Goes on under another plan that reads rows in the same way. No row is dropped for it.
+    fn replan(&mut self, plan: Plan) -> Result<()> {
+        let Some(history) = &mut self.history else {
+            self.plan = plan;
+            return Ok(());
+        };
+        if encode(&plan.reading) != encode(&self.plan.reading) {
+            let message = "the stream's rows were read with other settings; repeat those, or delete it first";
+            return Err(Problem::conflict(message));
+        }
+        let longest = history.series().iter().map(|series| series.values.len()).max().unwrap_or(0);
+        if plan.retain < longest.min(self.plan.retain) {
+            let message = format!("that would drop stored rows; keep retain at {}", self.plan.retain);
+            return Err(Problem::conflict(message).in_field("retain"));
+        }
+        let horizon = plan.model.horizon_on(&history.layout().calendar);
+        history.check_size(0, horizon)?;
+        let is_other_model = encode(&plan.model) != encode(&self.plan.model);
+        if self.model.as_ref().is_some_and(|model| model.horizon() != horizon) {
+            (self.model, self.is_simple) = (Some(Filed(stand_in(history.store.panel(), &plan.model)?)), true);
+        }
+        history.store.retain(plan.retain);
+        self.plan = plan;
+        if is_other_model && self.youth.is_none() {
+            self.call_for_fit();
+        }
+        Ok(())
     }
 
     /// The history, once it is known what its steps are.
@@ -172,7 +193,7 @@ impl Stream {
 
     fn model(&self) -> Result<&Forecaster> {
         self.history()?;
-        self.model.as_ref().ok_or_else(|| match (&self.pending, &self.fault) {
+        self.model.as_deref().ok_or_else(|| match (&self.pending, &self.fault) {
             (None, Some(fault)) => Problem::conflict(format!("no model could be fitted: {fault}")),
             _ => Problem::unavailable("the first fit is running; try again shortly"),
         })
@@ -185,38 +206,41 @@ impl Subject for Stream {
     type Chores = Option<Refit>;
 
     fn take(&mut self, table: &Table, envelope: &Envelope, observer: &dyn Observer) -> Result<Receipt> {
-        let mut notes = Vec::new();
+        let (mut notes, noting) = (Vec::new(), Noting::new(observer));
         let changes = if !envelope.is_future && (self.history.is_none() || self.youth.is_some()) {
-            self.take_young(table, &mut notes)?
+            self.take_young(table, envelope, &mut notes)?
         } else {
-            let (history, (rows, future)) =
-                (self.history()?, if envelope.is_future { (None, Some(table)) } else { (Some(table), None) });
-            let panel = history.layout().panel(rows, future, &mut notes)?;
-            self.check(history, rows.unwrap_or(&Table::new()), &panel.series)?;
+            let panel = self.read(self.history()?, table, envelope, &mut notes)?;
             self.grow_up();
-            self.history.iter_mut().for_each(|history| history.panel.layout.accept(&panel));
-            self.take_later(panel.series, observer)?
+            self.take_later(panel, &mut notes, &noting)?
         };
+        let notes = notes.iter().map(worded).chain(noting.into_notes()).collect();
         Ok(Receipt { values: Some(changes), notes, ..Receipt::default() })
+    }
+
+    fn adjust(&mut self, wanted: Self, is_original: bool) -> Result<bool> {
+        if self.is_from_model() || wanted.is_from_model() {
+            let message = "the stream exists, and a model file cannot replace it or be changed; delete it first";
+            return if is_original { Ok(false) } else { Err(Problem::conflict(message)) };
+        }
+        let has_changed = encode(&wanted.plan) != encode(&self.plan);
+        has_changed.then(|| self.replan(wanted.plan)).transpose().map(|_| has_changed)
     }
 
     fn counts_repeats(&self) -> bool {
         self.plan.reading.duplicates.is_some() && !self.plan.keeps_last()
     }
 
-    fn status(name: &str, stream: std::result::Result<&Self, &Problem>) -> StreamStatus {
-        StreamStatus::new(name, stream)
+    fn status(name: &str, set_aside: usize, stream: std::result::Result<&Self, &Problem>) -> StreamStatus {
+        StreamStatus::new(name, set_aside, stream)
     }
 
     fn export(&self) -> Result<Vec<u8>> {
-        // The history, and not the model, has been keeping the rows of the periods in progress.
-        let mut model = self.model()?.clone();
-        model.update(Panel { layout: self.history()?.layout().clone(), series: Vec::new() }, &())?;
-        Ok(model.to_bytes()?)
+        Ok(self.model()?.detached_from(&self.history()?.store).to_bytes()?)
     }
 
-    fn is_storable(&self) -> bool {
-        self.youth.is_none()
+    fn migrate_format_1(stream: &mut Document<'_>) -> foretide_codec::Result<()> {
+        schema::migrate_format_1(stream)
     }
 
     fn tend(handle: &Handle<Self>, refit: &mut Option<Refit>) -> Tended {

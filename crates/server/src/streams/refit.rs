@@ -8,10 +8,10 @@ use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
 use foretide::{Forecaster, Observer, Panel, Settings};
-use foretide_data::Series;
-use serde::{Deserialize, Serialize};
+use foretide_data::{Layout, Series};
 
-use super::{Stream, stand_in, update};
+use super::{Stream, stand_in};
+use crate::notes::Noting;
 use crate::problem::{Result, contained};
 use crate::subject::{Handle, Tended};
 use crate::threads::{Pace, spawn_alone};
@@ -23,7 +23,6 @@ const QUICK_VALUES: usize = 150;
 const SLICE: Duration = Duration::from_millis(5);
 
 /// A fit that is due.
-#[derive(Serialize, Deserialize)]
 pub(crate) struct Pending {
     /// Which of the stream's fits it is. A later one takes its place.
     pub number: u64,
@@ -47,6 +46,7 @@ pub(crate) struct Fit {
     pub model: Forecaster,
     /// Why the model that was asked for could not be fitted, if this one stands in for it.
     pub fault: Option<String>,
+    pub notes: Vec<String>,
 }
 
 impl Drop for Refit {
@@ -56,11 +56,14 @@ impl Drop for Refit {
 }
 
 fn fit(panel: &Panel, settings: &Settings, must_answer: bool, pace: &Pace) -> Result<Fit> {
-    match contained(|| Ok(Forecaster::fit(panel.clone(), settings, pace)?)) {
-        Ok(model) => Ok(Fit { model, fault: None }),
-        Err(problem) if must_answer && !pace.cancelled() => {
-            Ok(Fit { model: contained(|| stand_in(panel.clone(), settings))?, fault: Some(problem.error) })
-        }
+    let noting = Noting::new(pace);
+    match contained(|| Ok(Forecaster::fit(panel.clone(), settings, &noting)?)) {
+        Ok(model) => Ok(Fit { model, fault: None, notes: noting.into_notes() }),
+        Err(problem) if must_answer && !pace.cancelled() => Ok(Fit {
+            model: contained(|| stand_in(panel.clone(), settings))?,
+            fault: Some(problem.error),
+            notes: Vec::new(),
+        }),
         Err(problem) => Err(problem),
     }
 }
@@ -87,7 +90,7 @@ impl Refit {
     }
 
     /// Gives the new model some of the later batches, and returns it once it has had all.
-    fn catch_up(&mut self, later: &[Vec<Series>]) -> Result<Option<Fit>> {
+    fn catch_up(&mut self, layout: &Layout, later: &[Vec<Series>]) -> Result<Option<Fit>> {
         if self.fit.is_none() {
             let Ok(outcome) = self.outcome.try_recv() else { return Ok(None) };
             (self.fit, self.lacking) = (Some(outcome?), later.len());
@@ -96,7 +99,8 @@ impl Refit {
         let deadline = Instant::now() + SLICE;
         // Each slice must gain on the writers, however fast they are.
         while self.taken < later.len() && (Instant::now() < deadline || later.len() - self.taken >= self.lacking) {
-            contained(|| update(model, later[self.taken].clone(), &*self.pace))?;
+            let rows = Panel { layout: layout.clone(), series: later[self.taken].clone() };
+            contained(|| Ok(model.follow(rows, &*self.pace)?))?;
             self.taken += 1;
         }
         self.lacking = later.len() - self.taken;
@@ -110,7 +114,8 @@ pub(super) fn tend(handle: &Handle<Stream>, refit: &mut Option<Refit>) -> Tended
         let due = state.as_ref().ok().and_then(|stream| Some((stream, stream.pending.as_ref()?)));
         refit.take_if(|refit| due.is_none_or(|(_, pending)| pending.number != refit.number));
         let (stream, pending) = due?;
-        refit.get_or_insert_with(|| Refit::start(handle, stream, pending)).catch_up(&pending.later).transpose()
+        let layout = stream.history.as_ref()?.layout();
+        refit.get_or_insert_with(|| Refit::start(handle, stream, pending)).catch_up(layout, &pending.later).transpose()
     });
     let Some(outcome) = outcome else {
         return if refit.as_ref().is_some_and(|refit| refit.fit.is_some()) {
@@ -121,7 +126,7 @@ pub(super) fn tend(handle: &Handle<Stream>, refit: &mut Option<Refit>) -> Tended
     };
     *refit = None;
     match &outcome {
-        Ok(Fit { model, fault }) => tracing::info!(model = model.summary(), fault, "fitted"),
+        Ok(Fit { model, fault, .. }) => tracing::info!(model = model.summary(), fault, "fitted"),
         Err(problem) => tracing::warn!(%problem, "the fit failed, so the last model stays"),
     }
     handle.change(|state| state.as_mut().map(|stream| stream.adopt(outcome)).ok());

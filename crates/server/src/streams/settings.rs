@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foretide::{Learner, Model, Settings};
 use foretide_data::{DateOrder, Decimal, Duplicates, Reading};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
@@ -34,6 +34,8 @@ pub(crate) struct StreamSettings {
     effort: Option<f32>,
     /// The seed of all random choices.
     seed: Option<u64>,
+    /// Whether to mask values far outside a series' range until they prove real. The default is true.
+    mask: Option<bool>,
     /// The model's own settings, such as `{"layers": 3}`.
     set: Option<BTreeMap<String, Value>>,
     /// The newest steps of each series that are stored, and that refits learn from. The default is 100,000.
@@ -85,7 +87,6 @@ pub(crate) fn names(names: Option<Names>) -> Vec<String> {
 }
 
 /// The settings, checked.
-#[derive(Serialize, Deserialize)]
 pub(crate) struct Plan {
     pub model: Settings,
     pub reading: Reading,
@@ -109,6 +110,7 @@ impl StreamSettings {
             lookback: self.lookback,
             effort: self.effort.unwrap_or(usual.effort),
             seed: self.seed.unwrap_or(usual.seed),
+            mask: self.mask.unwrap_or(usual.mask),
             set: self.set.unwrap_or_default(),
         };
         let reading = Reading {

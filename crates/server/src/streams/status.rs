@@ -52,13 +52,17 @@ pub(crate) struct StreamStatus {
     pub model: Option<String>,
     /// How its forecasts have fared since it was fitted.
     pub scores: Option<Scores>,
+    /// What the latest fit had to say, such as the values that it masked.
+    pub notes: Vec<String>,
+    /// Logged batches that a restart could not take. `/v1/set-aside` has them.
+    pub set_aside: usize,
     /// Why the stream or its latest fit failed.
     pub error: Option<String>,
 }
 
 impl StreamStatus {
-    pub(super) fn new(name: &str, stream: Result<&Stream, &Problem>) -> Self {
-        let blank = Self { name: name.to_owned(), ..Self::default() };
+    pub(super) fn new(name: &str, set_aside: usize, stream: Result<&Stream, &Problem>) -> Self {
+        let blank = Self { name: name.to_owned(), set_aside, ..Self::default() };
         let stream = match stream {
             Ok(stream) => stream,
             Err(problem) => return Self { state: StreamState::Failed, error: Some(problem.error.clone()), ..blank },
@@ -76,13 +80,14 @@ impl StreamStatus {
             fitting: stream.pending.is_some(),
             fits: stream.fits,
             observations: history.map_or(0, |history| history.rows),
-            series: history.map_or(0, |history| history.panel.series.len()),
-            retain: history.map_or(stream.plan.retain, |history| history.retained),
+            series: history.map_or(0, |history| history.series().len()),
+            retain: history.map_or(stream.plan.retain, |history| history.store.retained()),
             calendar: stream.history().ok().map(|history| history.layout().calendar.to_string()),
             columns: columns.map(|column| (column.name, column.role.to_owned())).collect(),
             horizon: model.map(|model| model.horizon()).or(stream.plan.model.horizon),
             model: model.map(|model| model.summary()),
             scores: model.and_then(|model| Some(Scores::new(&model.scoreboard().total()?, model))),
+            notes: stream.notes.clone(),
             error: stream.fault.clone(),
             ..blank
         }

@@ -1,8 +1,7 @@
 //! A stream's first rows. Few rows can mislead about the columns and the calendar, so all are read anew at each batch.
 
-use foretide_data::words::{of_name, quote};
-use foretide_data::{Column, Duplicates, Layout, Panel, Reading, Table, TimeColumns};
-use serde::{Deserialize, Serialize};
+use foretide_data::words::of_name;
+use foretide_data::{Column, Duplicates, Layout, Note, Panel, Reading, Table, TimeColumns};
 
 use crate::problem::{Problem, Result};
 
@@ -21,7 +20,7 @@ pub(crate) struct Youth {
     /// Whether the rows show the calendar's step. Until then, the layout has one that is made up.
     pub has_step: bool,
     pub is_over: bool,
-    cells_read: usize,
+    pub cells_read: usize,
 }
 
 fn joined(earlier: &Table, later: &Table) -> foretide::Result<Table> {
@@ -57,12 +56,7 @@ fn is_long(panel: &Panel) -> bool {
 
 impl Youth {
     /// Understands the `earlier` rows and the `new` ones together.
-    pub(crate) fn grown(
-        earlier: Option<&Self>,
-        new: &Table,
-        reading: &Reading,
-        notes: &mut Vec<String>,
-    ) -> Result<Self> {
+    pub(crate) fn grown(earlier: Option<&Self>, new: &Table, reading: &Reading, notes: &mut Vec<Note>) -> Result<Self> {
         let rows = earlier.map_or_else(|| Ok(new.clone()), |earlier| joined(&earlier.rows, new))?;
         let cells_read = earlier.map_or(0, |earlier| earlier.cells_read) + rows.rows() * rows.columns().len();
         let mut remarks = Vec::new();
@@ -104,40 +98,5 @@ impl Youth {
         };
         let stepless = || Some((false, without_step(rows, &guess)?, false));
         panel.map(|panel| (is_long(&panel), panel.layout, true)).or_else(stepless)
-    }
-
-    /// The unused columns that have had one value.
-    pub(crate) fn unvaried(&self) -> Vec<Unvaried> {
-        let unused = self.layout.columns().into_iter().filter(|column| column.role == "unused");
-        let unvaried = |name: String| {
-            let column = Unvaried { value: self.rows.column(&name)?.text(0).into_owned(), name };
-            column.first_other(&self.rows).is_none().then_some(column)
-        };
-        unused.filter_map(|column| unvaried(column.name)).collect()
-    }
-}
-
-/// A column that had one value throughout youth. It may be an id whose other series had not yet come.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Unvaried {
-    name: String,
-    value: String,
-}
-
-impl Unvaried {
-    fn first_other(&self, rows: &Table) -> Option<usize> {
-        let column = rows.column(&self.name)?;
-        (0..rows.rows()).find(|&row| column.text(row) != self.value)
-    }
-
-    /// Call it for rows that would overwrite others. It refuses them if they look like those of another series.
-    pub(crate) fn check(&self, rows: &Table) -> Result<()> {
-        let Some(row) = self.first_other(rows) else { return Ok(()) };
-        let (name, value) = (quote(&self.name), quote(&self.value));
-        let message = format!(
-            "column {name} was always {value}, so it was not taken for an id, and this row would overwrite that \
-             series; create the stream again with the setting id"
-        );
-        Err(rows.error_at(row, message).into())
     }
 }

@@ -1,0 +1,57 @@
+//! Rows that are cut from a series, or laid over one for a single forecast.
+
+use std::ops::Range;
+
+use foretide_data::{Covariate, Role, Series};
+
+use super::{History, Track};
+
+/// The rows of `series` at `steps`, with its known covariates for `ahead` steps more.
+pub(crate) fn excerpt(series: &Series, steps: Range<i64>, ahead: usize, covariates: &[Covariate]) -> Series {
+    let start = steps.start.max(series.start);
+    let cut = |values: &[f64], end: i64| {
+        let [from, to] = [start, end.max(start)].map(|step| ((step - series.start) as usize).min(values.len()));
+        values[from..to].to_vec()
+    };
+    let cut_covariate = |(values, covariate): (&Vec<f64>, &Covariate)| match covariate.role {
+        Role::Constant => values.clone(),
+        Role::Past => cut(values, steps.end),
+        Role::Known => cut(values, steps.end + ahead as i64),
+    };
+    let issues =
+        [start, steps.end + ahead as i64].map(|step| series.vintages.partition_point(|vintage| vintage.step < step));
+    Series {
+        values: cut(&series.values, steps.end),
+        covariates: series.covariates.iter().zip(covariates).map(cut_covariate).collect(),
+        vintages: series.vintages[issues[0]..issues[1].max(issues[0])].to_vec(),
+        ..series.blank(start)
+    }
+}
+
+impl History {
+    /// Makes a series end where `given` does, with its values in place of those stored, and returns its number. The
+    /// stored rows stay if they are near that end. `None` for an unknown series without a value.
+    pub(crate) fn overlay(&mut self, mut given: Series) -> Option<usize> {
+        let (keep, cleaning) = (self.store.retained(), self.cleaning);
+        let known = self.store.find(&given.key);
+        let number = known.or_else(|| self.store.admit(&given, Track::unscaled, &mut Default::default()))?;
+        let (tracks, layout) = self.store.entries_mut();
+        let (track, covariates) = (&mut tracks[number], &layout.covariates);
+        let is_near = given.end() - given.start.min(track.end()) < keep as i64;
+        if given.values.is_empty() {
+            track.series.merge_covariates(&given, i64::MIN..track.end() + keep as i64, covariates);
+        } else if track.len() > 0 && given.start > track.start() && is_near {
+            track.series.merge(&given, i64::MIN..i64::MAX, keep, covariates);
+            track.series.values.truncate((given.end() - track.start()) as usize);
+            track.revise(cleaning, covariates);
+        } else {
+            // Known covariates that were stored for the steps ahead serve where the new rows give none.
+            let ahead = given.end()..given.end() + keep as i64;
+            let own = given.clone();
+            given.merge_covariates(&track.series, ahead.clone(), covariates);
+            given.merge_covariates(&own, ahead, covariates);
+            *track = Track::new(given, cleaning, covariates);
+        }
+        Some(number)
+    }
+}

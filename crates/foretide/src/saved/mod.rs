@@ -1,0 +1,132 @@
+//! A forecaster's file: a manifest, and then its series in blocks, which are written and read side by side.
+//!
+//! The `schema` module beside each type gives the stored names of its fields.
+
+mod format_1;
+
+use std::sync::Arc;
+
+use foretide_codec::{Fault, by_serde, decode, encode, record, wire, write_fields};
+use foretide_data::model_file::{Kind, Saved, Sections};
+use foretide_data::store::{Register, Store};
+use foretide_data::{Layout, limits};
+use rayon::prelude::*;
+
+use crate::ensemble::{Ensemble, Record};
+use crate::history::{Cleaning, History, Track};
+use crate::stream::{Lane, Stream};
+use crate::{Forecaster, Join, Result, Settings};
+
+const SERIES_IN_A_BLOCK: usize = 1024;
+
+by_serde!(Settings, Join);
+
+/// All but the series.
+struct Manifest {
+    settings: Settings,
+    layout: Layout,
+    register: Register,
+    seasons: Vec<usize>,
+    ensemble: Ensemble,
+    stream: Stream,
+    skill: Option<f64>,
+}
+
+record!(Manifest {
+    settings: "settings",
+    layout: "layout",
+    register: "register",
+    seasons: "seasons",
+    ensemble: "ensemble",
+    stream: "stream",
+    skill: "skill",
+});
+
+/// All that a model holds of one series.
+struct Entry {
+    track: Track,
+    record: Record,
+    lane: Lane,
+}
+
+record!(Entry { track: "track", record: "record", lane: "lane" });
+
+impl Forecaster {
+    fn manifest(&self) -> Vec<u8> {
+        let Self { settings, history: History { store, seasons, cleaning: _ }, ensemble, stream, skill } = self;
+        let (layout, register) = (store.layout(), store.register());
+        let mut bytes = Vec::new();
+        let out = &mut bytes;
+        write_fields!(
+            out, settings: "settings", layout: "layout", register: "register", seasons: "seasons",
+            ensemble: "ensemble", stream: "stream", skill: "skill",
+        );
+        bytes
+    }
+
+    fn block(&self, index: usize) -> Vec<u8> {
+        let tracks = self.history.tracks();
+        let numbers = index * SERIES_IN_A_BLOCK..tracks.len().min((index + 1) * SERIES_IN_A_BLOCK);
+        let mut bytes = Vec::new();
+        let out = &mut bytes;
+        wire::write_len(numbers.len(), out);
+        for number in numbers {
+            let (track, record, lane) = (&tracks[number], &self.ensemble.records[number], &self.stream.lanes[number]);
+            write_fields!(out, track: "track", record: "record", lane: "lane");
+        }
+        bytes
+    }
+}
+
+impl Saved for Forecaster {
+    const KIND: Kind = Kind::Forecaster;
+
+    fn sections(&self) -> impl Iterator<Item = Vec<u8>> {
+        let blocks = self.history.tracks().len().div_ceil(SERIES_IN_A_BLOCK);
+        let wave = 2 * rayon::current_num_threads();
+        let encode_wave = move |first: usize| -> Vec<Vec<u8>> {
+            (first..blocks.min(first + wave)).into_par_iter().map(|index| self.block(index)).collect()
+        };
+        [self.manifest()].into_iter().chain((0..blocks).step_by(wave).flat_map(encode_wave))
+    }
+
+    fn from_sections(sections: Sections<'_>) -> Result<Self> {
+        let disagreement = || Fault::new("its parts do not agree");
+        let manifest = decode(&sections.next().ok_or_else(disagreement)??)?;
+        let Manifest { settings, layout, register, seasons, mut ensemble, mut stream, skill } = manifest;
+        settings.model.require()?;
+        if !seasons.iter().all(|season| (1..=limits::ROWS).contains(season)) {
+            return Err(disagreement().into());
+        }
+        let cleaning = Cleaning::for_users(&seasons, &settings);
+        let read_block = |(index, bytes): (usize, Result<Vec<u8>>)| {
+            let mut entries: Vec<Entry> = decode(&bytes?)?;
+            let is_whole = entries.iter_mut().all(|entry| entry.track.restore(cleaning, &layout));
+            if is_whole { Ok((index, entries)) } else { Err(disagreement().into()) }
+        };
+        let mut blocks = sections.enumerate().par_bridge().map(read_block).collect::<Result<Vec<_>>>()?;
+        blocks.sort_unstable_by_key(|(index, _)| *index);
+
+        let count = blocks.iter().map(|(_, entries)| entries.len()).sum();
+        let mut tracks = Vec::with_capacity(count);
+        ensemble.records.reserve_exact(count);
+        stream.lanes.reserve_exact(count);
+        for Entry { track, record, lane } in blocks.into_iter().flat_map(|(_, entries)| entries) {
+            tracks.push(track);
+            ensemble.records.push(record);
+            stream.lanes.push(lane);
+        }
+        let history = History { store: Store::restore(layout, tracks, register)?, seasons, cleaning };
+        let is_whole = count > 0
+            && (1..1 << 40).contains(&history.store.retained())
+            && ensemble.restore(&history)
+            && stream.is_whole(&ensemble);
+        if is_whole { Ok(Self { settings, history, ensemble, stream, skill }) } else { Err(disagreement().into()) }
+    }
+
+    fn from_format_1(body: &[u8]) -> foretide_codec::Result<Vec<Vec<u8>>> {
+        let (manifest, entries) = format_1::migrate(body)?;
+        let blocks = entries.chunks(SERIES_IN_A_BLOCK).map(|block| encode(&Arc::<[_]>::from(block)));
+        Ok([encode(&manifest)].into_iter().chain(blocks).collect())
+    }
+}
