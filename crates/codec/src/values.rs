@@ -8,6 +8,9 @@ use rmp::{Marker, decode, encode};
 use crate::wire::{self, marker, take};
 use crate::{Fault, Result, Stored};
 
+/// Long lists are mostly loaded to be added to, and moving each for its first new item would cost more than the rest.
+const MOST_SPARE_ITEMS: usize = 8;
+
 macro_rules! integers {
     ($write:ident as $wide:ty: $($type:ty),*) => {$(
         impl Stored for $type {
@@ -50,7 +53,9 @@ macro_rules! float {
                 let header = decode::read_ext_meta(input).map_err(|_| misfit())?;
                 match take(header.size as usize, input)?.as_chunks() {
                     (items, []) if header.typeid == $extension => {
-                        Ok(items.iter().copied().map(Self::from_le_bytes).collect())
+                        let mut list = Vec::with_capacity(items.len() + (items.len() / 32).min(MOST_SPARE_ITEMS));
+                        list.extend(items.iter().copied().map(Self::from_le_bytes));
+                        Ok(list)
                     }
                     _ => Err(misfit()),
                 }

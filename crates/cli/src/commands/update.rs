@@ -43,6 +43,8 @@ impl Update {
             update += followed;
         }
         let scores = model.scoreboard().total();
+        // The process is about to end, and freeing many series one by one would only delay that.
+        std::mem::forget(model);
         global.note(update);
         scores.iter().for_each(|scores| global.note(format_args!("since the fit, {scores}")));
         if global.json && !follows { output::json(&json!({ "update": update, "scoreboard": scores })) } else { Ok(()) }
