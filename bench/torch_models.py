@@ -36,6 +36,11 @@ def uniform(*shape: int) -> nn.Parameter:
     return nn.Parameter(torch.empty(shape).uniform_(-1, 1) / shape[-2] ** 0.5)
 
 
+def mix(weights: Tensor, x: Tensor) -> Tensor:
+    """A product over the first axis. Unlike `tensordot`, `@` follows autocast."""
+    return (weights @ x.flatten(1)).view_as(x)
+
+
 class Lamee(nn.Module):
     def __init__(self, lookback: int, horizon: int, channels: int) -> None:
         super().__init__()
@@ -50,9 +55,9 @@ class Lamee(nn.Module):
         t = f = F.pad(x, (0, self.horizon))
         trend = torch.zeros(())
         for layer, (time, bins, across) in enumerate(zip(self.time, self.bins, self.across, strict=True)):
-            t = t + F.gelu(torch.tensordot(across[0], t @ time, 1))
+            t = t + F.gelu(mix(across[0], t @ time))
             z = f @ self.dft @ torch.cat([bins, times_i(bins)])
-            z = torch.tensordot(across[1], z, 1) + torch.tensordot(across[2], times_i(z), 1)
+            z = mix(across[1], z) + mix(across[2], times_i(z))
             f = f + F.gelu(z @ self.inverse)
             if layer == 0:
                 trend = f @ self.average

@@ -22,6 +22,7 @@ from ._options import (
     FitOptions,
     InspectOptions,
     Levels,
+    Point,
     RunOptions,
     encode,
     listed,
@@ -37,7 +38,11 @@ def forecast(
     horizon: int | None = None,
     *,
     level: Levels = None,
-    model: str = "auto",
+    quantiles: Levels = None,
+    point: Point = "auto",
+    cumulative: bool = False,
+    paths: int = 0,
+    model: str | Iterable[str] = "auto",
     future: Data | None = None,
     **options: Unpack[ClusterOptions],
 ) -> Frame:
@@ -47,7 +52,11 @@ def forecast(
         data: A pandas, polars or pyarrow frame, a NumPy array, a file's path, a Spark DataFrame or a Ray Dataset.
         horizon: Steps to forecast. By default it follows the calendar, such as 24 for hours and 12 for months.
         level: Prediction intervals, in percent.
-        model: "auto", or one model such as "lamee", "deeptime", "ridge" or "ets".
+        quantiles: Quantiles, such as 0.9.
+        point: What the forecast's own column holds. "auto" is the mean for intermittent demand, and else the median.
+        cumulative: Give the totals from the first step through each, as over a lead time.
+        paths: Give this many sample paths of each series, numbered in the column `path`.
+        model: "auto", another model such as "lamee", "deeptime", "ridge" or "ets", or several.
         future: The future values of known covariates.
         options: As for `fit`. On Ray and Spark, also `partitions` and `sample`.
 
@@ -61,13 +70,17 @@ def forecast(
     0      sold 2025-01-01             0.0
     1      sold 2025-02-01             1.0
     """
-    settings = _options.settings(horizon, model, options)
+    models = listed(model) or ["auto"]
+    settings = _options.settings(horizon, models[0], options)
+    request = _options.request(level, quantiles, point, cumulative)
     if is_spread(data):
         from . import _cluster
 
+        if len(models) > 1 or paths or request != _options.request(level, None, "auto", False):
+            raise SettingsError("on Ray and Spark, forecast takes one model, and no quantiles, point, totals or paths")
         return _cluster.run(data, future, settings, {"forecast": {"levels": listed(level)}}, options)
     job, kind, rows = prepare(data, future, options, FitOptions)
-    return kind.give(_native.forecast(job, rows, settings, encode(listed(level))))
+    return kind.give(_native.forecast(job, rows, settings, encode(models), encode({**request, "paths": paths})))
 
 
 def backtest(
@@ -77,6 +90,9 @@ def backtest(
     windows: int = 1,
     step: int | None = None,
     level: Levels = None,
+    quantiles: Levels = None,
+    point: Point = "auto",
+    cumulative: bool = False,
     model: str | Iterable[str] = "auto",
     scores: Literal["overall", "series", "step"] | None = None,
     future: Data | None = None,
@@ -87,7 +103,7 @@ def backtest(
     The model is fitted on the rows before the first cutoff, and takes later rows as `Forecaster.update` would.
 
     Args:
-        data, horizon, level, future, options: As for `forecast`.
+        data, horizon, level, quantiles, point, cumulative, future, options: As for `forecast`.
         windows: Blocks to forecast. The last ends at the series' last row.
         step: Rows between their starts. By default it is the horizon.
         model: One model, or several to compare.
@@ -102,7 +118,7 @@ def backtest(
     (504, ['airport', 'time', 'cutoff', 'temperature', 'ridge', 'naive'])
     """
     settings = _options.settings(horizon, "auto", options)
-    folds = _options.folds(windows, step, level, model)
+    folds = _options.folds(windows, step, level, model) | _options.request(level, quantiles, point, cumulative)
     if is_spread(data):
         from . import _cluster
 

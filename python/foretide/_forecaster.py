@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from . import _native, _options
 from ._frames import Input, Kind, source
 from ._job import Job
-from ._options import Columns, FitOptions, ForecasterFeatureOptions, Levels, RunOptions, encode, listed, texts
+from ._options import Columns, FitOptions, ForecasterFeatureOptions, Levels, Point, RunOptions, encode, listed, texts
 from ._plots import Explanation, Plot
 
 if TYPE_CHECKING:
@@ -90,20 +90,29 @@ class Forecaster:
         self._options = {name: value for name, value in options.items() if name in RunOptions.__annotations__}
 
     def forecast(
-        self, data: Data | None = None, *, horizon: int | None = None, level: Levels = None, future: Data | None = None
+        self,
+        data: Data | None = None,
+        *,
+        horizon: int | None = None,
+        level: Levels = None,
+        quantiles: Levels = None,
+        point: Point = "auto",
+        cumulative: bool = False,
+        paths: int = 0,
+        future: Data | None = None,
     ) -> Any:
         """Forecasts after the model's own last rows, or after those of `data`. It learns nothing.
 
         Args:
             data: Rows of any series, even of those that it has never seen. The result is then of this kind of table.
             horizon: Fewer steps than it was fitted for.
-            level: Prediction intervals, in percent.
+            level, quantiles, point, cumulative, paths: As for `foretide.forecast`.
             future: The future values of known covariates.
         """
         table = None if data is None else Input(data)
         kind, rows = (self._kind, None) if table is None else (table.kind, table.source)
-        job = Job(self._options)
-        return kind.give(self._native.forecast(job, rows, source(future), encode(horizon), encode(listed(level))))
+        request = encode({**_options.request(level, quantiles, point, cumulative), "paths": paths})
+        return kind.give(self._native.forecast(Job(self._options), rows, source(future), encode(horizon), request))
 
     def update(self, data: Data | None = None, *, future: Data | None = None, all_new: bool = False) -> Update:
         """Takes new rows, and learns from them in order of time. The cost does not grow with the history.
@@ -114,6 +123,15 @@ class Forecaster:
         Where rows are summed or averaged, a batch that repeats an earlier one counts once, unless `all_new`.
         """
         return json.loads(self._native.update(Job(self._options), source(data), source(future), all_new))
+
+    def fitted(self) -> Any:
+        """The rows that it keeps, each with its forecast from the step before and the `residual`.
+
+        >>> import foretide
+        >>> list(foretide.fit(foretide.example(), model="ridge").fitted().columns)
+        ['airport', 'time', 'temperature', 'ridge', 'residual']
+        """
+        return self._kind.give(self._native.fitted(Job(self._options)))
 
     def features(self, events: Frame | Other, **options: Unpack[ForecasterFeatureOptions]) -> Frame:
         """Adds its present forecasts to events that come after its rows, as `foretide.features` does for past ones."""

@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeAlias, TypedDict
 
 Columns: TypeAlias = str | Iterable[str]
 Levels: TypeAlias = float | Iterable[float] | None
+Point: TypeAlias = Literal["auto", "median", "mean"]
 
 
 class RunOptions(TypedDict, total=False):
@@ -165,6 +166,10 @@ def join(options: Mapping[str, Any]) -> str:
             "reading": reading({"time": options.get("event_time"), "id": ids, **clock}),
         }
     )
+
+
+def request(level: Levels, quantiles: Levels, point: Point, cumulative: bool) -> dict[str, Any]:
+    return {"levels": listed(level), "quantiles": listed(quantiles), "point": point, "cumulative": cumulative}
 
 
 def folds(windows: int, step: int | None, level: Levels, model: str | Iterable[str]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use foretide::data::model_file::{self, Kind};
-use foretide::{Error, Folds, Grouping, Inspection, Join, Panel, Protocol, Score, Settings, Table};
+use foretide::{Error, Folds, Grouping, Inspection, Join, Model, Panel, Protocol, Request, Score, Settings, Table};
 use pyo3::prelude::*;
 
 use crate::events::EventLearner;
@@ -25,11 +25,19 @@ pub(crate) fn example(job: Job<'_>) -> PyResult<Arrow> {
 }
 
 #[pyfunction]
-pub(crate) fn forecast(job: Job<'_>, data: Data, settings: Json<Settings>, levels: Json<Vec<f64>>) -> PyResult<Arrow> {
+pub(crate) fn forecast(
+    job: Job<'_>,
+    data: Data,
+    settings: Json<Settings>,
+    models: Json<Vec<Model>>,
+    request: Json<Request>,
+) -> PyResult<Arrow> {
     job.run(|observer| {
-        settings.0.check().and_then(|()| foretide::check_levels(&levels.0))?;
-        let model = foretide::Forecaster::fit(data.panel(observer)?, &settings.0, observer)?;
-        arrow(&model.forecast(&levels.0)?.table()?)
+        let request = settings.0.check_with(&models.0).and_then(|()| request.0.checked())?;
+        let models = foretide::Forecaster::fit_each(data.panel(observer)?, &settings.0, &models.0, observer)?;
+        let forecasts = models.iter().map(|model| model.forecast_with(&request)).collect::<Result<Vec<_>, _>>()?;
+        forecasts.iter().flat_map(|forecast| forecast.notes()).for_each(|note| observer.report(note));
+        arrow(&forecasts[0].table_beside(&forecasts[1..])?)
     })
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use foretide::data::store::Repeats;
-use foretide::{Explaining, Join, Observer, Panel, Result, Settings};
+use foretide::{Explaining, Join, Observer, Panel, Request, Result, Settings};
 use foretide_report::{ForecastPlot, explanation_page};
 use pyo3::prelude::*;
 use serde_json::json;
@@ -28,8 +28,16 @@ fn read(
     (rows.is_some() || future.is_some()).then(|| model.read(rows.as_ref(), future.as_ref(), observer)).transpose()
 }
 
-fn forecast(model: &foretide::Forecaster, panel: Option<Panel>, levels: &[f64]) -> Result<foretide::Forecast> {
-    panel.map_or_else(|| model.forecast(levels), |panel| model.forecast_after(panel, levels))
+fn forecast(
+    model: &foretide::Forecaster,
+    panel: Option<Panel>,
+    request: &Request,
+    observer: &dyn Observer,
+) -> Result<foretide::Forecast> {
+    let forecast =
+        panel.map_or_else(|| model.forecast_with(request), |panel| model.forecast_after_with(panel, request))?;
+    forecast.notes().iter().for_each(|note| observer.report(note));
+    Ok(forecast)
 }
 
 impl Forecaster {
@@ -67,13 +75,13 @@ impl Forecaster {
         rows: Option<Source>,
         future: Option<Source>,
         horizon: Json<Option<usize>>,
-        levels: Json<Vec<f64>>,
+        request: Json<Request>,
     ) -> PyResult<Arrow> {
         job.run(|observer| {
             let model = self.model();
             let later = read(&model, [rows, future], observer)?;
             model.note_on_retired().iter().filter(|_| later.is_none()).for_each(|note| observer.outcome(note));
-            let forecast = forecast(&model, later, &levels.0)?;
+            let forecast = forecast(&model, later, &request.0, observer)?;
             arrow(&forecast.shortened(horizon.0.unwrap_or(model.horizon()))?.table()?)
         })
     }
@@ -88,6 +96,10 @@ impl Forecaster {
             observer.outcome(&update.to_string());
             Ok(options::json(&update))
         })
+    }
+
+    fn fitted(&self, job: Job<'_>) -> PyResult<Arrow> {
+        job.run(|_| arrow(&self.model().fitted()?))
     }
 
     fn features(&self, job: Job<'_>, source: Source, join: Json<Join>) -> PyResult<Arrow> {
@@ -107,7 +119,12 @@ impl Forecaster {
     ) -> PyResult<Plot> {
         job.run(|observer| {
             let model = self.model();
-            let forecast = forecast(&model, read(&model, [None, future], observer)?, &drawn(levels.0))?;
+            let forecast = forecast(
+                &model,
+                read(&model, [None, future], observer)?,
+                &Request::levels(&drawn(levels.0)),
+                observer,
+            )?;
             Ok(Plot::of(&ForecastPlot::new(&forecast, model.series()).only(&series)?))
         })
     }

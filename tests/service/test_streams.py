@@ -139,6 +139,20 @@ def test_an_exported_model_forecasts_the_same_in_the_command_and_in_a_new_stream
     assert server.get("/v1/streams/copy/forecast?level=80") == server.get(f"{SHOPS}/forecast?level=80")
 
 
+def test_quantiles_totals_and_paths_are_those_of_the_command(server, tmp_path):
+    server.put(SHOPS, {"horizon": 3, "model": "smoothing"})
+    server.post(f"{SHOPS}/observations", demand(range(100)))
+    server.settled(SHOPS)
+    (model := tmp_path / "model").write_bytes(server.get(f"{SHOPS}/model"))
+    for query, options in [
+        ("quantiles=0.1,0.9&point=mean&cumulative=true", ["--quantiles=0.1,0.9", "--point=mean", "--cumulative"]),
+        ("paths=4", ["--paths=4"]),
+    ]:
+        answer = server.call("GET", f"{SHOPS}/forecast?{query}", headers={"Accept": "text/csv"}).ok()
+        assert answer.decode() == foretide("forecast", "--from", model, *options).stdout
+    assert server.call("GET", f"{SHOPS}/forecast?quantiles=90").json["field"] == "quantiles"
+
+
 def test_streams_are_created_once_listed_and_deleted(server):
     assert [server.call("PUT", SHOPS, {"horizon": steps}).status for steps in (2, 2, 3)] == [201, 200, 200]
     for settings, field in [({"horizon": 0}, "horizon"), ({"model": "arima"}, "model"), ({"horizn": 2}, "horizn")]:

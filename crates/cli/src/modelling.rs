@@ -2,7 +2,7 @@
 
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, Args};
-use foretide::{Error, ErrorKind, Learner, Model, Result, Settings};
+use foretide::{Error, ErrorKind, Learner, Model, Point, Request, Result, Settings};
 use serde_json::Value;
 
 use crate::Global;
@@ -10,8 +10,8 @@ use crate::Global;
 #[derive(Args)]
 #[command(next_help_heading = "The model")]
 pub(crate) struct Modelling {
-    /// auto, lamee, deeptime, ridge, dlinear, fits, patchtst, itransformer, stepwise, ets, smoothing, regression, naive
-    /// or seasonal-naive; backtest takes a comma list
+    /// auto, lamee, deeptime, ridge, dlinear, fits, patchtst, itransformer, stepwise, ets, smoothing, regression, tsb, naive
+    /// or seasonal-naive; forecast and backtest take a comma list
     #[arg(long, value_name = "NAME", value_delimiter = ',', default_value = "auto")]
     pub model: Vec<Model>,
     /// How it learns from new rows: auto, frozen, dsof, dgrad, tfcl or derpp
@@ -46,6 +46,30 @@ pub(crate) struct Levels {
     pub level: Vec<f64>,
 }
 
+/// What is read from each forecast's distribution.
+#[derive(Args)]
+pub(crate) struct Statistics {
+    #[command(flatten)]
+    pub levels: Levels,
+    /// Quantiles, such as 0.1,0.9
+    #[arg(long, value_name = "SHARES", value_delimiter = ',', alias = "quantile")]
+    quantiles: Vec<f64>,
+    /// What the forecast's own column holds; auto is the mean for intermittent demand, and otherwise the median
+    #[arg(long, value_name = "auto|median|mean", default_value_t)]
+    point: Point,
+    /// Give the totals from the first step through each, as over a lead time
+    #[arg(long, conflicts_with = "plot")]
+    cumulative: bool,
+}
+
+impl Statistics {
+    /// If it `draws`, there are intervals even when none were asked for.
+    pub(crate) fn request(&self, draws: bool) -> Request {
+        let levels = crate::plotting::levels(&self.levels.level, draws).to_vec();
+        Request { levels, quantiles: self.quantiles.clone(), point: self.point, cumulative: self.cumulative, paths: 0 }
+    }
+}
+
 fn setting(pair: &str) -> std::result::Result<(String, Value), &'static str> {
     let (key, value) = pair.split_once('=').ok_or("write it as KEY=VALUE")?;
     let value = match value.trim().to_lowercase().as_str() {
@@ -76,7 +100,7 @@ impl Modelling {
     /// The settings of the one model, checked before any data is read.
     pub(crate) fn settings(&self, horizon: &Horizon, global: &Global) -> Result<Settings> {
         if self.model.len() > 1 {
-            return Err(Error::new(ErrorKind::Settings, "give one model; only backtest compares several"));
+            return Err(Error::new(ErrorKind::Settings, "give one model; only forecast and backtest take several"));
         }
         let settings = self.first(horizon, global);
         settings.check().map(|()| settings)

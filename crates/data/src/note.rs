@@ -46,6 +46,7 @@ settings! {
     MISSING = "missing",
     ON = "on",
     PAST = "past",
+    POINT = "point",
     STEPS = "steps",
     TARGET = "target",
     TASK = "task",

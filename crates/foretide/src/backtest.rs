@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use foretide_data::{Panel, Series, Table};
+use foretide_data::words::list;
+use foretide_data::{Note, Panel, Role, Series, Table};
 use serde::{Deserialize, Serialize};
 
-use crate::forecast::{Forecast, check_levels, check_size};
+use crate::distribution::accumulate;
+use crate::forecast::{Forecast, check_size};
 use crate::history::excerpt;
 use crate::scores::{Grouping, Score, naive_scale, score};
 use crate::settings::{refusal, within};
-use crate::{Error, ErrorKind, Forecaster, Learner, Model, Observer, Result, Settings};
+use crate::{Error, ErrorKind, Forecaster, Learner, Model, Observer, Point, Request, Result, Settings};
 
 /// Which blocks to forecast, and with what.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,13 +23,27 @@ pub struct Folds {
     pub step: Option<usize>,
     /// Levels of the intervals, in percent.
     pub levels: Vec<f64>,
+    /// Quantiles, each between 0 and 1.
+    pub quantiles: Vec<f64>,
+    /// What the point forecast is.
+    pub point: Point,
+    /// Whether each forecast, bound and true value is the total from its block's first step through its own.
+    pub cumulative: bool,
     /// The models to compare. If empty, it is that of the settings. Each takes those of the settings' keys that it has.
     pub models: Vec<Model>,
 }
 
 impl Default for Folds {
     fn default() -> Self {
-        Self { windows: 1, step: None, levels: Vec::new(), models: Vec::new() }
+        Self {
+            windows: 1,
+            step: None,
+            levels: Vec::new(),
+            quantiles: Vec::new(),
+            point: Point::Auto,
+            cumulative: false,
+            models: Vec::new(),
+        }
     }
 }
 
@@ -39,8 +55,23 @@ impl Folds {
     pub fn check(&self, settings: &Settings) -> Result<()> {
         within("the number of windows", self.windows, 1..=10_000_000)?;
         within("the step", self.step.unwrap_or(1), 1..=1_000_000_000)?;
-        check_levels(&self.levels)?;
-        contenders(settings, &self.models).map(drop)
+        self.request().checked()?;
+        settings.check_with(&self.models)
+    }
+
+    pub(crate) fn request(&self) -> Request {
+        let Self { levels, quantiles, point, cumulative, .. } = self.clone();
+        Request { levels, quantiles, point, cumulative, paths: 0 }
+    }
+}
+
+impl Settings {
+    /// [`Self::check`] for each of some models that share these settings.
+    ///
+    /// # Errors
+    /// As that, or if a model is listed twice.
+    pub fn check_with(&self, models: &[Model]) -> Result<()> {
+        contenders(self, models).map(drop)
     }
 }
 
@@ -114,7 +145,10 @@ pub fn backtest(panel: &Panel, settings: &Settings, folds: &Folds, observer: &dy
     let (all, asked) = contenders(&Settings { horizon: Some(horizon), ..settings.clone() }, &folds.models)?;
     let replay = Replay::new(panel, horizon, folds);
     replay.check(observer)?;
-    check_size(replay.moments.values().map(Vec::len).sum(), horizon, all.len() * (1 + 2 * folds.levels.len()))?;
+    if all.iter().any(|settings| settings.model.reads_covariates()) {
+        note_on_hindsight(panel).iter().for_each(|note| observer.report(note));
+    }
+    check_size(replay.moments.values().map(Vec::len).sum(), horizon, all.len() * folds.request().numbers_per_step())?;
     let (mut forecasts, mut season, fits) = (Vec::new(), 1, replay.fits());
     for (index, settings) in all.iter().enumerate() {
         let (forecast, hushed);
@@ -137,6 +171,16 @@ pub fn backtest(panel: &Panel, settings: &Settings, folds: &Folds, observer: &dy
         forecasts.push(forecast.named(settings.model.name()));
     }
     Ok(replay.beside_actuals(forecasts, asked, season))
+}
+
+/// A known covariate without issues has only the values that it turned out to have.
+fn note_on_hindsight(panel: &Panel) -> Option<Note> {
+    let known = panel.layout.covariates.iter().filter(|covariate| covariate.role == Role::Known);
+    let names = Vec::from_iter(known.map(|covariate| &covariate.name));
+    let has_hindsight = !names.is_empty() && panel.series.iter().all(|series| series.vintages.is_empty());
+    let caveat = "if those were only forecast or planned at the time, real errors will be larger";
+    has_hindsight
+        .then(|| format!("the backtest reads the values that {} turned out to have; {caveat}", list(names)).into())
 }
 
 /// The checked settings of the models asked for and then of the other baselines, and how many were asked for.
@@ -267,10 +311,10 @@ impl<'a> Replay<'a> {
 
     /// One model's forecasts, by series and then by cutoff, and the season of its last fit. There must be a window.
     pub(crate) fn run(&self, fits: &[i64], fit: Fit<'_>, observer: &dyn Observer) -> Result<(Forecast, usize)> {
-        let (series, levels) = (&self.panel.series, &self.folds.levels);
+        let (series, request) = (&self.panel.series, &self.folds.request());
         let mut last = *self.moments.keys().next().expect("some series has a window");
         let mut model = fit(self.before(last), last, observer)?;
-        let mut forecasts = model.predict(&model.history, &[], levels)?;
+        let mut forecasts = model.predict(&model.history, &[], request)?;
         for (done, (&moment, due)) in self.moments.iter().enumerate() {
             observer.advance("backtest", done, self.moments.len())?;
             if fits.iter().any(|&fit| last < fit && fit <= moment) {
@@ -279,9 +323,11 @@ impl<'a> Replay<'a> {
                 model.follow(self.rows(&self.until(last), &self.until(moment)), observer)?;
             }
             let tracks: Vec<usize> = due.iter().filter_map(|&(number, _)| model.find(&series[number].key)).collect();
-            forecasts.append(model.predict(&model.history, &tracks, levels)?);
+            forecasts.append(model.predict(&model.history, &tracks, request)?);
             last = moment;
         }
+        // Those of the first cutoff that had any, since later ones would repeat them.
+        forecasts.notes().iter().for_each(|note| observer.report(note));
         let cutoffs: Vec<&(usize, i64)> = self.moments.values().flatten().collect();
         let mut order: Vec<usize> = (0..cutoffs.len()).collect();
         order.sort_by_key(|&at| cutoffs[at]);
@@ -297,6 +343,9 @@ impl<'a> Replay<'a> {
             let from = |origin: i64| series.values.split_at((origin - series.start) as usize);
             actual.extend(cutoffs.iter().flat_map(|&(_, origin)| &from(origin).1[..self.horizon]));
             scales.resize(scales.len() + cutoffs.len(), naive_scale(from(cutoffs[0].1).0, season));
+        }
+        if self.folds.cumulative {
+            actual.chunks_exact_mut(self.horizon).for_each(accumulate);
         }
         Backtest { forecasts, asked, actual, scales }
     }

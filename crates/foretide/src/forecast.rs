@@ -1,9 +1,10 @@
 //! Forecasts as users get them: in the data's own units, with intervals, and as tables.
 
-use foretide_data::{Key, Layout, Run, Table, limits};
+use foretide_data::{Key, Layout, Note, Run, Table, limits};
 
-use crate::Result;
+use crate::distribution::Numbers;
 use crate::settings::refusal;
+use crate::{Request, Result};
 
 /// A prediction interval at every forecast step.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,6 +17,15 @@ pub struct Band {
     pub high: Vec<f64>,
 }
 
+/// One quantile at every forecast step.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Quantile {
+    /// The share of outcomes that should lie at or below it.
+    pub probability: f64,
+    /// In the order of [`Forecast::values`].
+    pub values: Vec<f64>,
+}
+
 /// One model's forecasts from some origins.
 #[derive(Clone, Debug)]
 pub struct Forecast {
@@ -25,20 +35,9 @@ pub struct Forecast {
     pub(crate) origins: Vec<(Key, i64)>,
     pub(crate) values: Vec<f64>,
     pub(crate) bands: Vec<Band>,
-}
-
-/// Checks the levels of some intervals, and returns them in ascending order, each once.
-///
-/// # Errors
-/// If one is not a percentage from 1 to below 100, or there are more than 100.
-pub fn check_levels(levels: &[f64]) -> Result<Vec<f64>> {
-    if let Some(level) = levels.iter().find(|level| !(1.0..100.0).contains(*level)) {
-        return Err(refusal(format!("a level is a percentage from 1 to below 100, such as 80, not {level}")));
-    }
-    let mut levels = levels.to_vec();
-    levels.sort_by(f64::total_cmp);
-    levels.dedup();
-    if levels.len() > 100 { Err(refusal("ask for at most 100 levels".into())) } else { Ok(levels) }
+    quantiles: Vec<Quantile>,
+    paths: Vec<f64>,
+    pub(crate) notes: Vec<Note>,
 }
 
 impl Forecast {
@@ -67,19 +66,47 @@ impl Forecast {
         &self.values
     }
 
-    /// The intervals, narrowest first. Each holds the one before, and the forecast.
+    /// The intervals, narrowest first. Each holds the one before, and the median.
     pub fn bands(&self) -> &[Band] {
         &self.bands
     }
 
-    /// The id and time columns, then the forecast and its bounds, as `utilsforecast` lays them out.
+    /// The quantiles, lowest first.
+    pub fn quantiles(&self) -> &[Quantile] {
+        &self.quantiles
+    }
+
+    /// For each origin, a horizon for each sample path that was asked for.
+    pub fn paths(&self) -> &[f64] {
+        &self.paths
+    }
+
+    /// What was filled in to make it, and where smoothing stood in for the model.
+    pub fn notes(&self) -> &[Note] {
+        &self.notes
+    }
+
+    /// The id and time columns, then the forecast and its bounds, as `utilsforecast` lays them out. With paths, each has
+    /// its own rows, and its number in the column `path`.
     pub fn table(&self) -> Result<Table> {
+        self.table_beside(&[])
+    }
+
+    /// The same, with the columns of other models' forecasts of the same rows.
+    ///
+    /// # Errors
+    /// If their rows differ.
+    pub fn table_beside(&self, others: &[Self]) -> Result<Table> {
+        let rows = |forecast: &Self| (forecast.horizon, forecast.paths.len());
+        if others.iter().any(|other| other.origins != self.origins || rows(other) != rows(self)) {
+            return Err(refusal("forecasts of different rows cannot share a table".into()));
+        }
         let mut table = self.frame(false)?;
-        self.push_columns(&mut table);
+        [self].into_iter().chain(others).for_each(|forecast| forecast.push_columns(&mut table));
         Ok(table)
     }
 
-    /// The same with a `cutoff` column after the time: the last time seen.
+    /// [`Self::table`] with a `cutoff` column after the time: the last time seen.
     pub fn table_with_cutoff(&self) -> Result<Table> {
         let mut table = self.frame(true)?;
         self.push_columns(&mut table);
@@ -103,11 +130,13 @@ impl Forecast {
                 self.horizon
             )));
         }
-        let bounds = self.bands.iter_mut().flat_map(|band| [&mut band.low, &mut band.high]);
-        for values in bounds.chain([&mut self.values]) {
-            let mut places = (0..self.horizon).cycle();
+        let horizon = self.horizon;
+        let shorten = |values: &mut Vec<f64>| {
+            let mut places = (0..horizon).cycle();
             values.retain(|_| places.next() < Some(steps));
-        }
+        };
+        self.columns_mut().for_each(shorten);
+        shorten(&mut self.paths);
         Ok(Self { horizon: steps, ..self })
     }
 
@@ -117,47 +146,92 @@ impl Forecast {
         Self { bands: Vec::new(), ..self }
     }
 
+    /// A forecast from no origin yet, with the columns of a checked request.
+    pub(crate) fn empty(layout: &Layout, model: &str, horizon: usize, request: &Request) -> Self {
+        Self {
+            layout: layout.clone(),
+            model: model.into(),
+            horizon,
+            origins: Vec::new(),
+            values: Vec::new(),
+            bands: request.levels.iter().map(|&level| Band { level, low: Vec::new(), high: Vec::new() }).collect(),
+            quantiles: request
+                .quantiles
+                .iter()
+                .map(|&probability| Quantile { probability, values: Vec::new() })
+                .collect(),
+            paths: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+
+    /// The point forecasts, and then the numbers at each of the request's probabilities.
+    fn columns_mut(&mut self) -> impl Iterator<Item = &mut Vec<f64>> {
+        let bounds = self.bands.iter_mut().flat_map(|band| [&mut band.low, &mut band.high]);
+        [&mut self.values]
+            .into_iter()
+            .chain(bounds)
+            .chain(self.quantiles.iter_mut().map(|quantile| &mut quantile.values))
+    }
+
+    pub(crate) fn reserve(&mut self, origins: usize) {
+        let rows = origins * self.horizon;
+        self.columns_mut().for_each(|column| column.reserve_exact(rows));
+    }
+
+    pub(crate) fn push(&mut self, key: Key, origin: i64, Numbers { points, quantiles, paths }: Numbers) {
+        let horizons = [&points[..]].into_iter().chain(quantiles.chunks_exact(self.horizon));
+        self.columns_mut().zip(horizons).for_each(|(column, values)| column.extend(values));
+        self.paths.extend(paths);
+        self.origins.push((key, origin));
+    }
+
     pub(crate) fn frame(&self, with_cutoff: bool) -> Result<Table> {
-        let runs: Vec<Run<'_>> =
-            self.origins.iter().map(|(key, first)| Run { key, first: *first, steps: self.horizon }).collect();
-        self.layout.frame(&runs, with_cutoff)
+        let paths = self.paths.len() / self.values.len().max(1);
+        let runs = self
+            .origins
+            .iter()
+            .flat_map(|(key, first)| (0..paths.max(1)).map(move |_| Run { key, first: *first, steps: self.horizon }));
+        let mut table = self.layout.frame(&Vec::from_iter(runs), with_cutoff)?;
+        if paths > 0 {
+            table.make_room("path");
+            table.push_integers(
+                "path",
+                (0..self.paths.len()).map(|row| (row / self.horizon % paths + 1) as i64).collect(),
+            );
+        }
+        Ok(table)
     }
 
     pub(crate) fn push_columns(&self, table: &mut Table) {
         let model = &self.model;
-        table.push_numbers(model, self.values.clone());
-        self.bands
-            .iter()
-            .rev()
-            .for_each(|band| table.push_numbers(format!("{model}-lo-{}", band.level), band.low.clone()));
-        self.bands.iter().for_each(|band| table.push_numbers(format!("{model}-hi-{}", band.level), band.high.clone()));
-    }
-
-    /// The forecasts at some of its origins, in that order.
-    pub(crate) fn select(&self, origins: &[usize]) -> Self {
-        let pick = |values: &[f64]| {
-            origins.iter().flat_map(|at| &values[at * self.horizon..][..self.horizon]).copied().collect()
-        };
-        Self {
-            layout: self.layout.clone(),
-            model: self.model.clone(),
-            horizon: self.horizon,
-            origins: origins.iter().map(|&at| self.origins[at].clone()).collect(),
-            values: pick(&self.values),
-            bands: self
-                .bands
-                .iter()
-                .map(|band| Band { level: band.level, low: pick(&band.low), high: pick(&band.high) })
-                .collect(),
+        table.push_numbers(model, if self.paths.is_empty() { &self.values } else { &self.paths }.clone());
+        for Band { level, low, .. } in self.bands.iter().rev() {
+            table.push_numbers(format!("{model}-lo-{level}"), low.clone());
+        }
+        for Band { level, high, .. } in &self.bands {
+            table.push_numbers(format!("{model}-hi-{level}"), high.clone());
+        }
+        for Quantile { probability, values } in &self.quantiles {
+            // In binary, 100 × 0.07 is not quite 7.
+            table.push_numbers(format!("{model}-q-{}", (probability * 1e12).round() / 1e10), values.clone());
         }
     }
 
-    pub(crate) fn append(&mut self, other: Self) {
+    /// The forecasts at some of its origins, in that order. It must have no paths.
+    pub(crate) fn select(mut self, origins: &[usize]) -> Self {
+        let horizon = self.horizon;
+        for column in self.columns_mut() {
+            *column = origins.iter().flat_map(|at| &column[at * horizon..][..horizon]).copied().collect();
+        }
+        Self { origins: origins.iter().map(|&at| self.origins[at].clone()).collect(), ..self }
+    }
+
+    pub(crate) fn append(&mut self, mut other: Self) {
+        self.columns_mut().zip(other.columns_mut()).for_each(|(ours, theirs)| ours.append(theirs));
         self.origins.extend(other.origins);
-        self.values.extend(other.values);
-        for (band, other) in self.bands.iter_mut().zip(other.bands) {
-            band.low.extend(other.low);
-            band.high.extend(other.high);
+        if self.notes.is_empty() {
+            self.notes = other.notes;
         }
     }
 }

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use foretide::{Folds, Grouping, Result, Score};
+use foretide::{Folds, Grouping, Request, Result, Score};
 use foretide_report::{BacktestPlot, Plot};
 
 use crate::input::Input;
-use crate::modelling::{Horizon, Levels, Modelling};
+use crate::modelling::{Horizon, Modelling, Statistics};
 use crate::output::Output;
-use crate::plotting::{self, Plotting, series_names};
+use crate::plotting::{Plotting, series_names};
 use crate::{Global, files};
 
 #[derive(Args)]
@@ -25,7 +25,7 @@ pub(crate) struct Backtest {
     #[arg(long, value_name = "N")]
     step: Option<usize>,
     #[command(flatten)]
-    levels: Levels,
+    statistics: Statistics,
     /// Write the scores in place of the forecasts
     #[arg(long, value_name = "overall|series|step", num_args = 0..=1, default_missing_value = "overall")]
     scores: Option<Grouping>,
@@ -45,15 +45,23 @@ impl Backtest {
         files::check([self.data.as_ref(), self.input.future.as_ref()], outputs)?;
         let settings = self.modelling.first(&self.horizon, global);
         let file = self.plotting.file.plot.as_deref();
-        let levels = plotting::levels(&self.levels.level, file.is_some()).to_vec();
-        let folds = Folds { windows: self.windows, step: self.step, levels, models: self.modelling.model };
+        let Request { levels, quantiles, point, cumulative, .. } = self.statistics.request(file.is_some());
+        let folds = Folds {
+            windows: self.windows,
+            step: self.step,
+            levels,
+            quantiles,
+            point,
+            cumulative,
+            models: self.modelling.model,
+        };
         folds.check(&settings)?;
         let panel = self.input.panel(self.data.as_deref(), global)?;
         let names = series_names(&self.plotting.plot_series, &panel.series)?;
         let backtest = foretide::backtest(&panel, &settings, &folds, &global.progress())?;
         // If either the picture or the table cannot be written, the other still is.
         let drawn = file.map_or(Ok(()), |path| BacktestPlot::new(&backtest, &panel).only(&names)?.save(path));
-        let backtest = if self.levels.level.is_empty() { backtest.without_bands() } else { backtest };
+        let backtest = if self.statistics.levels.level.is_empty() { backtest.without_bands() } else { backtest };
         if let Some(grouping) = self.scores {
             return drawn.and(self.output.table(&Score::table(&backtest.scores(grouping)), global));
         }

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use foretide::{Forecaster, Panel, Result, Table};
+use foretide::{Error, ErrorKind, Forecaster, Panel, Request, Result, Table};
 use foretide_report::{ForecastPlot, Plot};
 
 use crate::input::Input;
-use crate::modelling::{Horizon, Levels, Modelling};
+use crate::modelling::{Horizon, Modelling, Statistics};
 use crate::output::{self, Output};
-use crate::plotting::{self, Plotting, series_names};
+use crate::plotting::{Plotting, series_names};
 use crate::{Global, files};
 
 #[derive(Args)]
@@ -19,7 +19,13 @@ pub(crate) struct Forecast {
     #[command(flatten)]
     horizon: Horizon,
     #[command(flatten)]
-    levels: Levels,
+    statistics: Statistics,
+    /// Write this many sample paths of each series, numbered in the column path
+    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true, conflicts_with = "plot")]
+    paths: usize,
+    /// Write the newest rows with their one-step fitted values and residuals, in place of a forecast
+    #[arg(long, conflicts_with_all = ["level", "quantiles", "point", "cumulative", "paths", "plot"])]
+    fitted: bool,
     /// Forecast from a saved model: after its own last row, or after DATA's
     #[arg(long, value_name = "MODEL", conflicts_with_all = ["Modelling", "Spelling"])]
     #[arg(conflicts_with_all = ["id", "target", "known", "past", "freq", "duplicates"])]
@@ -39,43 +45,56 @@ const WIDEST: usize = 100;
 
 impl Forecast {
     pub(crate) fn run(self, global: &Global) -> Result<()> {
-        foretide::check_levels(&self.levels.level)?;
         let outputs = [self.output.output.as_ref(), self.plotting.file.plot.as_ref()];
         files::check([self.data.as_ref(), self.input.future.as_ref(), self.from.as_ref()], outputs)?;
-        let (file, is_shown) = (self.plotting.file.plot.as_deref(), self.output.is_terminal(global));
-        let (model, later) = match &self.from {
-            Some(path) => self.saved(path, global)?,
-            None => {
-                let settings = self.modelling.settings(&self.horizon, global)?;
-                let panel = self.input.panel(self.data.as_deref(), global)?;
-                // A mistyped name should not cost a fit.
-                series_names(&self.plotting.plot_series, &panel.series)?;
-                (Forecaster::fit(panel, &settings, &global.progress())?, None)
-            }
+        let file = self.plotting.file.plot.as_deref();
+        let request = Request { paths: self.paths, ..self.statistics.request(file.is_some()) }.checked()?;
+        let (models, later) = match &self.from {
+            Some(path) => self.saved(path, global).map(|(model, later)| (vec![model], later))?,
+            None => (self.fit(global)?, None),
         };
-        let draws = file.is_some() || is_shown;
-        let levels = plotting::levels(&self.levels.level, file.is_some());
-        let newest = later.as_ref().filter(|_| draws).map_or_else(Vec::new, |panel| panel.series.clone());
-        let forecast = match later {
-            Some(panel) => model.forecast_after(panel, levels)?,
-            None => {
-                model.note_on_retired().iter().for_each(|note| global.report(note));
-                model.forecast(levels)?
-            }
-        };
-        let forecast = forecast.shortened(self.horizon.horizon.unwrap_or(model.horizon()))?;
+        if self.fitted {
+            let ([model], None) = (&models[..], later) else {
+                return Err(Error::new(ErrorKind::Settings, "--fitted takes one model, and no rows but its own"));
+            };
+            return self.output.table(&model.fitted()?, global);
+        }
+        let mut forecasts = Vec::new();
+        for model in &models {
+            let forecast = match &later {
+                Some(panel) => model.forecast_after_with(panel.clone(), &request)?,
+                None => model.forecast_with(&request)?,
+            };
+            let retired = model.note_on_retired().filter(|_| later.is_none());
+            retired.iter().chain(forecast.notes()).for_each(|note| global.report(note));
+            forecasts.push(forecast.shortened(self.horizon.horizon.unwrap_or(model.horizon()))?);
+        }
+        // A chart sets the forecast beside the history, where totals and paths have no place.
+        let is_shown = self.output.is_terminal(global) && !request.cumulative && request.paths == 0;
         let mut drawn = Ok(());
-        if draws {
-            let names = series_names(&self.plotting.plot_series, model.series().chain(&newest))?;
-            let plot = ForecastPlot::new(&forecast, model.series().chain(&newest)).only(&names)?;
+        if file.is_some() || is_shown {
+            let series = || models[0].series().chain(later.iter().flat_map(|panel| &panel.series));
+            let names = series_names(&self.plotting.plot_series, series())?;
+            let plot = ForecastPlot::new(&forecasts[0], series()).only(&names)?;
             drawn = file.map_or(Ok(()), |path| plot.save(path));
             if is_shown {
                 output::text(plot.text(WIDEST.min(console::Term::stdout().size().1.into())))?;
             }
         }
-        let forecast = if self.levels.level.is_empty() { forecast.without_bands() } else { forecast };
+        if self.statistics.levels.level.is_empty() {
+            forecasts = forecasts.into_iter().map(foretide::Forecast::without_bands).collect();
+        }
         // If either the picture or the table cannot be written, the other still is.
-        drawn.and(self.output.table(&forecast.table()?, global))
+        drawn.and(self.output.table(&forecasts[0].table_beside(&forecasts[1..])?, global))
+    }
+
+    fn fit(&self, global: &Global) -> Result<Vec<Forecaster>> {
+        let (settings, models) = (self.modelling.first(&self.horizon, global), &self.modelling.model);
+        settings.check_with(models)?;
+        let panel = self.input.panel(self.data.as_deref(), global)?;
+        // A mistyped name should not cost a fit.
+        series_names(&self.plotting.plot_series, &panel.series)?;
+        Forecaster::fit_each(panel, &settings, models, &global.progress())
     }
 
     /// The model, and any rows to forecast after.

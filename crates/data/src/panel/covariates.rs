@@ -156,6 +156,7 @@ pub(super) fn join_future(
         {
             return Err(assemble::far_apart(layout, future, rows.groups.row(position), start, gap));
         }
+        take_blank_rows_as_gaps(layout, series, start);
         let (values, vintages) = covariates.of(&rows.groups, placed, layout.duplicates.unwrap_or(Duplicates::Last));
         let overrides = !vintages.is_empty();
         let all = series.covariates.iter_mut().zip(values).zip(&layout.covariates);
@@ -173,6 +174,16 @@ pub(super) fn join_future(
         series.vintages.sort_by_key(|vintage| (vintage.step, vintage.issued));
     }
     Ok(())
+}
+
+/// Where the future has a table of its own, the rows without a value that come before its `first` step are of the past.
+fn take_blank_rows_as_gaps(layout: &Layout, series: &mut Series, first: i64) {
+    let rows = series.covariates.iter().map(Vec::len).max().unwrap_or(0);
+    let length = rows.min((first - series.start).max(0) as usize);
+    if (1..length).contains(&series.values.len()) {
+        let past = series.covariates.iter_mut().zip(&layout.covariates).filter(|(_, kind)| kind.role == Role::Past);
+        past.map(|(values, _)| values).chain([&mut series.values]).for_each(|values| values.resize(length, f64::NAN));
+    }
 }
 
 /// Adds a series without values for each id and target that has only future rows.

@@ -35,7 +35,7 @@ pub use census::{Census, tickets};
 use crate::backtest::{Hushed, Replay, contenders};
 use crate::ridge::Merged;
 use crate::settings::refusal;
-use crate::{Band, Folds, Forecast, Forecaster, Observer, Panel, Result, Settings, Table, check_levels};
+use crate::{Folds, Forecast, Forecaster, Observer, Panel, Request, Result, Settings, Table, check_levels};
 use stage::{Stage, separable};
 
 /// What to do with each part.
@@ -68,9 +68,11 @@ impl Goal {
         all.into_iter().take(asked).map(separable).collect()
     }
 
-    fn levels(&self) -> &[f64] {
-        let (Self::Forecast { levels } | Self::Backtest(Folds { levels, .. })) = self;
-        levels
+    fn request(&self) -> Request {
+        match self {
+            Self::Forecast { levels } => Request::levels(levels),
+            Self::Backtest(folds) => folds.request(),
+        }
     }
 
     /// The rows that are known at a moment.
@@ -183,7 +185,7 @@ impl Global {
         let Goal::Backtest(folds) = goal else {
             let (settings, stages) = &models[0];
             return match stages[0].forecaster(part.clone(), observer)? {
-                Some(model) => model.forecast(goal.levels())?.table(),
+                Some(model) => model.forecast_with(&goal.request())?.table(),
                 None => self.nothing(settings)?.table(),
             };
         };
@@ -205,14 +207,6 @@ impl Global {
     }
 
     fn nothing(&self, settings: &Settings) -> Result<Forecast> {
-        let band = |level| Band { level, low: Vec::new(), high: Vec::new() };
-        Ok(Forecast {
-            layout: self.0.layout.clone(),
-            model: settings.model.name().into(),
-            horizon: self.0.horizon,
-            origins: Vec::new(),
-            values: Vec::new(),
-            bands: check_levels(self.0.goal.levels())?.into_iter().map(band).collect(),
-        })
+        Ok(Forecast::empty(&self.0.layout, settings.model.name(), self.0.horizon, &self.0.goal.request().checked()?))
     }
 }

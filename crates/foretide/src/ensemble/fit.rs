@@ -5,8 +5,8 @@ use rayon::prelude::*;
 use super::member::{Fitted, Learning};
 use super::plan::{LONGEST_TRAINED_HORIZON, Plan, Recipe, plans};
 use super::{
-    Calibration, Ensemble, Errors, Job, Member, Mixture, Opinions, Record, consult, correction, evidence, in_runs,
-    widest_group,
+    Calibration, Ensemble, Errors, Job, Member, Mixture, Opinions, Record, Residuals, consult, correction, evidence,
+    in_runs, mixture, widest_group,
 };
 use crate::history::{Batch, Part, Shape, Window};
 use crate::models::{Decay, Schedule, naive};
@@ -18,6 +18,8 @@ use crate::{Error, ErrorKind, Learner, Model, Result};
 /// Validation covers at most this many windows, and this many of their steps.
 const MOST_TRIALS: usize = 12_000;
 const MOST_TRIAL_STEPS: usize = 1_000_000;
+/// A slow member takes a thousand times as long for a window as any other.
+const MOST_SLOW_TRIALS: usize = 400;
 /// Training on the held-back rows takes this share of the epochs, at this share of the rate.
 const REFRESH: f32 = 0.4;
 /// Beyond this many series, a copy of a network would cost more to keep learning than it gains.
@@ -78,23 +80,19 @@ impl Trained {
     fn new(plan: Plan, job: Job<'_>, number: usize, threads: usize) -> Result<Option<Self>> {
         let (mut search, mut kept_schedule, mut training) = (None, None, Training::default());
         let task = job.task(plan.model.name(), number, threads);
-        let model = match (plan.recipe, plan.model) {
-            (Recipe::Network { specs, schedule }, _) => {
+        let model = match plan.recipe {
+            Recipe::Network { specs, schedule } => {
                 let network;
                 (network, training) = train_best(specs, &schedule, task)?;
                 kept_schedule = Some(schedule);
                 Fitted::Network(Box::new(network))
             }
-            (Recipe::Ridge { lookbacks }, _) => {
+            Recipe::Ridge { lookbacks } => {
                 let search = search.insert(Search::run(task, &lookbacks, job.horizon, job.loss)?);
                 let Some(ridge) = search.solve(job.history, job.train) else { return Ok(None) };
                 Fitted::Ridge(ridge)
             }
-            (Recipe::Regression(features), _) => Fitted::Regression(features),
-            (Recipe::Stateless, Model::Naive) => Fitted::Naive,
-            (Recipe::Stateless, Model::SeasonalNaive) => Fitted::SeasonalNaive,
-            (Recipe::Stateless, Model::Ets) => Fitted::Ets,
-            (Recipe::Stateless, _) => Fitted::Smoothing,
+            Recipe::Formula(formula) => Fitted::Formula(formula),
         };
         let member = Member::frozen(plan.model.name(), model);
         Ok(Some(Self { member, prior: plan.prior, search, schedule: kept_schedule, training }))
@@ -160,9 +158,8 @@ impl Fitting {
         let group = widest_group(members);
         let shape = Shape { lookback: 2, horizon: job.horizon, channels: job.history.tracks().len() };
         let all = job.validation.windows(job.history, shape, group > 1);
-        // ETS is refitted for each window, which takes a thousand times as long as any other forecast.
-        let slow = members.iter().any(|member| matches!(member.model, Fitted::Ets));
-        let most = if slow { 400 } else { MOST_TRIALS }.min(MOST_TRIAL_STEPS / job.horizon + 1);
+        let most = if members.iter().any(Member::is_slow) { MOST_SLOW_TRIALS } else { MOST_TRIALS }
+            .min(MOST_TRIAL_STEPS / job.horizon + 1);
         let windows = all.thinned(most.min(all.len() * all.channels / (job.horizon / 8).max(1) + 32));
         let opinions =
             in_runs(&windows, group, |windows| consult(members, job.history, windows, job.horizon, |_| true));
@@ -197,10 +194,16 @@ impl Fitting {
         add_learners(job, &mut members, &mut prior)?;
 
         let (history, horizon, series) = (job.history, job.horizon, job.history.tracks().len());
-        let (mut mixture, mut records) =
-            (Mixture::new(&prior, job.loss, job.settings.learner != Learner::Frozen), vec![Record::default(); series]);
         let mut counts = vec![0_usize; series];
         self.trials.iter().for_each(|(window, _)| counts[window.track] += 1);
+        let evidence_of = |window: &Window| {
+            let steps = &job.validation.steps[window.track];
+            evidence((steps.end - steps.start) as f32 / counts[window.track] as f32, horizon)
+        };
+        let all_evidence = self.trials.iter().map(|(window, _)| evidence_of(window)).sum();
+        let knots = mixture::knots(all_evidence, horizon, series, job.loss);
+        let mut mixture = Mixture::new(&prior, knots, job.loss, job.settings.learner != Learner::Frozen);
+        let mut records = vec![Record::default(); series];
         let mut trials = Vec::with_capacity(self.trials.len());
         for (window, mut opinions) in self.trials {
             for original in members.iter().filter_map(|member| member.original) {
@@ -209,9 +212,9 @@ impl Fitting {
             let (track, steps, mut targets) =
                 (&history.tracks()[window.track], &job.validation.steps[window.track], vec![0.0; horizon]);
             track.read_targets(window.origin, steps.end, &mut targets);
-            let evidence = evidence((steps.end - steps.start) as f32 / counts[window.track] as f32, horizon);
+            let evidence = evidence_of(&window);
             if mixture.has_choice() {
-                let errors = Errors::of_window(&opinions.forecasts, &targets, track.unit, evidence, job.loss);
+                let errors = Errors::of_window(&opinions.forecasts, &targets, track.unit, evidence, &mixture);
                 mixture.observe(&mut records[window.track].errors, &errors, series);
             }
             trials.push((window, opinions, targets, evidence));
@@ -219,19 +222,18 @@ impl Fitting {
         // The panel's weights, unlike a series' own, owe next to nothing to any one window, so these errors are fair.
         let shares = mixture.shares(None);
         trials.iter_mut().for_each(|(_, opinions, ..)| opinions.forecasts = shares.mix(&opinions.forecasts));
-        let mut calibration = Calibration::new(
-            horizon,
-            trials.iter().map(|(_, o, targets, _)| [&o.forecasts, &o.spreads, targets].map(Vec::as_slice)),
-        );
+        let residuals =
+            Vec::from_iter(trials.iter().map(|(window, Opinions { forecasts, spreads, .. }, targets, _)| Residuals {
+                origin: window.origin,
+                forecast: forecasts,
+                spreads,
+                targets,
+            }));
+        let mut calibration = Calibration::new(horizon, history.season(), &residuals);
         let (mut totals, mut baseline) = ([0.0; 2], vec![0.0; horizon]);
-        for (window, opinions, targets, evidence) in &trials {
+        for ((window, opinions, targets, evidence), &residuals) in trials.iter().zip(&residuals) {
             let track = &history.tracks()[window.track];
-            calibration.observe(
-                &mut records[window.track].stretch,
-                [&opinions.forecasts, &opinions.spreads, targets],
-                *evidence,
-                series,
-            );
+            calibration.observe(&mut records[window.track].factor, residuals, *evidence, series);
             naive::forecast(track, window.origin, history.season(), &mut baseline);
             for (total, forecast) in totals.iter_mut().zip([&opinions.forecasts, &baseline]) {
                 *total += track.error(forecast, targets).0;
@@ -240,7 +242,8 @@ impl Fitting {
         let skill = (totals[1] > 0.0).then(|| totals[0] / totals[1]);
         let is_corrected = (job.settings.model, job.settings.learner) == (Model::Auto, Learner::Auto);
         let breadth = if is_corrected && horizon <= LONGEST_TRAINED_HORIZON { correction::breadth(history) } else { 0 };
-        Ok((Ensemble { horizon, members, mixture, calibration, breadth, records }, skill))
+        let is_intermittent = job.is_intermittent();
+        Ok((Ensemble { horizon, members, mixture, calibration, breadth, is_intermittent, records }, skill))
     }
 }
 

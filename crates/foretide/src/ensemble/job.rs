@@ -1,9 +1,10 @@
 //! What to fit, and on which rows.
 
+use crate::distribution::Intermittent;
 use crate::history::{History, Part, Track};
 use crate::models::Loss;
 use crate::network::Task;
-use crate::{Observer, Settings};
+use crate::{Model, Observer, Settings};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Job<'a> {
@@ -18,6 +19,11 @@ pub(crate) struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
+    /// A model that is asked for by name gives its own forecast, whatever the data.
+    pub(super) fn is_intermittent(self) -> bool {
+        self.settings.model == Model::Auto && Intermittent::abound_in(self.history)
+    }
+
     pub(super) fn task(self, name: &'a str, number: usize, threads: usize) -> Task<'a> {
         let Self { history, train, observer, settings, .. } = self;
         let seed = settings.seed.wrapping_mul(64).wrapping_add(number as u64);

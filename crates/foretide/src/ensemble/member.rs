@@ -1,19 +1,31 @@
 //! One fitted model of an ensemble, and its way of learning.
 
+use crate::Model;
 use crate::history::{Feature, History, Track, Window};
-use crate::models::{Architecture, naive, regression, smoothing};
+use crate::models::{Architecture, Declined, Formula, Inputs, regression, smoothing};
 use crate::network::Network;
 use crate::online::{Outcome, Trainer};
 use crate::ridge::{Ridge, RunningRidge};
 
+/// A formula, with the covariates' features as they were at the fit.
+#[derive(Clone)]
+pub(crate) struct BoundFormula {
+    pub(super) model: Model,
+    pub(crate) formula: &'static dyn Formula,
+    pub(super) features: Vec<Feature>,
+}
+
+impl BoundFormula {
+    /// `None` unless the model is a formula.
+    pub(super) fn new(model: Model, known: &[Feature]) -> Option<Self> {
+        let formula = model.formula()?;
+        Some(Self { model, formula, features: if formula.reads_covariates() { known.to_vec() } else { Vec::new() } })
+    }
+}
+
 #[derive(Clone)]
 pub(crate) enum Fitted {
-    Naive,
-    SeasonalNaive,
-    Smoothing,
-    /// On these features.
-    Regression(Vec<Feature>),
-    Ets,
+    Formula(BoundFormula),
     Ridge(Ridge),
     Network(Box<Network>),
 }
@@ -52,7 +64,7 @@ impl Member {
     /// The covariate columns that it reads, with repeats.
     pub(crate) fn covariates(&self) -> Vec<usize> {
         let head = self.network().and_then(|network| network.spec.head.as_ref());
-        let regressed = if let Fitted::Regression(features) = &self.model { &features[..] } else { &[] };
+        let regressed = if let Fitted::Formula(bound) = &self.model { &bound.features[..] } else { &[] };
         head.iter()
             .flat_map(|head| head.features.encoder.features())
             .chain(regressed)
@@ -64,7 +76,7 @@ impl Member {
         match &self.model {
             Fitted::Ridge(ridge) => ridge.parameters(),
             Fitted::Network(network) => network.weights.count(),
-            _ => 0,
+            Fitted::Formula(_) => 0,
         }
     }
 
@@ -73,8 +85,7 @@ impl Member {
         let reads = match &self.model {
             Fitted::Ridge(ridge) => ridge.lookback(),
             Fitted::Network(network) => network.reach(),
-            Fitted::Regression(_) => regression::lookback(&history.seasons),
-            _ => history.season(),
+            Fitted::Formula(bound) => bound.formula.lookback(history),
         };
         let learns = match &self.learning {
             Some(Learning::Ridge(ridge)) => ridge.reach(),
@@ -85,39 +96,54 @@ impl Member {
         reads.max(learns).max(smoothing::lookback(&history.seasons))
     }
 
-    /// Whether it can forecast a series from `origin`. Where it cannot, smoothing stands in.
-    pub(crate) fn applies(&self, number: usize, track: &Track, origin: i64) -> bool {
+    /// Why a trained model cannot forecast a series from `origin`, if it cannot.
+    fn objection(&self, number: usize, track: &Track, origin: i64) -> Option<Declined> {
         let fewest = match &self.model {
+            Fitted::Formula(_) => return None,
             Fitted::Ridge(ridge) => ridge.lookback(),
-            Fitted::Network(network) if network.group() > 1 && number >= network.group() => return false,
+            Fitted::Network(network) if network.group() > 1 && number >= network.group() => {
+                return Some(Declined::Unknown);
+            }
             Fitted::Network(network) if matches!(network.spec.architecture, Architecture::Stepwise(_)) => 3,
             Fitted::Network(network) => network.spec.shape.lookback / 2,
-            _ => 0,
         };
-        fewest == 0 || origin - track.start() >= fewest as i64
+        (origin - track.start() < fewest as i64).then_some(Declined::TooShort)
     }
 
-    /// Writes the forecast of each window. A network that has spreads writes those too.
-    pub(crate) fn forecast(&self, history: &History, windows: &[Window], out: &mut [f32], spreads: Option<&mut [f32]>) {
+    pub(crate) fn applies(&self, number: usize, track: &Track, origin: i64) -> bool {
+        self.objection(number, track, origin).is_none()
+    }
+
+    pub(crate) fn is_slow(&self) -> bool {
+        matches!(&self.model, Fitted::Formula(bound) if bound.formula.is_slow())
+    }
+
+    /// Writes the forecast of each window. A network that has spreads writes those too. Where the model declines,
+    /// smoothing stands in, and the result says why.
+    pub(crate) fn forecast(
+        &self,
+        history: &History,
+        windows: &[Window],
+        out: &mut [f32],
+        spreads: Option<&mut [f32]>,
+    ) -> Vec<Option<Declined>> {
+        let mut outcomes = Vec::new();
         match &self.model {
+            Fitted::Formula(BoundFormula { formula, features, .. }) => {
+                outcomes = formula.forecast_all(Inputs { history, features }, windows, out);
+            }
             Fitted::Ridge(ridge) => ridge.forecast(history, windows, out),
             Fitted::Network(network) => network.forecast(history, windows, out, spreads),
-            #[cfg(feature = "ets")]
-            Fitted::Ets => return crate::models::ets::forecast(history, windows, out),
-            _ => {}
         }
-        for (&Window { track: number, origin }, out) in
-            windows.iter().zip(out.chunks_exact_mut(out.len() / windows.len()))
-        {
-            let track = &history.tracks()[number];
-            match &self.model {
-                Fitted::Regression(features) => regression::forecast(features, track, origin, &history.seasons, out),
-                Fitted::Naive => naive::forecast(track, origin, 1, out),
-                Fitted::SeasonalNaive => naive::forecast(track, origin, history.season(), out),
-                Fitted::Ridge(_) | Fitted::Network(_) if self.applies(number, track, origin) && is_finite(out) => {}
-                _ => smoothing::forecast(track, origin, &history.seasons, out),
-            }
-        }
+        outcomes.resize(windows.len(), Ok(()));
+        let each = windows.iter().zip(out.chunks_exact_mut(out.len() / windows.len())).zip(outcomes);
+        let settle = |((window, out), outcome): ((&Window, &mut [f32]), Result<(), Declined>)| {
+            let track = &history.tracks()[window.track];
+            let declined = outcome.err().or_else(|| self.objection(window.track, track, window.origin));
+            let declined = declined.or_else(|| (!is_finite(out)).then_some(Declined::Unsuited));
+            declined.inspect(|_| smoothing::forecast(track, window.origin, &history.seasons, out))
+        };
+        each.map(settle).collect()
     }
 
     /// Learns from a round in which each of `arrived` got a new row.
@@ -144,8 +170,7 @@ impl Member {
             Fitted::Network(network) => {
                 network.spec.shape.horizon == horizon && network.group() <= history.tracks().len()
             }
-            Fitted::Regression(features) => features.len() <= regression::MOST_FEATURES,
-            _ => true,
+            Fitted::Formula(bound) => bound.features.len() <= regression::MOST_FEATURES,
         };
         model
             && self.covariates().iter().all(|&column| column < history.layout().covariates.len())

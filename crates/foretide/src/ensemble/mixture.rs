@@ -12,12 +12,24 @@ use foretide_nn::{View, ViewMut, Write, kernels, multiply};
 
 use crate::models::Loss;
 
-/// The weights are solved for the near and the far end of the horizon, and blended between.
-const ENDS: usize = 2;
+/// The weights are solved at a few knots, from the first step to the last, and blended between. Where a step lies among
+/// so many `knots`: the one before it, and how far it is toward the next. They are closest where errors change fastest.
+fn place(step: usize, horizon: usize, knots: usize) -> (usize, f32) {
+    let position = (step as f32 / (horizon - 1).max(1) as f32).sqrt() * (knots - 1) as f32;
+    let before = (position as usize).min(knots - 2);
+    (before, position - before as f32)
+}
 
-/// How much of the far end's weights a step takes.
-fn farness(step: usize, horizon: usize) -> f32 {
-    (step as f32 / (horizon - 1).max(1) as f32).sqrt()
+/// Each knot between the two ends needs this much evidence in validation, and this many steps of the horizon.
+const EVIDENCE_PER_KNOT: f32 = 40.0;
+const STEPS_PER_KNOT: usize = 8;
+const MOST_KNOTS: usize = 8;
+/// Beyond this many series, solving each one's weights at more knots would cost more than it gains.
+const MOST_SERIES_WITH_KNOTS: usize = 1024;
+
+pub(super) fn knots(evidence: f32, horizon: usize, series: usize, loss: Loss) -> usize {
+    let inner = ((evidence / EVIDENCE_PER_KNOT) as usize).min(horizon / STEPS_PER_KNOT);
+    if series > MOST_SERIES_WITH_KNOTS || loss == Loss::Squared { 2 } else { MOST_KNOTS.min(2 + inner) }
 }
 
 /// About how many independent errors a window holds, when windows start `spacing` steps apart.
@@ -25,7 +37,7 @@ pub(crate) fn evidence(spacing: f32, horizon: usize) -> f32 {
     spacing.min(horizon as f32) / (horizon as f32).sqrt()
 }
 
-/// Sums of products of errors: a members × members matrix for each end of the horizon, or nothing yet.
+/// Sums of products of errors: a members × members matrix for each knot, or nothing yet.
 #[derive(Clone, Default)]
 pub(crate) struct Errors {
     pub(super) products: Vec<f32>,
@@ -35,7 +47,8 @@ pub(crate) struct Errors {
 
 impl Errors {
     /// The errors of one window, in the series' `unit`. A missing target counts for nothing.
-    pub(crate) fn of_window(forecasts: &[f32], targets: &[f32], unit: f32, evidence: f32, loss: Loss) -> Self {
+    pub(crate) fn of_window(forecasts: &[f32], targets: &[f32], unit: f32, evidence: f32, mixture: &Mixture) -> Self {
+        let Mixture { loss, knots, .. } = *mixture;
         let (horizon, members) = (targets.len(), forecasts.len() / targets.len());
         let error = |(forecast, target): (&f32, &f32)| if target.is_nan() { 0.0 } else { (forecast - target) / unit };
         let errors: Vec<f32> =
@@ -47,32 +60,27 @@ impl Errors {
         if loss == Loss::Squared {
             typical.iter_mut().for_each(|typical| *typical = typical.sqrt());
         }
-        let mut weighted = Vec::with_capacity(ENDS * errors.len());
-        for end in 0..ENDS {
-            let share = |step: usize| {
-                if horizon == 1 {
-                    0.5
-                } else if end == 0 {
-                    1.0 - farness(step, horizon)
-                } else {
-                    farness(step, horizon)
-                }
-            };
-            let weights: Vec<f32> =
-                (0..horizon).map(|step| evidence / horizon as f32 * share(step) / typical[step]).collect();
-            weighted.extend(errors.chunks_exact(horizon).flat_map(|row| row.iter().zip(&weights).map(|(e, w)| e * w)));
+        let mut weighted = vec![0.0; knots * errors.len()];
+        for step in 0..horizon {
+            let (before, onward) = if horizon == 1 { (0, 0.5) } else { place(step, horizon, knots) };
+            let weight = evidence / horizon as f32 / typical[step];
+            for at in (step..errors.len()).step_by(horizon) {
+                weighted[before * errors.len() + at] = errors[at] * weight * (1.0 - onward);
+                weighted[(before + 1) * errors.len() + at] = errors[at] * weight * onward;
+            }
         }
-        let mut products = vec![0.0; ENDS * members * members];
-        let (weighted, errors) = (View::new(&weighted, ENDS * members, horizon), View::new(&errors, members, horizon));
-        multiply(ViewMut::new(&mut products, ENDS * members, members), weighted, errors.t(), Write::Replace);
+        let mut products = vec![0.0; knots * members * members];
+        let (weighted, errors) = (View::new(&weighted, knots * members, horizon), View::new(&errors, members, horizon));
+        multiply(ViewMut::new(&mut products, knots * members, members), weighted, errors.t(), Write::Replace);
         let observed = targets.iter().filter(|target| !target.is_nan()).count();
         Self { products, evidence: evidence * observed as f32 / horizon as f32 }
     }
 
     /// The mean error of the best member, which is what puts the sums of different series on one scale.
     fn level(&self, members: usize) -> f32 {
-        let (near, far) = self.products.split_at(members * members);
-        let least = near.iter().zip(far).step_by(members + 1).map(|(near, far)| near + far).fold(f32::MAX, f32::min);
+        let squares =
+            |member: usize| self.products.iter().skip(member * (members + 1)).step_by(members * members).sum();
+        let least = (0..members).map(squares).fold(f32::MAX, f32::min);
         // Thin evidence is backed by the unit itself, or a series would count for more by one lucky window.
         (least + 5.0) / (self.evidence + 5.0)
     }
@@ -85,8 +93,8 @@ impl Errors {
         self.evidence = kept * self.evidence + new.evidence;
     }
 
-    fn is_whole(&self, members: usize) -> bool {
-        (self.products.is_empty() && self.evidence == 0.0) || self.products.len() == ENDS * members * members
+    fn is_whole(&self, members: usize, knots: usize) -> bool {
+        (self.products.is_empty() && self.evidence == 0.0) || self.products.len() == knots * members * members
     }
 }
 
@@ -98,59 +106,74 @@ pub(crate) struct Own {
 }
 
 impl Own {
-    pub(super) fn is_whole(&self, members: usize) -> bool {
-        self.lasting.is_whole(members) && self.recent.products.len() == self.lasting.products.len()
+    pub(super) fn is_whole(&self, members: usize, knots: usize) -> bool {
+        self.lasting.is_whole(members, knots) && self.recent.products.len() == self.lasting.products.len()
     }
 }
 
-/// Each member's weight at each end of the horizon.
+/// Each member's weight at each knot.
 #[derive(Clone)]
-pub(crate) struct Shares(pub(super) Vec<f32>);
+pub(crate) struct Shares {
+    pub(super) knots: usize,
+    pub(super) weights: Vec<f32>,
+}
 
 impl Shares {
     fn members(&self) -> usize {
-        self.0.len() / ENDS
+        self.weights.len() / self.knots
     }
 
     pub(crate) fn is_whole(&self, members: usize) -> bool {
-        self.0.len() == ENDS * members
+        (2..=MOST_KNOTS).contains(&self.knots) && self.weights.len() == self.knots * members
+    }
+
+    fn of_member(&self, member: usize) -> impl Iterator<Item = f32> {
+        self.weights.iter().copied().skip(member).step_by(self.members())
     }
 
     /// Whether a member has any weight.
     pub(crate) fn counts(&self, member: usize) -> bool {
-        self.0.iter().skip(member).step_by(self.members()).any(|&share| share > 0.0)
+        self.of_member(member).any(|share| share > 0.0)
     }
 
-    /// Each member's weight, averaged over the horizon.
+    /// Each member's weight, averaged over a long horizon.
     pub(crate) fn overall(&self) -> Vec<f32> {
-        let (near, far) = self.0.split_at(self.members());
-        near.iter().zip(far).map(|(near, far)| (near + 2.0 * far) / 3.0).collect()
+        // The steps lie along the knots with a density that rises in a straight line from zero.
+        let gap = ((self.knots - 1) as f32).recip();
+        let reach = |knot: usize| match knot {
+            0 => gap * gap / 3.0,
+            last if last + 1 == self.knots => gap - gap * gap / 3.0,
+            inner => 2.0 * inner as f32 * gap * gap,
+        };
+        let average = |member| self.of_member(member).enumerate().map(|(knot, share)| reach(knot) * share).sum();
+        (0..self.members()).map(average).collect()
     }
 
     /// The same weights, with each member's handed to its `heir`.
     pub(crate) fn handed_to(&self, heir: impl Fn(usize) -> usize) -> Self {
-        let (members, mut shares) = (self.members(), vec![0.0; self.0.len()]);
-        self.0.iter().enumerate().for_each(|(at, share)| shares[at - at % members + heir(at % members)] += share);
-        Self(shares)
+        let (members, mut weights) = (self.members(), vec![0.0; self.weights.len()]);
+        self.weights
+            .iter()
+            .enumerate()
+            .for_each(|(at, share)| weights[at - at % members + heir(at % members)] += share);
+        Self { knots: self.knots, weights }
     }
 
     /// The weighted sum of a horizon for each member.
     pub(crate) fn mix(&self, forecasts: &[f32]) -> Vec<f32> {
         let horizon = forecasts.len() / self.members();
-        let (near, far) = self.0.split_at(self.members());
-        let blend = |shares: &[f32]| {
-            let mut sum = vec![0.0; horizon];
+        let mut at_knots = vec![0.0; self.knots * horizon];
+        for (sums, shares) in at_knots.chunks_exact_mut(horizon).zip(self.weights.chunks_exact(self.members())) {
             for (forecast, &share) in forecasts.chunks_exact(horizon).zip(shares).filter(|(_, share)| **share > 0.0) {
-                sum.iter_mut().zip(forecast).for_each(|(sum, value)| *sum += share * value);
+                sums.iter_mut().zip(forecast).for_each(|(sum, value)| *sum += share * value);
             }
-            sum
-        };
-        let mut mixed = blend(near);
-        if near != far {
-            let steps = mixed.iter_mut().zip(blend(far)).enumerate();
-            steps.for_each(|(step, (near, far))| *near += farness(step, horizon) * (far - *near));
         }
-        mixed
+        let blend = |step: usize| {
+            let (before, onward) = place(step, horizon, self.knots);
+            let [near, far] = [before, before + 1].map(|knot| at_knots[knot * horizon + step]);
+            near + onward * (far - near)
+        };
+        (0..horizon).map(blend).collect()
     }
 }
 
@@ -177,6 +200,7 @@ const PRIOR_EVIDENCE: f32 = 10.0;
 pub(crate) struct Mixture {
     /// Each member's weight before any evidence. One with none never gets any.
     pub(super) prior: Vec<f32>,
+    pub(super) knots: usize,
     pub(super) panel: Errors,
     /// What the weights minimise.
     pub(crate) loss: Loss,
@@ -185,9 +209,9 @@ pub(crate) struct Mixture {
 }
 
 impl Mixture {
-    pub(super) fn new(prior: &[f32], loss: Loss, adapts: bool) -> Self {
+    pub(super) fn new(prior: &[f32], knots: usize, loss: Loss, adapts: bool) -> Self {
         let total: f32 = prior.iter().sum();
-        Self { prior: prior.iter().map(|share| share / total).collect(), panel: Errors::default(), loss, adapts }
+        Self { prior: prior.iter().map(|share| share / total).collect(), knots, panel: Errors::default(), loss, adapts }
     }
 
     fn trust(&self) -> Trust {
@@ -195,7 +219,10 @@ impl Mixture {
     }
 
     pub(super) fn is_whole(&self, members: usize) -> bool {
-        self.prior.len() == members && self.prior.iter().any(|&share| share > 0.0) && self.panel.is_whole(members)
+        self.prior.len() == members
+            && self.prior.iter().any(|&share| share > 0.0)
+            && (2..=MOST_KNOTS).contains(&self.knots)
+            && self.panel.is_whole(members, self.knots)
     }
 
     fn admits(&self, member: usize) -> bool {
@@ -217,9 +244,9 @@ impl Mixture {
 
     /// The weights for a series with these errors of its own, or for the panel as a whole.
     pub(crate) fn shares(&self, own: Option<&Own>) -> Shares {
-        let mut shares = self.prior.repeat(ENDS);
+        let mut shares = self.prior.repeat(self.knots);
         if self.panel.evidence <= 0.0 || !self.has_choice() {
-            return Shares(shares);
+            return Shares { knots: self.knots, weights: shares };
         }
         let (mut products, trust) = (self.panel.products.clone(), self.trust());
         if let Some(own) = own.filter(|own| !own.lasting.products.is_empty()) {
@@ -233,7 +260,7 @@ impl Mixture {
         for (products, shares) in products.chunks_exact_mut(members * members).zip(shares.chunks_exact_mut(members)) {
             self.minimise(products, pull, shares);
         }
-        Shares(shares)
+        Shares { knots: self.knots, weights: shares }
     }
 
     /// Minimises `wᵀGw + λ‖w − prior‖²` over the simplex, where λ is `pull` times the best member's error. Each move
@@ -274,16 +301,13 @@ mod tests {
     #[test]
     fn independent_members_are_weighted_by_their_precision_and_a_bad_one_is_dropped() {
         let (mut mixture, mut own, mut rng) =
-            (Mixture::new(&[1.0; 3], Loss::Squared, true), Own::default(), Rng::with_seed(0));
+            (Mixture::new(&[1.0; 3], 2, Loss::Squared, true), Own::default(), Rng::with_seed(0));
         for _ in 0..2000 {
             // Errors of fixed sizes make every step count alike, so that the answer has a closed form.
             let [steady, noisy] = [1.0, 2.0].map(|size| [(); 8].map(|()| size * normal(&mut rng).signum()));
             let forecasts = [steady, noisy, noisy.map(|error| 2.0 * error)];
-            mixture.observe(
-                &mut own,
-                &Errors::of_window(forecasts.as_flattened(), &[0.0; 8], 1.0, 1.0, Loss::Squared),
-                100,
-            );
+            let errors = Errors::of_window(forecasts.as_flattened(), &[0.0; 8], 1.0, 1.0, &mixture);
+            mixture.observe(&mut own, &errors, 100);
         }
         let shares = mixture.shares(None).overall();
         assert!((shares[0] - 0.8).abs() < 0.03 && (shares[1] - 0.2).abs() < 0.03 && shares[2] == 0.0, "{shares:?}");

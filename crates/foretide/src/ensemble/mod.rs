@@ -12,9 +12,10 @@ mod shared;
 
 use std::collections::BTreeSet;
 
+use foretide_data::Role;
 use rayon::prelude::*;
 
-pub(crate) use calibration::{Calibration, Stretch};
+pub(crate) use calibration::{Calibration, Correlations, ErrorFactor, ErrorQuantiles, Residuals};
 pub(crate) use correction::{Correction, Hint};
 pub(crate) use fit::Fitting;
 pub(crate) use job::{Job, Parts};
@@ -23,12 +24,13 @@ pub(crate) use mixture::{Errors, Mixture, Shares, evidence};
 pub(crate) use shared::Shared;
 
 use crate::history::{History, Track, Window};
+use crate::models::Declined;
 
 /// What is known of one series' past errors.
 #[derive(Clone, Default)]
 pub(crate) struct Record {
     pub(crate) errors: mixture::Own,
-    pub(crate) stretch: Stretch,
+    pub(crate) factor: ErrorFactor,
     pub(crate) correction: Correction,
 }
 
@@ -40,6 +42,8 @@ pub(crate) struct Ensemble {
     pub(crate) calibration: Calibration,
     /// How many series, from the first, have a [`Correction`] and feed those of the others.
     pub(crate) breadth: usize,
+    /// Whether it was fitted on intermittent demand, whose forecasts are means unless medians are asked for.
+    pub(crate) is_intermittent: bool,
     /// One for each series.
     pub(crate) records: Vec<Record>,
 }
@@ -51,6 +55,8 @@ pub(crate) struct Opinions {
     pub(crate) forecasts: Vec<f32>,
     /// A rough size of the errors below the forecast, then of those above it, for each step.
     pub(crate) spreads: Vec<f32>,
+    /// Why smoothing stood in for the first member, if it did.
+    pub(crate) declined: Option<Declined>,
 }
 
 /// The mean absolute change over one season in the rows before `origin`.
@@ -69,7 +75,8 @@ pub(crate) fn consult(
     horizon: usize,
     wanted: impl Fn(usize) -> bool,
 ) -> Vec<Opinions> {
-    let blank = Opinions { forecasts: vec![0.0; members.len() * horizon], spreads: vec![0.0; 2 * horizon] };
+    let blank =
+        Opinions { forecasts: vec![0.0; members.len() * horizon], spreads: vec![0.0; 2 * horizon], declined: None };
     let (mut opinions, mut voices) = (vec![blank; windows.len()], vec![0.0; windows.len()]);
     let (mut forecasts, mut spreads) = (vec![0.0; windows.len() * horizon], Vec::new());
     for (index, member) in members.iter().enumerate().filter(|(index, _)| wanted(*index)) {
@@ -82,13 +89,15 @@ pub(crate) fn consult(
         }
         let has_spreads = member.has_spreads();
         spreads.resize(if has_spreads { 2 * forecasts.len() } else { 0 }, 0.0);
-        member.forecast(history, windows, &mut forecasts, has_spreads.then_some(&mut spreads));
+        let declined = member.forecast(history, windows, &mut forecasts, has_spreads.then_some(&mut spreads));
+        if index == 0 || member.original == Some(0) {
+            opinions.iter_mut().zip(&declined).for_each(|(opinion, declined)| opinion.declined = *declined);
+        }
         for (opinion, forecast) in opinions.iter_mut().zip(forecasts.chunks_exact(horizon)) {
             opinion.forecasts[index * horizon..][..horizon].copy_from_slice(forecast);
         }
         for (row, own) in spreads.chunks_exact(2 * horizon).enumerate() {
-            let Window { track, origin } = windows[row];
-            if member.applies(track, &history.tracks()[track], origin) && own.iter().all(|spread| spread.is_finite()) {
+            if declined[row].is_none() && own.iter().all(|spread| spread.is_finite()) {
                 opinions[row].spreads.iter_mut().zip(own).for_each(|(sum, spread)| *sum += spread.abs());
                 voices[row] += 1.0;
             }
@@ -136,6 +145,12 @@ impl Ensemble {
     /// The covariate columns that its members read.
     pub(crate) fn covariates(&self) -> BTreeSet<usize> {
         self.members.iter().flat_map(Member::covariates).collect()
+    }
+
+    /// Those whose future must be given.
+    pub(crate) fn known_covariates(&self, history: &History) -> Vec<usize> {
+        let is_known = |column: &usize| history.layout().covariates[*column].role == Role::Known;
+        self.covariates().into_iter().filter(is_known).collect()
     }
 
     /// What the series' correction expects of a window, if it has one.
@@ -186,7 +201,7 @@ impl Ensemble {
             && self.calibration.is_whole(self.horizon)
             && self.records.len() == history.tracks().len()
             && self.breadth <= self.records.len()
-            && self.records.iter().all(|record| record.errors.is_whole(count))
+            && self.records.iter().all(|record| record.errors.is_whole(count, self.mixture.knots))
             && self.records.iter().all(|record| record.correction.is_whole(self.breadth, self.horizon))
     }
 }

@@ -1,8 +1,9 @@
 //! Which models to fit, and at what sizes. For `auto`, this is the choice of members.
 
 use super::Job;
-use crate::history::{Encoder, Feature, Shape};
-use crate::models::{Architecture, Schedule, regression, stepwise};
+use super::member::BoundFormula;
+use crate::history::{Encoder, Shape};
+use crate::models::{Architecture, Inputs, Occasion, Schedule, regression, stepwise};
 use crate::network::{HeadSpec, Spec};
 use crate::online::Rates;
 use crate::ridge::Search;
@@ -11,9 +12,7 @@ use crate::{Error, ErrorKind, Learner, Model, Result, Settings};
 
 /// How to fit one member.
 pub(super) enum Recipe {
-    /// A model that has nothing to fit.
-    Stateless,
-    Regression(Vec<Feature>),
+    Formula(BoundFormula),
     Ridge {
         lookbacks: Vec<usize>,
     },
@@ -103,17 +102,13 @@ pub(super) fn plans(job: Job<'_>) -> Result<Vec<Plan>> {
 }
 
 fn recipe(job: Job<'_>, sizes: &Sizes, encoder: &Encoder, model: Model, settings: &Settings) -> Result<Recipe> {
+    if let Some(bound) = BoundFormula::new(model, &encoder.known) {
+        within("the number of features of a regression", bound.features.len(), 0..=regression::MOST_FEATURES)?;
+        return Ok(Recipe::Formula(bound));
+    }
     let Some(architecture) = Architecture::of(model) else {
         let lookbacks = settings.lookback.map_or_else(|| sizes.ridge_lookbacks(), |lookback| vec![lookback]);
-        return Ok(match model {
-            Model::Ridge => Recipe::Ridge { lookbacks },
-            Model::Regression => {
-                let features = encoder.known.clone();
-                within("the number of features of a regression", features.len(), 0..=regression::MOST_FEATURES)?;
-                Recipe::Regression(features)
-            }
-            _ => Recipe::Stateless,
-        });
+        return Ok(Recipe::Ridge { lookbacks });
     };
     let architecture = architecture.adjusted(settings)?;
     let schedule = settings.adjust(architecture.schedule())?;
@@ -146,14 +141,12 @@ fn automatic(job: Job<'_>, sizes: &Sizes, encoder: &Encoder) -> Result<Vec<Plan>
         plans.push(Plan { model, recipe: recipe(job, sizes, encoder, model, settings)?, prior });
         Ok::<_, Error>(())
     };
-    add(Model::Naive, &base, 0.01)?;
-    if sizes.season > 1 {
-        add(Model::SeasonalNaive, &base, 0.01)?;
-    }
     let is_short = sizes.typical <= LONGEST_SHORT;
-    add(Model::Smoothing, &base, if is_short { 2.0 } else { 0.2 })?;
-    if (1..=regression::MOST_FEATURES).contains(&encoder.known.len()) {
-        add(Model::Regression, &base, if is_short { 2.0 } else { 0.5 })?;
+    let occasion = Occasion { inputs: Inputs { history: job.history, features: &encoder.known }, is_short };
+    for &model in Model::ALL {
+        if let Some(prior) = model.formula().and_then(|formula| formula.prior(&occasion)) {
+            add(model, &base, prior)?;
+        }
     }
     if sizes.horizon > LONGEST_TRAINED_HORIZON {
         return Ok(plans);

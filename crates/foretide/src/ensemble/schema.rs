@@ -1,25 +1,44 @@
 //! How members and their weights are stored.
 
-use foretide_codec::{Fault, Result, Stored, by_serde, choice, read_fields, record, wrapper, write_fields};
+use foretide_codec::{Fault, Result, Stored, by_serde, choice, read_fields, record, write_fields};
 
-use super::calibration::{Calibration, Stretch};
+use super::calibration::{Calibration, Dependence, ErrorFactor};
 use super::correction::{Correction, Hint};
 use super::fit::Trained;
-use super::member::{Fitted, Learning, Member};
+use super::member::{BoundFormula, Fitted, Learning, Member};
 use super::mixture::{Errors, Mixture, Own, Shares};
-use super::{Ensemble, Record, Shared};
+use super::{Ensemble, Opinions, Record, Shared};
+use crate::Model;
 use crate::models::{Loss, Schedule};
 
-by_serde!(Loss, Schedule);
+by_serde!(Loss, Model, Schedule);
 record!(Ensemble {
     horizon: "horizon",
     members: "members",
     mixture: "mixture",
     calibration: "calibration",
     breadth: "breadth",
+    is_intermittent: "intermittent",
 } unstored { records: Vec::new() });
-record!(Stretch { total: "total", evidence: "evidence" });
-record!(Calibration { by_step: "by_step", histogram: "histogram", boost: "boost" });
+record!(ErrorFactor { total: "total", evidence: "evidence" });
+record!(Calibration {
+    by_step: "by_step",
+    season: "season",
+    by_phase: "by_phase",
+    near_by_phase: "near_by_phase",
+    histogram: "histogram",
+    boost: "boost",
+    symmetry: "symmetry",
+    dependence: "dependence",
+});
+record!(Dependence {
+    evidence: "evidence",
+    values: "values",
+    squares: "squares",
+    neighbours: "neighbours",
+    all_pairs: "all_pairs",
+});
+record!(Opinions { forecasts: "forecasts", spreads: "spreads" } unstored { declined: None });
 record!(Hint { features: "features", errors: "errors", trust: "trust" });
 record!(Correction {
     weights: "weights",
@@ -32,21 +51,25 @@ record!(Correction {
 });
 record!(Errors { products: "products", evidence: "evidence" });
 record!(Own { lasting: "lasting", recent: "recent" });
-wrapper!(Shares);
-record!(Mixture { prior: "prior", panel: "panel", loss: "loss", adapts: "adapts" });
-choice!(Fitted {
-    "Naive" => Naive,
-    "SeasonalNaive" => SeasonalNaive,
-    "Smoothing" => Smoothing,
-    "Regression" => Regression(value),
-    "Ets" => Ets,
-    "Ridge" => Ridge(value),
-    "Network" => Network(value),
-});
+record!(Shares { knots: "knots", weights: "weights" });
+record!(Mixture { prior: "prior", knots: "knots", panel: "panel", loss: "loss", adapts: "adapts" });
+choice!(Fitted { "Formula" => Formula(value), "Ridge" => Ridge(value), "Network" => Network(value) });
 choice!(Learning { "Ridge" => Ridge(value), "Gradient" => Gradient(value) });
 record!(Trained { member: "member", prior: "prior", search: "search", schedule: "schedule", training: "training" });
-record!(Shared { early: "early", trained: "trained", searches: "searches" });
-record!(Record { errors: "errors", stretch: "stretch", correction: "correction" });
+record!(Shared { early: "early", trained: "trained", is_intermittent: "intermittent", searches: "searches" });
+record!(Record { errors: "errors", factor: "stretch", correction: "correction" });
+
+impl Stored for BoundFormula {
+    fn write(&self, out: &mut Vec<u8>) {
+        let Self { model, formula: _, features } = self;
+        write_fields!(out, model: "model", features: "features");
+    }
+
+    fn read(input: &mut &[u8]) -> Result<Self> {
+        read_fields!(input, model: "model", features: "features");
+        Self::new(model, Vec::as_slice(&features)).ok_or_else(|| Fault::new("the model is no formula"))
+    }
+}
 
 /// Each thing that a learner keeps for every weight, such as a moment of its optimiser, by the weights' names.
 type ByWeight = Vec<(String, Vec<(String, Vec<f32>)>)>;

@@ -12,6 +12,8 @@ pub(crate) struct Shared {
     /// The members before they saw the held-back rows, on which they can therefore be tried.
     pub(super) early: Vec<Member>,
     pub(super) trained: Vec<Trained>,
+    /// All parts must agree on it, so the sample decides.
+    pub(super) is_intermittent: bool,
     /// The place and the open search of each ridge that still waits for the sums of all series.
     pub(super) searches: Vec<(usize, Search)>,
 }
@@ -27,7 +29,7 @@ impl Shared {
                 searches.push((index, search.reopened(job.history, job.loss)?));
             }
         }
-        Ok(Self { early, trained: fitting.trained, searches })
+        Ok(Self { early, trained: fitting.trained, is_intermittent: job.is_intermittent(), searches })
     }
 
     /// Whether some member reads several series at once.
@@ -49,6 +51,7 @@ impl Shared {
 
     /// Weights the members and calibrates their intervals on these series, as [`Fitting::finish`] does.
     pub(crate) fn finish(&self, job: Job<'_>) -> Result<(Ensemble, Option<f64>)> {
-        Fitting::adopt(job, &self.early, self.trained.clone()).finish(job)
+        let (ensemble, skill) = Fitting::adopt(job, &self.early, self.trained.clone()).finish(job)?;
+        Ok((Ensemble { is_intermittent: self.is_intermittent, ..ensemble }, skill))
     }
 }

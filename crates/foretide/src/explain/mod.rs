@@ -44,7 +44,8 @@ impl Forecaster {
     pub fn explain(&self, options: &Explaining, observer: &dyn Observer) -> Result<Explanation> {
         let (numbers, history) = (self.chosen(&options.series)?, self.with_future(options.future.as_ref())?);
         let (ensemble, calendar) = (&self.ensemble, &history.layout().calendar);
-        let (forecast, time_index) = (self.predict(&history, &numbers, &[80.0, 95.0])?, TimeIndex::of(ensemble));
+        let (forecast, time_index) =
+            (self.predict(&history, &numbers, &crate::Request::levels(&[80.0, 95.0]))?, TimeIndex::of(ensemble));
         let done = AtomicUsize::new(0);
         let explain = |(&number, values): (&usize, &[f64])| {
             observer.advance("explain", done.fetch_add(1, Ordering::Relaxed), numbers.len())?;

@@ -15,7 +15,7 @@ use foretide_data::store::Store;
 use super::{Driver, Opinion, Source, mean};
 use crate::ensemble::{Ensemble, Fitted, Member, Shares, consult};
 use crate::history::{History, Track, Window, issued};
-use crate::models::{regression, smoothing};
+use crate::models::smoothing;
 
 /// Other series that are drivers by name. The rest are one driver together.
 const NAMED_CHANNELS: usize = 8;
@@ -25,7 +25,7 @@ const NUDGE: f32 = 0.25;
 /// Whether one forecast takes milliseconds, so that questions must be few.
 pub(super) fn is_slow(ensemble: &Ensemble) -> bool {
     let work = |member: &Member| member.network().map_or(0, |network| member.parameters() * network.group());
-    ensemble.members.iter().any(|member| matches!(member.model, Fitted::Ets) || work(member) > 5_000_000)
+    ensemble.members.iter().any(|member| member.is_slow() || work(member) > 5_000_000)
 }
 
 enum Input {
@@ -53,10 +53,9 @@ impl<'a> Probe<'a> {
     pub(super) fn new(ensemble: &'a Ensemble, history: &'a History, number: usize) -> Self {
         let (shares, own) = (ensemble.shares(number), &history.tracks()[number]);
         let reads = |member: &Member| match &member.model {
-            Fitted::Naive | Fitted::SeasonalNaive => history.season(),
+            Fitted::Formula(bound) => bound.formula.lookback(history).max(history.season()),
             Fitted::Ridge(ridge) if member.applies(number, own, own.end()) => ridge.lookback(),
             Fitted::Network(network) if member.applies(number, own, own.end()) => network.reach(),
-            Fitted::Regression(_) => regression::lookback(&history.seasons),
             _ => smoothing::lookback(&history.seasons),
         };
         let counted = ensemble.members.iter().enumerate().filter(|(index, _)| shares.counts(*index));

@@ -114,7 +114,8 @@ impl<'a> Demand<'a> {
             }
         }
         let levels: Vec<f64> = self.statistics.iter().filter_map(Statistic::level).collect();
-        let forecast = model.predict(&model.history, &Vec::from_iter(tracks), &levels)?;
+        let medians = crate::Request { levels, point: crate::Point::Median, ..Default::default() };
+        let forecast = model.predict(&model.history, &Vec::from_iter(tracks), &medians)?;
         let sources: Vec<&[f64]> = self.statistics.iter().map(|statistic| statistic.of(&forecast)).collect();
         for (first, origin, age) in places {
             let steps = self.offsets.iter().map(|offset| age + offset).take_while(|&step| step < horizon);

@@ -1,11 +1,14 @@
 //! A fitted model with the newest rows of its series: what users fit, save, update and forecast with.
 
+mod fitted;
+mod future;
 mod masked;
 mod predict;
 mod update;
 
 use std::path::Path;
 
+use foretide_data::setting::POINT;
 use foretide_data::store::Store;
 use foretide_data::{Key, Layout, Series, model_file};
 use rayon::prelude::*;
@@ -13,11 +16,12 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub use update::Update;
 
+use crate::backtest::contenders;
 use crate::ensemble::{Ensemble, Fitting, Parts};
 use crate::forecast::check_size;
 use crate::history::{Cleaning, History};
 use crate::stream::{Stream, rows_kept};
-use crate::{Error, ErrorKind, Model, Observer, Panel, Result, Scoreboard, Settings};
+use crate::{Error, ErrorKind, Model, Observer, Panel, Reading, Result, Scoreboard, Settings, Table};
 use masked::Verdicts;
 
 /// A fitted model. It holds the newest rows of each series, and all that it needs to go on learning.
@@ -90,6 +94,38 @@ impl Forecaster {
         })
     }
 
+    /// Fits the default model on one series of consecutive values, in which NaN is a gap.
+    ///
+    /// ```
+    /// let model = foretide::Forecaster::fit_values(&[1.0, 2.0, 3.0].repeat(20), 3)?;
+    /// assert!((model.forecast(&[])?.values()[2] - 3.0).abs() < 0.1);
+    /// # Ok::<(), foretide::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`Self::fit`].
+    pub fn fit_values(values: &[f64], horizon: usize) -> Result<Self> {
+        let mut table = Table::new();
+        table.push_numbers("y", values.to_vec());
+        let panel = Panel::from_table(&table, None, &Reading::default(), &mut Vec::new())?;
+        Self::fit(panel, &Settings { horizon: Some(horizon), ..Settings::default() }, &())
+    }
+
+    /// Fits each of some models, or else that of the settings, for a forecast that is to follow at once. Each takes those
+    /// of the settings' keys that it has.
+    ///
+    /// # Errors
+    /// As [`Self::fit`], and before any training if a known covariate has no future rows at all.
+    pub fn fit_each(panel: Panel, settings: &Settings, models: &[Model], observer: &dyn Observer) -> Result<Vec<Self>> {
+        let (all, asked) = contenders(settings, models)?;
+        let all = &all[..asked];
+        if all.iter().any(|settings| settings.model.reads_covariates()) {
+            future::require_some_future(&panel)?;
+        }
+        let panels = std::iter::repeat_n(panel, all.len());
+        panels.zip(all).map(|(panel, settings)| Self::fit(panel, settings, observer)).collect()
+    }
+
     pub(crate) fn assemble(settings: &Settings, mut history: History, ensemble: Ensemble, skill: Option<f64>) -> Self {
         let settings = Settings { horizon: Some(ensemble.horizon), ..settings.clone() };
         let stream = Stream::new(&history, &ensemble);
@@ -100,11 +136,10 @@ impl Forecaster {
     /// What a user should know of the fit.
     fn remarks(&self) -> Vec<String> {
         let (tracks, model, mut remarks) = (self.history.tracks(), self.settings.model, Vec::new());
-        let first = &self.ensemble.members[0];
-        let short =
-            tracks.iter().enumerate().filter(|(number, track)| !first.applies(*number, track, track.end())).count();
-        if short > 0 {
-            remarks.push(format!("{short} series too short for {model} fall back on smoothing"));
+        if self.ensemble.is_intermittent {
+            remarks.push(format!(
+                "demand is intermittent, so the forecasts are means; for medians, set {POINT} to median"
+            ));
         }
         if self.settings.lookback.is_some() && ![Model::Auto, Model::Ridge].contains(&model) && !model.is_network() {
             remarks.push(format!("{model} has no lookback to set"));

@@ -1,13 +1,17 @@
 //! From the ensemble's scaled forecasts to values and bounds in the data's own units.
 
-use foretide_data::setting::{FUTURE, PAST};
-use foretide_data::{Key, Note, Role, words};
+use std::collections::BTreeMap;
+
+use foretide_data::{Key, Note, words};
 
 use super::Forecaster;
-use crate::forecast::{Band, Forecast, check_levels, check_size};
-use crate::history::{History, Window, issued};
+use crate::distribution::{Distribution, ErrorLaw, Intermittent};
+use crate::ensemble::{Opinions, in_runs};
+use crate::forecast::{Forecast, check_size};
+use crate::history::{History, Window};
+use crate::models::Declined;
 use crate::settings::refusal;
-use crate::{Error, ErrorKind, Panel, Result};
+use crate::{Panel, Point, Request, Result};
 
 /// Series are forecast in blocks of about this many values, which bounds the memory of the members' opinions.
 const BLOCK: usize = 1 << 20;
@@ -17,9 +21,17 @@ impl Forecaster {
     /// [retired](Self::retired) are left out.
     ///
     /// # Errors
-    /// If a level is out of range, or a known covariate has no value for some step of the horizon.
+    /// If a level is out of range, or a known covariate has not been given for the horizon.
     pub fn forecast(&self, levels: &[f64]) -> Result<Forecast> {
-        self.forecast_series(&self.history.store.active(self.horizon()), levels)
+        self.forecast_with(&Request::levels(levels))
+    }
+
+    /// [`Self::forecast`], with quantiles, means, totals or paths.
+    ///
+    /// # Errors
+    /// As that, or as [`Request::checked`].
+    pub fn forecast_with(&self, request: &Request) -> Result<Forecast> {
+        self.forecast_series_with(&self.history.store.active(self.horizon()), request)
     }
 
     /// The series that have long been silent while others went on. Their rows are kept, and a new one brings them back.
@@ -44,11 +56,15 @@ impl Forecaster {
     /// # Errors
     /// As [`Self::forecast`], or if there is no such series.
     pub fn forecast_series(&self, numbers: &[usize], levels: &[f64]) -> Result<Forecast> {
+        self.forecast_series_with(numbers, &Request::levels(levels))
+    }
+
+    /// [`Self::forecast_series`] for any request.
+    pub fn forecast_series_with(&self, numbers: &[usize], request: &Request) -> Result<Forecast> {
         if let Some(number) = numbers.iter().find(|&&number| number >= self.series().len()) {
             return Err(refusal(format!("there is no series number {number}; the model has {}", self.series().len())));
         }
-        self.require_future(&self.history, numbers)?;
-        self.predict(&self.history, numbers, levels)
+        self.predict_as_planned(&self.history, numbers, request)
     }
 
     /// Forecasts the series of `panel` after its last rows, and learns nothing. Read it with [`Self::read`].
@@ -59,6 +75,11 @@ impl Forecaster {
     /// # Errors
     /// As [`Self::forecast`].
     pub fn forecast_after(&self, panel: Panel, levels: &[f64]) -> Result<Forecast> {
+        self.forecast_after_with(panel, &Request::levels(levels))
+    }
+
+    /// [`Self::forecast_after`] for any request.
+    pub fn forecast_after_with(&self, panel: Panel, request: &Request) -> Result<Forecast> {
         self.history.store.require_layout(&panel)?;
         let (mut history, mut numbers) = (self.history.clone(), Vec::new());
         history.store.adopt_targets(&panel.layout);
@@ -69,70 +90,65 @@ impl Forecaster {
         if numbers.is_empty() {
             numbers = history.store.active(self.horizon());
         }
-        self.require_future(&history, &numbers)?;
-        self.predict(&history, &numbers, levels)
-    }
-
-    /// Fails unless each known covariate that the model reads has a value at every step of these series' horizons.
-    pub(crate) fn require_future(&self, history: &History, numbers: &[usize]) -> Result<()> {
-        let layout = history.layout();
-        let mut columns = self.ensemble.covariates();
-        columns.retain(|&column| layout.covariates[column].role == Role::Known);
-        for (series, &column) in numbers
-            .iter()
-            .flat_map(|&number| columns.iter().map(move |column| (&history.tracks()[number].series, column)))
-        {
-            let mut steps = series.end()..series.end() + self.horizon() as i64;
-            if let Some(step) = steps.find(|&step| issued(series, column, step, series.end()).is_nan()) {
-                let (name, key, time) = (&layout.covariates[column].name, &series.key, layout.label(&series.key, step));
-                let message = format!(
-                    "the known covariate {name} has no value for {key} at {time}; \
-                     give its values for the whole horizon with {FUTURE}, shorten the horizon, or fit with it under {PAST}"
-                );
-                return Err(Error::new(ErrorKind::Data, Note::from(message).of_series(key, time)).in_column(name));
-            }
-        }
-        Ok(())
+        self.predict_as_planned(&history, &numbers, request)
     }
 
     /// Forecasts some series of `history`. A known covariate with no value repeats its last.
-    pub(crate) fn predict(&self, history: &History, numbers: &[usize], levels: &[f64]) -> Result<Forecast> {
-        let (levels, horizon, ensemble) = (check_levels(levels)?, self.horizon(), &self.ensemble);
-        let rows = numbers.len() * horizon;
-        check_size(numbers.len(), horizon, 1 + 2 * levels.len())?;
-        let reaches: Vec<[f32; 2]> = levels.iter().map(|&level| ensemble.calibration.reaches(level)).collect();
-        let band = |&level: &f64| Band { level, low: Vec::with_capacity(rows), high: Vec::with_capacity(rows) };
-        let (mut values, mut bands) = (Vec::with_capacity(rows), Vec::from_iter(levels.iter().map(band)));
-        let windows: Vec<Window> =
-            numbers.iter().map(|&track| Window { track, origin: history.tracks()[track].end() }).collect();
+    pub(crate) fn predict(&self, history: &History, numbers: &[usize], request: &Request) -> Result<Forecast> {
+        let (horizon, ensemble) = (self.horizon(), &self.ensemble);
+        let mut request = request.checked()?;
+        if request.point == Point::Auto {
+            request.point = if ensemble.is_intermittent { Point::Mean } else { Point::Median };
+        }
+        check_size(numbers.len(), horizon, request.numbers_per_step())?;
+        let wants_spreads =
+            ensemble.is_intermittent || request != Request { point: Point::Median, ..Request::default() };
+        let has_covariates = !ensemble.known_covariates(history).is_empty();
+        let law = ErrorLaw::new(&ensemble.calibration);
+        let read = |window: &Window, Opinions { forecasts, spreads, declined }: Opinions| {
+            let track = &history.tracks()[window.track];
+            let factor = ensemble.records.get(window.track).map(|record| record.factor).unwrap_or_default();
+            let sides = [&spreads[..horizon], &spreads[horizon..]];
+            let scales = sides.map(|spreads| ensemble.calibration.scales(factor, window.origin, spreads));
+            let mut distribution = Distribution { track, law: &law, medians: forecasts, scales, is_count: false };
+            if wants_spreads {
+                distribution.restrain();
+            }
+            if let Some(demand) = ensemble.is_intermittent.then(|| Intermittent::of(track, history.season())).flatten()
+            {
+                distribution.suit(&demand, has_covariates);
+            }
+            (distribution.numbers(&request, self.settings.seed), declined)
+        };
+
+        let mut forecast = Forecast::empty(history.layout(), self.settings.model.name(), horizon, &request);
+        forecast.reserve(numbers.len());
+        let mut stand_ins = BTreeMap::<Declined, Vec<&Key>>::new();
+        let windows =
+            Vec::from_iter(numbers.iter().map(|&track| Window { track, origin: history.tracks()[track].end() }));
         for block in windows.chunks((BLOCK / horizon).max(1).next_multiple_of(ensemble.group())) {
-            for (window, mixed) in block.iter().zip(ensemble.forecast(history, block, !levels.is_empty())) {
-                let unscale = history.tracks()[window.track].unscaler();
-                values.extend(mixed.forecasts.iter().map(|&value| unscale(value)));
-                let stretch = ensemble.records.get(window.track).map(|record| record.stretch).unwrap_or_default();
-                for (band, reaches) in bands.iter_mut().zip(&reaches) {
-                    let sides = [&mut band.low, &mut band.high]
-                        .into_iter()
-                        .zip(reaches)
-                        .zip(mixed.spreads.chunks_exact(horizon));
-                    for ((bounds, reach), spreads) in sides {
-                        let sizes = ensemble.calibration.sizes(stretch, spreads);
-                        bounds.extend(
-                            mixed.forecasts.iter().zip(sizes).map(|(value, size)| unscale(value + reach * size)),
-                        );
-                    }
-                }
+            let all = in_runs(block, ensemble.group(), |windows| {
+                let opinions = ensemble.forecast(history, windows, wants_spreads);
+                windows.iter().zip(opinions).map(|(window, opinions)| read(window, opinions)).collect()
+            });
+            for (window, (numbers, declined)) in block.iter().zip(all) {
+                let key = &history.tracks()[window.track].series.key;
+                forecast.push(key.clone(), window.origin, numbers);
+                declined.into_iter().for_each(|declined| stand_ins.entry(declined).or_default().push(key));
             }
         }
-        let origins =
-            windows.iter().map(|window| (history.tracks()[window.track].series.key.clone(), window.origin)).collect();
-        Ok(Forecast {
-            layout: history.layout().clone(),
-            model: self.settings.model.name().into(),
-            horizon,
-            origins,
-            values,
-            bands,
-        })
+        for (declined, keys) in stand_ins {
+            let (cause, names) = (declined.cause(forecast.model()), words::list(keys.iter().map(ToString::to_string)));
+            forecast.notes.push(format!("smoothing stands in for {} series {cause}: {names}", keys.len()).into());
+        }
+        Ok(forecast)
+    }
+
+    /// [`Self::predict`], if the known covariates have been given.
+    fn predict_as_planned(&self, history: &History, numbers: &[usize], request: &Request) -> Result<Forecast> {
+        let notes = self.require_future(history, numbers)?;
+        let mut forecast = self.predict(history, numbers, request)?;
+        forecast.notes.extend(notes);
+        Ok(forecast)
     }
 }

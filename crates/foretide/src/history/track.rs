@@ -22,6 +22,9 @@ const FLAT: f64 = 1e-4;
 /// Nor does it once a correction or a changed verdict has moved the values' deviation by this factor.
 const MENDED: f64 = 4.0;
 
+/// It takes this many equal values to show that a series is constant.
+const FEWEST_CONSTANT: usize = 3;
+
 /// How the copy is made.
 #[derive(Clone, Copy)]
 pub(crate) struct Cleaning {
@@ -138,13 +141,23 @@ impl Track {
         &self.derived.mask
     }
 
+    pub(crate) fn scaled(&self, value: f64) -> f32 {
+        ((value - self.mean) / self.deviation) as f32
+    }
+
+    /// The least that it can be forecast, scaled.
+    pub(crate) fn floor(&self) -> f32 {
+        if self.derived.screen.extent().low >= 0.0 { self.scaled(0.0) } else { f32::MIN }
+    }
+
     /// Maps scaled forecasts to the series' own units. A constant series keeps its constant, and one that has never
     /// been negative stays so.
     pub(crate) fn unscaler(&self) -> impl Fn(f32) -> f64 {
         let Self { mean, deviation, .. } = *self;
         let seen = self.derived.screen.extent();
         let least = if seen.low >= 0.0 { 0.0 } else { f64::MIN };
-        let (least, most) = if seen.low == seen.high { (seen.low, seen.high) } else { (least, f64::MAX) };
+        let is_constant = seen.low == seen.high && self.derived.screen.count >= FEWEST_CONSTANT;
+        let (least, most) = if is_constant { (seen.low, seen.high) } else { (least, f64::MAX) };
         // Digits past the precision of `f32` are noise, and would only lengthen the output.
         let grain = 10_f64.powi((6.0 - deviation.log10().floor()).clamp(0.0, 300.0) as i32);
         move |scaled| {
@@ -288,7 +301,12 @@ impl Track {
     }
 
     fn believed(&self) -> impl Iterator<Item = f64> + Clone {
-        self.series.present().filter(|(step, _)| !self.derived.mask.covers(*step)).map(|(_, value)| value)
+        self.believed_in(self.steps().start..i64::MAX)
+    }
+
+    /// The raw values at some steps that are neither missing nor masked.
+    pub(crate) fn believed_in(&self, steps: Range<i64>) -> impl Iterator<Item = f64> + Clone {
+        self.series.present_in(steps).filter(|(step, _)| !self.derived.mask.covers(*step)).map(|(_, value)| value)
     }
 
     /// Makes the whole copy again, on a new scale if the values that are believed now call for one.

@@ -9,6 +9,7 @@ use augurs_ets::model::{Model, ModelType, OptimizationCriteria, Unfit};
 use rayon::prelude::*;
 
 use super::smoothing::{self, Logarithm, seasonal_profile, usable_season};
+use super::{Declined, Formula, Inputs};
 use crate::history::{History, Track, Window};
 
 /// The crate's AICc needs more rows than its largest model has parameters.
@@ -21,23 +22,38 @@ struct Form {
     is_damped: bool,
 }
 
-/// Writes the forecast of each window. Choosing a form takes six fits, so later windows of a series that come
-/// together, as in validation, keep the form of the first.
-pub(crate) fn forecast(history: &History, windows: &[Window], out: &mut [f32]) {
-    let horizon = out.len() / windows.len();
-    let mut jobs = Vec::from_iter(windows.iter().zip(out.chunks_exact_mut(horizon)));
-    let one = |(window, out): &mut (&Window, &mut [f32]), form: Option<Form>| {
-        let track = &history.tracks()[window.track];
-        let fitted = fitted_forecast(track, window.origin, &history.seasons, form, out);
-        if fitted.is_none() {
-            smoothing::forecast(track, window.origin, &history.seasons, out);
-        }
-        fitted
-    };
-    jobs.par_chunk_by_mut(|(a, _), (b, _)| a.track == b.track && a.origin < b.origin).for_each(|run| {
-        let form = one(&mut run[0], None);
-        run[1..].par_iter_mut().for_each(|job| _ = one(job, form));
-    });
+pub(crate) struct Ets;
+
+impl Formula for Ets {
+    fn lookback(&self, history: &History) -> usize {
+        smoothing::lookback(&history.seasons)
+    }
+
+    fn forecast(&self, inputs: Inputs<'_>, track: &Track, origin: i64, out: &mut [f32]) -> Result<(), Declined> {
+        fitted_forecast(track, origin, &inputs.history.seasons, None, out).map(drop)
+    }
+
+    /// Choosing a form takes six fits, so later windows of a series that come together, as in validation, keep the form
+    /// of the first.
+    fn forecast_all(&self, inputs: Inputs<'_>, windows: &[Window], out: &mut [f32]) -> Vec<Result<(), Declined>> {
+        let (history, horizon) = (inputs.history, out.len() / windows.len());
+        let mut jobs = Vec::from_iter(windows.iter().zip(out.chunks_exact_mut(horizon)));
+        let one = |(window, out): &mut (&Window, &mut [f32]), form: Option<Form>| {
+            fitted_forecast(&history.tracks()[window.track], window.origin, &history.seasons, form, out)
+        };
+        let runs = jobs.par_chunk_by_mut(|(a, _), (b, _)| a.track == b.track && a.origin < b.origin);
+        let forecast_run = |run: &mut [(&Window, &mut [f32])]| {
+            let first = one(&mut run[0], None);
+            let mut outcomes = vec![first.map(drop)];
+            outcomes.par_extend(run[1..].par_iter_mut().map(|job| one(job, first.ok()).map(drop)));
+            outcomes
+        };
+        runs.flat_map_iter(forecast_run).collect()
+    }
+
+    fn is_slow(&self) -> bool {
+        true
+    }
 }
 
 fn fit(values: &[f64], form: Option<Form>) -> Option<Model> {
@@ -47,10 +63,16 @@ fn fit(values: &[f64], form: Option<Form>) -> Option<Model> {
     refitted.or_else(|| Some(AutoETS::non_seasonal().fit(values).ok()?.model().clone()))
 }
 
-fn fitted_forecast(track: &Track, origin: i64, seasons: &[usize], form: Option<Form>, out: &mut [f32]) -> Option<Form> {
+fn fitted_forecast(
+    track: &Track,
+    origin: i64,
+    seasons: &[usize],
+    form: Option<Form>,
+    out: &mut [f32],
+) -> Result<Form, Declined> {
     let (values, _) = track.before(origin, smoothing::lookback(seasons));
     if values.len() < FEWEST_ROWS {
-        return None;
+        return Err(Declined::TooShort);
     }
     let (season, logarithm) = (usable_season(seasons, values.len()), Logarithm::of(track, values));
     let apply = |values: &[f32]| logarithm.map_or_else(|| values.to_vec(), |log| log.apply(values));
@@ -62,13 +84,13 @@ fn fitted_forecast(track: &Track, origin: i64, seasons: &[usize], form: Option<F
     let adjusted: Vec<f64> =
         transformed.iter().zip(profile.iter().cycle()).map(|(x, s)| f64::from(undo(x - s)) - zero).collect();
     if adjusted.iter().all(|value| (value - adjusted[0]).abs() < 1e-5) {
-        return None;
+        return Err(Declined::Unsuited);
     }
-    let model = fit(&adjusted, form)?;
-    let path = model.predict(out.len(), None).ok()?.point;
+    let model = fit(&adjusted, form).ok_or(Declined::Unsuited)?;
+    let path = model.predict(out.len(), None).map_err(|_| Declined::Unsuited)?.point;
     let levels = apply(&Vec::from_iter(path.iter().map(|level| (level + zero) as f32)));
     for (step, (out, level)) in out.iter_mut().zip(levels).enumerate() {
         *out = undo(level + profile[(values.len() + step) % season]);
     }
-    out.iter().all(|value| value.is_finite()).then(|| Form { kind: model.model_type(), is_damped: model.damped() })
+    Ok(Form { kind: model.model_type(), is_damped: model.damped() })
 }

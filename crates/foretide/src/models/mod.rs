@@ -1,11 +1,18 @@
 //! The models, one to a file. A network is a [`Design`], which is its settings, and the [`Backbone`] that they build.
+//! A model that needs no training is a [`Formula`].
 
 mod deeptime;
 mod dlinear;
 mod encoder;
 #[cfg(feature = "ets")]
-pub(crate) mod ets;
+mod ets;
+/// [`Model::require`] refuses it before it could be used.
+#[cfg(not(feature = "ets"))]
+mod ets {
+    pub(super) use super::smoothing::Smoothing as Ets;
+}
 mod fits;
+mod formula;
 mod itransformer;
 mod lamee;
 mod linear;
@@ -16,6 +23,7 @@ mod schedule;
 mod signal;
 pub(crate) mod smoothing;
 pub(crate) mod stepwise;
+mod tsb;
 
 use std::any::Any;
 use std::sync::Arc;
@@ -23,6 +31,7 @@ use std::sync::Arc;
 use foretide_nn::{Matrix, Param, Tape, Var, Weights};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use formula::{Declined, Formula, Inputs, Occasion};
 pub(crate) use linear::Linear;
 pub(crate) use schedule::{Decay, Loss, Schedule};
 pub(crate) use signal::centre_and_scale;
@@ -98,11 +107,28 @@ pub(crate) trait Design: Clone + Default {
 macro_rules! models {
     (
         networks { $($(#[$doc:meta])* $network:ident($design:ty) = $name:literal,)* }
-        others { $($(#[$other_doc:meta])* $other:ident = $other_name:literal,)* }
+        formulas { $($(#[$formula_doc:meta])* $formula:ident($value:expr) = $formula_name:literal,)* }
     ) => {
         named! {
             /// A forecasting model.
-            Model, "model" { $($(#[$other_doc])* $other = $other_name,)* $($(#[$doc])* $network = $name,)* }
+            Model, "model" {
+                /// Several models that suit the data, weighted by their errors on held-back rows.
+                #[default]
+                Auto = "auto",
+                $($(#[$formula_doc])* $formula = $formula_name,)*
+                /// An average of the best ridge regressions from the lookback to the horizon.
+                Ridge = "ridge",
+                $($(#[$doc])* $network = $name,)*
+            }
+        }
+
+        impl Model {
+            pub(crate) fn formula(self) -> Option<&'static dyn Formula> {
+                match self {
+                    $(Self::$formula => Some(&$value),)*
+                    Self::Auto | Self::Ridge $(| Self::$network)* => None,
+                }
+            }
         }
 
         /// Any network's design.
@@ -173,22 +199,19 @@ models! {
         /// A small network for all series, with a head for each step that reads lags, covariates and the calendar.
         Stepwise(stepwise::Stepwise) = "stepwise",
     }
-    others {
-        /// Several models that suit the data, weighted by their errors on held-back rows.
-        #[default]
-        Auto = "auto",
+    formulas {
         /// The last value.
-        Naive = "naive",
+        Naive(naive::LastValue) = "naive",
         /// The last season.
-        SeasonalNaive = "seasonal-naive",
+        SeasonalNaive(naive::LastSeason) = "seasonal-naive",
         /// An average of many Holt–Winters smoothers, weighted by their fit to each series.
-        Smoothing = "smoothing",
+        Smoothing(smoothing::Smoothing) = "smoothing",
         /// A regression of each series on its known covariates, with smoothing for the rest.
-        Regression = "regression",
+        Regression(regression::Regression) = "regression",
         /// Automatic exponential smoothing of the seasonally adjusted series.
-        Ets = "ets",
-        /// An average of the best ridge regressions from the lookback to the horizon.
-        Ridge = "ridge",
+        Ets(ets::Ets) = "ets",
+        /// The smoothed chance of a sale times its smoothed size, for intermittent demand.
+        Tsb(tsb::Tsb) = "tsb",
     }
 }
 
@@ -202,6 +225,10 @@ impl Model {
     /// Whether it is one network, trained by gradient steps.
     pub fn is_network(self) -> bool {
         Architecture::of(self).is_some()
+    }
+
+    pub(crate) fn reads_covariates(self) -> bool {
+        self.is_network() || self == Self::Auto || self.formula().is_some_and(Formula::reads_covariates)
     }
 }
 

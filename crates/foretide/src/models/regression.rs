@@ -10,8 +10,9 @@
 use foretide_nn::kernels::{add_scaled, dot};
 use foretide_nn::{Dense, View, ViewMut, Write, multiply};
 
+use super::{Declined, Formula, Inputs, Occasion};
 use super::{naive, smoothing};
-use crate::history::{Feature, Track};
+use crate::history::{Feature, History, Track};
 
 /// The work for each forecast grows with the square of the number of features.
 pub(crate) const MOST_FEATURES: usize = 200;
@@ -21,8 +22,29 @@ const PENALTY: f64 = 2.0;
 const WILD: f32 = 3.0;
 const REFITS: usize = 3;
 
-/// How many rows a forecast reads.
-pub(crate) fn lookback(seasons: &[usize]) -> usize {
+pub(crate) struct Regression;
+
+impl Formula for Regression {
+    fn lookback(&self, history: &History) -> usize {
+        lookback(&history.seasons)
+    }
+
+    fn forecast(&self, inputs: Inputs<'_>, track: &Track, origin: i64, out: &mut [f32]) -> Result<(), Declined> {
+        forecast(inputs.features, track, origin, &inputs.history.seasons, out);
+        Ok(())
+    }
+
+    fn prior(&self, occasion: &Occasion<'_>) -> Option<f32> {
+        let prior = if occasion.is_short { 2.0 } else { 0.5 };
+        (1..=MOST_FEATURES).contains(&occasion.inputs.features.len()).then_some(prior)
+    }
+
+    fn reads_covariates(&self) -> bool {
+        true
+    }
+}
+
+fn lookback(seasons: &[usize]) -> usize {
     smoothing::lookback(seasons).max(512)
 }
 
@@ -72,7 +94,7 @@ fn effects(x: &[f32], y: &[f32], known: &[f32]) -> Option<Vec<f32>> {
     Some(effects.into_iter().map(|effect| kept * effect).collect())
 }
 
-pub(crate) fn forecast(features: &[Feature], track: &Track, origin: i64, seasons: &[usize], out: &mut [f32]) {
+fn forecast(features: &[Feature], track: &Track, origin: i64, seasons: &[usize], out: &mut [f32]) {
     let (values, targets) = track.before(origin, lookback(seasons));
     let (rows, length) = (values.len(), values.len() + out.len());
     let lag = seasons.first().copied().filter(|season| rows >= 4 * season).unwrap_or(1);

@@ -14,7 +14,8 @@ use foretide_nn::kernels::smoothers::{Bank, Gains, SMOOTHERS, Smoothers, smooth}
 use foretide_nn::kernels::{self, total};
 
 use super::naive;
-use crate::history::Track;
+use super::{Declined, Formula, Inputs, Occasion};
+use crate::history::{History, Track};
 
 const ALPHAS: [f32; 8] = [0.02, 0.06, 0.12, 0.22, 0.35, 0.55, 0.78, 1.0];
 /// β, φ, the share of the overall slope that b starts at, and the prior cost in units of log likelihood.
@@ -31,6 +32,23 @@ const GAMMAS: [f32; 3] = [0.0, 0.15, 0.4];
 const TEMPER: f32 = 0.5;
 /// A smoother this far below the best score has no weight to speak of.
 const NEGLIGIBLE: f32 = 8.0;
+
+pub(crate) struct Smoothing;
+
+impl Formula for Smoothing {
+    fn lookback(&self, history: &History) -> usize {
+        lookback(&history.seasons)
+    }
+
+    fn forecast(&self, inputs: Inputs<'_>, track: &Track, origin: i64, out: &mut [f32]) -> Result<(), Declined> {
+        forecast(track, origin, &inputs.history.seasons, out);
+        Ok(())
+    }
+
+    fn prior(&self, occasion: &Occasion<'_>) -> Option<f32> {
+        Some(if occasion.is_short { 2.0 } else { 0.2 })
+    }
+}
 
 /// How many rows a forecast reads.
 pub(crate) fn lookback(seasons: &[usize]) -> usize {

@@ -11,6 +11,9 @@ use crate::history::origin_after;
 /// Each weight matrix began at a multiple of this many values.
 const PADDING: usize = 16;
 
+/// The members were weighted at the two ends of the horizon.
+const KNOTS: usize = 2;
+
 type Named = Vec<(String, Vec<f32>)>;
 
 /// The manifest, and the entry of each series.
@@ -26,10 +29,11 @@ pub(super) fn migrate(body: &[u8]) -> Result<(Document<'_>, Vec<Document<'_>>)> 
     model.set("layout", layout)?;
     model.set("register", Document::of(&register))?;
     model.set("seasons", history.take("seasons")?)?;
-    model.get("ensemble")?.get("members")?.items()?.iter_mut().try_for_each(migrate_member)?;
+    migrate_ensemble(model.get("ensemble")?)?;
 
     let records = std::mem::take(model.get("ensemble")?.take("records")?.items()?);
-    let lanes = std::mem::take(model.get("stream")?.take("lanes")?.items()?);
+    let mut lanes = std::mem::take(model.get("stream")?.take("lanes")?.items()?);
+    lanes.iter_mut().try_for_each(migrate_lane)?;
     if [records.len(), lanes.len()] != [tracks.len(); 2] {
         return Err(Fault::new("its parts do not agree"));
     }
@@ -51,7 +55,49 @@ fn migrate_track(track: &mut Document<'_>) -> Result<()> {
     track.set("origin", if dropped > 0 { origin } else { Document::nil() })
 }
 
+fn migrate_ensemble(ensemble: &mut Document<'_>) -> Result<()> {
+    ensemble.set("intermittent", Document::of(&false))?;
+    ensemble.get("mixture")?.set("knots", Document::of(&KNOTS))?;
+    let calibration = ensemble.get("calibration")?;
+    calibration.set("season", Document::of(&1_usize))?;
+    calibration.set("by_phase", Document::List(Vec::new()))?;
+    calibration.set("near_by_phase", Document::List(Vec::new()))?;
+    calibration.set("symmetry", Document::of(&0.0_f32))?;
+    let sums = ["evidence", "values", "squares", "neighbours", "all_pairs"].map(|name| (name, Document::of(&0.0_f32)));
+    calibration.set("dependence", Document::record(sums))?;
+    ensemble.get("members")?.items()?.iter_mut().try_for_each(migrate_member)
+}
+
+fn migrate_lane(lane: &mut Document<'_>) -> Result<()> {
+    let migrate_shares = |shares: &mut Document<'_>| {
+        *shares = Document::record([("knots", Document::of(&KNOTS)), ("weights", shares.clone())]);
+    };
+    lane.get("frozen")?.present().into_iter().for_each(migrate_shares);
+    for trial in lane.get("trials")?.items()? {
+        migrate_shares(trial.get("shares")?);
+        trial.set("planned", Document::nil())?;
+    }
+    Ok(())
+}
+
+/// Each formula was a kind of member of its own.
+fn migrate_formula(model: &mut Document<'_>) {
+    let formula = |name: &str, features| {
+        let fields = [
+            ("model", Document::of(&name.to_lowercase().replace("seasonalnaive", "seasonal-naive"))),
+            ("features", features),
+        ];
+        Document::record([("Formula", Document::record(fields))])
+    };
+    if let Some(features) = model.variant("Regression") {
+        *model = formula("Regression", features.clone());
+    } else if let Ok(name) = model.read::<String>() {
+        *model = formula(&name, Document::List(Vec::new()));
+    }
+}
+
 fn migrate_member(member: &mut Document<'_>) -> Result<()> {
+    migrate_formula(member.get("model")?);
     let weights: Option<Named> = match member.get("model")?.variant("Network") {
         Some(network) => Some(network.get("weights")?.read()?),
         None => None,

@@ -14,8 +14,8 @@ use std::collections::VecDeque;
 
 pub use scoreboard::{Scoreboard, Snapshot};
 
-use crate::ensemble::{Ensemble, Errors, Hint, Opinions, Shares, consult, evidence, in_runs};
-use crate::history::{History, Rescaling, Window};
+use crate::ensemble::{Ensemble, Errors, Hint, Opinions, Residuals, Shares, consult, evidence, in_runs};
+use crate::history::{History, Rescaling, Window, issued};
 use crate::models::naive;
 use crate::online::Outcome;
 
@@ -26,10 +26,19 @@ const FEWEST_KEPT: usize = 512;
 struct Trial {
     origin: i64,
     shares: Shares,
-    /// The forecast of each member that had changed. The frozen ones are asked when the trial ends, by which time
-    /// the known covariates of its horizon are in.
+    /// The forecast of each member that had changed.
     learned: Vec<(usize, Vec<f32>)>,
+    /// What the frozen members made of the known covariates as planned. Without a plan they are asked when the trial
+    /// ends, which gives the same forecasts and takes no memory meanwhile.
+    planned: Option<Planned>,
     hint: Option<Hint>,
+}
+
+#[derive(Clone)]
+struct Planned {
+    opinions: Opinions,
+    /// How many steps the plan covered. No forecast of later ones could have been had.
+    steps: usize,
 }
 
 /// One series' place in the stream.
@@ -98,6 +107,10 @@ impl Stream {
             trial.origin.unsigned_abs() < 1 << 62
                 && trial.shares.is_whole(members)
                 && trial.learned.iter().all(fits)
+                && trial.planned.iter().all(|Planned { opinions, steps }| {
+                    let sizes = [opinions.forecasts.len(), opinions.spreads.len()];
+                    sizes == [members, 2].map(|rows| rows * ensemble.horizon) && *steps <= ensemble.horizon
+                })
                 && trial.hint.iter().all(|hint| hint.is_whole(ensemble.breadth, ensemble.horizon))
         };
         let lane =
@@ -115,7 +128,9 @@ impl Stream {
     pub(crate) fn rescaled(&mut self, track: usize, rescaling: Rescaling, ensemble: &mut Ensemble) {
         match rescaling {
             Rescaling::Kept => {}
-            Rescaling::Followed => self.lanes[track].trials.retain(|trial| trial.learned.is_empty()),
+            Rescaling::Followed => {
+                self.lanes[track].trials.retain(|trial| trial.learned.is_empty() && trial.planned.is_none())
+            }
             Rescaling::Mended => {
                 self.lanes[track].trials.clear();
                 ensemble.records[track] = Default::default();
@@ -130,6 +145,24 @@ impl Stream {
         }
         if self.lanes[track].has_arrived {
             self.close_round(history, ensemble);
+        }
+        self.record_plan(track, history, ensemble);
+    }
+
+    /// Fixes the forecasts from a series' present origin, before the rows that come replace the plan that they read.
+    fn record_plan(&mut self, track: usize, history: &History, ensemble: &Ensemble) {
+        let (series, horizon) = (&history.tracks()[track].series, ensemble.horizon);
+        let window = Window { track, origin: series.end() };
+        let Some(trial) = self.lanes[track].trials.back_mut().filter(|trial| trial.origin == window.origin) else {
+            return;
+        };
+        let last_planned = |column: usize| {
+            (0..horizon).rposition(|step| !issued(series, column, window.origin + step as i64, window.origin).is_nan())
+        };
+        if let Some(last) = ensemble.known_covariates(history).into_iter().filter_map(last_planned).max() {
+            let is_frozen = |member: usize| ensemble.members[member].original.is_none();
+            let opinions = consult(&ensemble.members, history, &[window], horizon, is_frozen).remove(0);
+            trial.planned = Some(Planned { opinions, steps: last + 1 });
         }
     }
 
@@ -178,6 +211,7 @@ impl Stream {
                 origin: window.origin,
                 shares: ensemble.shares(window.track),
                 learned: Vec::new(),
+                planned: None,
                 hint: ensemble.hint(history, *window),
             };
             let mut trials: Vec<Trial> = windows.iter().map(open).collect();
@@ -208,11 +242,15 @@ impl Stream {
         }
         let members = &ensemble.members;
         let is_frozen = |member: usize| members[member].original.is_none();
-        let opinions =
-            in_runs(&windows, ensemble.group(), |windows| consult(members, history, windows, horizon, is_frozen));
+        let unplanned = windows.iter().zip(&trials).filter(|(_, trial)| trial.planned.is_none());
+        let unplanned = Vec::from_iter(unplanned.map(|(window, _)| *window));
+        let ask = |windows: &[Window]| consult(members, history, windows, horizon, is_frozen);
+        let mut asked = in_runs(&unplanned, ensemble.group(), ask).into_iter();
         let (mut targets, mut baseline) = (vec![0.0; horizon], vec![0.0; horizon]);
         let (mut totals, mut scored, mut step) = ([0.0; 3], 0, i64::MIN);
-        for ((window, trial), Opinions { mut forecasts, spreads }) in windows.iter().zip(trials).zip(opinions) {
+        for (window, trial) in windows.iter().zip(trials) {
+            let planned = trial.planned.or_else(|| Some(Planned { opinions: asked.next()?, steps: horizon }));
+            let Some(Planned { opinions: Opinions { mut forecasts, spreads, .. }, steps }) = planned else { continue };
             let track = &history.tracks()[window.track];
             for (index, original) in
                 members.iter().enumerate().filter_map(|(index, member)| Some((index, member.original?)))
@@ -223,7 +261,7 @@ impl Stream {
                 .learned
                 .iter()
                 .for_each(|(index, forecast)| forecasts[index * horizon..][..horizon].copy_from_slice(forecast));
-            track.read_targets(window.origin, i64::MAX, &mut targets);
+            track.read_targets(window.origin, window.origin + steps as i64, &mut targets);
             naive::forecast(track, window.origin, history.season(), &mut baseline);
             let (mut issued, evidence) = (trial.shares.mix(&forecasts), evidence(self.stride as f32, horizon));
             let record = &mut ensemble.records[window.track];
@@ -238,9 +276,11 @@ impl Stream {
             totals.iter_mut().zip(errors).for_each(|(total, (error, _))| *total += error);
             (scored, step) = (scored + errors[0].1 as u64, step.max(track.end() - 1));
             if ensemble.mixture.adapts {
-                ensemble.calibration.observe(&mut record.stretch, [&issued, &spreads, &targets], evidence, series);
+                let residuals =
+                    Residuals { origin: window.origin, forecast: &issued, spreads: &spreads, targets: &targets };
+                ensemble.calibration.observe(&mut record.factor, residuals, evidence, series);
                 if ensemble.mixture.has_choice() {
-                    let errors = Errors::of_window(&forecasts, &targets, track.unit, evidence, ensemble.mixture.loss);
+                    let errors = Errors::of_window(&forecasts, &targets, track.unit, evidence, &ensemble.mixture);
                     ensemble.mixture.observe(&mut record.errors, &errors, series);
                 }
             }

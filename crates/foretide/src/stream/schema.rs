@@ -2,9 +2,10 @@
 
 use foretide_codec::record;
 
-use super::{Lane, Scoreboard, Snapshot, Stream, Trial};
+use super::{Lane, Planned, Scoreboard, Snapshot, Stream, Trial};
 
-record!(Trial { origin: "origin", shares: "shares", learned: "learned", hint: "hint" });
+record!(Trial { origin: "origin", shares: "shares", learned: "learned", planned: "planned", hint: "hint" });
+record!(Planned { opinions: "opinions", steps: "steps" });
 record!(Lane {
     trials: "trials",
     opened: "opened",

@@ -35,12 +35,15 @@ fn a_random_walk_is_forecast_about_as_well_as_by_its_last_value() {
 }
 
 #[test]
-fn rare_demand_is_forecast_at_its_median_with_room_above() {
+fn rare_demand_is_forecast_at_its_mean_with_room_above() {
     let rare = |series, step| if noise(series, step) > 1.0 { 3.0 } else { 0.0 };
     let forecast = fit(&rows(0..20, 0..300, rare), &usual(Model::Auto)).forecast(&[90.0]).unwrap();
     let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
     let (band, typical) = (&forecast.bands()[0], mean(forecast.values()));
-    assert!(typical < 0.3 && mean(&band.low) < 0.05 && (2.0..5.0).contains(&mean(&band.high)), "{typical} {band:?}");
+    assert!(
+        (typical - 3.0 * 0.1587).abs() < 0.07 && mean(&band.low) < 0.05 && (2.0..5.0).contains(&mean(&band.high)),
+        "{typical} {band:?}"
+    );
 }
 
 #[test]

@@ -13,7 +13,9 @@ fn ramps(folds: Folds) -> Backtest {
 #[test]
 fn the_table_has_the_agreed_columns_and_every_window() {
     let models = vec![Model::Naive, Model::Smoothing];
-    let table = ramps(Folds { windows: 3, step: Some(2), levels: vec![90.0, 80.0], models }).table().unwrap();
+    let table = ramps(Folds { windows: 3, step: Some(2), levels: vec![90.0, 80.0], models, ..Folds::default() })
+        .table()
+        .unwrap();
     let names = Vec::from_iter(table.columns().iter().map(|column| column.name())).join(" ");
     assert!(names.starts_with("unique_id ds cutoff y naive naive-lo-90 naive-lo-80 naive-hi-80 naive-hi-90 smoothing"));
     assert_eq!(table.rows(), 2 * 3 * HORIZON);

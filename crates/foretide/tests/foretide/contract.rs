@@ -1,7 +1,7 @@
 //! What every model must do. A new model is tested here as soon as it is listed. Gradients are checked beside the
 //! networks, where the weights are in reach.
 
-use foretide::{Model, Settings};
+use foretide::{Model, Point, Request, Settings};
 
 use crate::support::*;
 
@@ -20,9 +20,10 @@ fn awkward_series_get_finite_ordered_forecasts_of_the_right_shape() {
         ("with a long gap", |series, step| if (100..170).contains(&step) { f64::NAN } else { daily(series, step) }),
         ("mostly zero", |series, step| (2.0 * noise(series, step) - 2.0).max(0.0).round()),
     ];
+    let medians = Request { point: Point::Median, ..Request::levels(&[95.0, 50.0]) };
     for settings in every_model() {
         for (kind, value) in kinds {
-            let forecast = fit(&rows(0..2, 0..240, value), &settings).forecast(&[95.0, 50.0]).unwrap();
+            let forecast = fit(&rows(0..2, 0..240, value), &settings).forecast_with(&medians).unwrap();
             let ([narrow, wide], values) = (forecast.bands(), forecast.values()) else { panic!("two levels") };
             assert_eq!(values.len(), 2 * HORIZON);
             for (row, &value) in values.iter().enumerate() {
@@ -58,7 +59,7 @@ fn a_change_of_units_changes_only_the_units() {
 fn forecasts_line_up_with_their_time_stamps() {
     // A slip of one step along this sawtooth would be an error of 1 on its ramps, and of 23 at its drop.
     let ramps = |_, step| (step % 24) as f64;
-    for settings in every_model().filter(|settings| settings.model != Model::Naive) {
+    for settings in every_model().filter(|settings| ![Model::Naive, Model::Tsb].contains(&settings.model)) {
         let settings = match settings.model.is_network() {
             true => Settings { effort: 1.0, ..settings }.with("epochs", 12).with("rate", 0.01).with("loss", "squared"),
             false => settings,

@@ -64,7 +64,11 @@ impl Parameters {
     }
 
     pub(super) fn count(&self, name: &str) -> Result<Option<usize>> {
-        self.text(name)?.map(|text| parse(name, &text, "a whole number")).transpose()
+        self.one(name, "a whole number")
+    }
+
+    pub(super) fn one<T: FromStr>(&self, name: &str, expected: &str) -> Result<Option<T>> {
+        self.text(name)?.map(|text| parse(name, &text, expected)).transpose()
     }
 }
 

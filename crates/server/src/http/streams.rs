@@ -133,8 +133,19 @@ async fn get_forecast(
     headers: HeaderMap,
 ) -> Result<Response> {
     let read = || {
-        let given = Parameters::new(query.as_deref(), &["id", "level", "horizon"])?;
-        Ok(ForecastQuery { id: given.texts("id"), level: given.numbers("level")?, horizon: given.count("horizon")? })
+        let given = Parameters::new(
+            query.as_deref(),
+            &["id", "level", "quantiles", "point", "cumulative", "paths", "horizon"],
+        )?;
+        Ok(ForecastQuery {
+            id: given.texts("id"),
+            level: given.numbers("level")?,
+            quantiles: given.numbers("quantiles")?,
+            point: given.one("point", "auto, median or mean")?,
+            cumulative: given.one("cumulative", "true or false")?,
+            paths: given.count("paths")?,
+            horizon: given.count("horizon")?,
+        })
     };
     let wording = [b"?", query.as_deref().unwrap_or("").as_bytes()];
     forecast(service.streams.get(&name)?, Tables::wanted(&headers), wording, read).await
@@ -166,7 +177,7 @@ async fn forecast(
     if handle.status.borrow().as_ref().is_some_and(is_fitting) {
         _ = tokio::time::timeout(PATIENCE, handle.status_when(|status| !is_fitting(status))).await;
     }
-    let is_brief = (1..=FEW_SERIES).contains(&query.id.len());
+    let is_brief = (1..=FEW_SERIES).contains(&query.id.len()) && query.paths.is_none() && query.cumulative.is_none();
     let answer = move |stream: &Stream| {
         tables.write(&stream.forecast(&query)?.table()?).inspect(|answer| asked.remember(&question, answer))
     };

@@ -1,6 +1,6 @@
 //! The questions that a stream answers.
 
-use foretide::{Forecast, Forecaster, Join, Snapshot, Table};
+use foretide::{Forecast, Forecaster, Join, Point, Request, Snapshot, Table};
 use foretide_data::words::{count, quote};
 use foretide_data::{Run, Series};
 use serde::{Deserialize, Serialize};
@@ -23,6 +23,17 @@ pub(crate) struct ForecastQuery {
     /// Prediction intervals, in percent.
     #[serde(default)]
     pub level: Vec<f64>,
+    /// Quantiles, each between 0 and 1.
+    #[serde(default)]
+    pub quantiles: Vec<f64>,
+    /// `median`, `mean`, or `auto` (the default): the mean for intermittent demand, and otherwise the median.
+    #[param(value_type = Option<String>)]
+    #[schema(value_type = Option<String>)]
+    pub point: Option<Point>,
+    /// Whether to give the totals from the first step through each.
+    pub cumulative: Option<bool>,
+    /// How many sample paths to give of each series, in place of intervals and quantiles.
+    pub paths: Option<usize>,
     /// Fewer steps than the stream's horizon.
     #[param(minimum = 1)]
     #[schema(minimum = 1)]
@@ -92,6 +103,15 @@ impl Stream {
 
     pub(crate) fn forecast(&self, query: &ForecastQuery) -> Result<Forecast> {
         let levels = foretide::check_levels(&query.level).map_err(|error| Problem::from(error).in_field("level"))?;
+        let request = Request {
+            levels,
+            quantiles: query.quantiles.clone(),
+            point: query.point.unwrap_or_default(),
+            cumulative: query.cumulative.unwrap_or_default(),
+            paths: query.paths.unwrap_or_default(),
+        };
+        let field = if request.paths > 0 { "paths" } else { "quantiles" };
+        let request = request.checked().map_err(|error| Problem::from(error).in_field(field))?;
         let model = self.model()?;
         let history = self.history()?;
         let series = match query.id.is_empty() {
@@ -102,10 +122,11 @@ impl Stream {
         };
         // A series whose every value has expired was left out of the fit.
         let numbers = Vec::from_iter(series.iter().filter_map(|series| model.find(&series.key)));
-        let size = numbers.len() * model.horizon() * (1 + 2 * levels.len());
+        let size = numbers.len() * model.horizon() * request.numbers_per_step();
         limits::check("values in one answer", size, limits::ANSWER_VALUES, "ask for some series by id")?;
-        let forecast = model.forecast_series(&numbers, &levels);
+        let forecast = model.forecast_series_with(&numbers, &request);
         let forecast = forecast.map_err(|error| Problem::conflict(Problem::from(error).error))?;
+        forecast.notes().iter().for_each(|note| tracing::info!(note = crate::notes::worded(note)));
         let forecast = forecast.shortened(query.horizon.unwrap_or(model.horizon()));
         let forecast = forecast.map_err(|error| Problem::from(error).in_field("horizon"))?;
         // The columns keep their names when the proper model takes over from the one that stood in.

@@ -16,7 +16,7 @@ impl Stream {
             return Ok(vec![Block::Note("No series matches.".into())]);
         }
         let rows = self.select(&id)?;
-        let forecast = self.forecast(&ForecastQuery { id, level: LEVELS.to_vec(), horizon: None })?;
+        let forecast = self.forecast(&ForecastQuery { id, level: LEVELS.to_vec(), ..ForecastQuery::default() })?;
         let (plot, shown, all) = (ForecastPlot::new(&forecast, rows), forecast.origins().len(), model.series().len());
         let mut blocks = vec![Block::Row((0..shown).map(|index| Block::Chart(plot.chart(index))).collect())];
         blocks.extend((shown < all).then(|| Block::Note(format!("{shown} of {all} series; search for others."))));

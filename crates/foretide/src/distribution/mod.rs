@@ -1,0 +1,182 @@
+//! The distribution of one series over its horizon, from which every number that users get is read.
+//!
+//! Its quantile at a step is the combined forecast plus a [standardised error](ErrorLaw) times that step's scale, which
+//! differs below and above. It keeps within the limits that the series has shown.
+
+mod ceiling;
+mod intermittent;
+mod law;
+
+use foretide_data::category;
+use foretide_nn::Rng;
+
+pub(crate) use intermittent::Intermittent;
+pub(crate) use law::ErrorLaw;
+
+use crate::history::Track;
+use crate::{Point, Request};
+
+/// The paths from which the quantiles of totals are read. The coverage of a bound is then off by about one point.
+const PATHS_FOR_TOTALS: usize = 600;
+/// Meeting the zeros and the rate of intermittent demand undo each other a little, so they take turns. Each turn may
+/// stretch the upper side by at most this factor.
+const SUITING_ROUNDS: usize = 4;
+const MOST_TILT: f32 = 2.0;
+/// The border between zeros and sales is put midway between the quantiles this far on either side.
+const ZEROS_MARGIN: f64 = 0.1;
+
+pub(crate) struct Distribution<'a> {
+    pub(crate) track: &'a Track,
+    pub(crate) law: &'a ErrorLaw<'a>,
+    /// On the series' scale, as are the next.
+    pub(crate) medians: Vec<f32>,
+    /// The size of one standardised error at each step, below the median and above it.
+    pub(crate) scales: [Vec<f32>; 2],
+    /// Whether its outcomes are whole numbers.
+    pub(crate) is_count: bool,
+}
+
+/// What a [`Request`] gets for one series, in the data's own units. Each list holds whole horizons.
+#[derive(Default)]
+pub(crate) struct Numbers {
+    pub(crate) points: Vec<f64>,
+    /// One horizon for each of the request's probabilities.
+    pub(crate) quantiles: Vec<f64>,
+    pub(crate) paths: Vec<f64>,
+}
+
+/// Turns values into their running totals.
+pub(crate) fn accumulate(values: &mut [f64]) {
+    (1..values.len()).for_each(|step| values[step] += values[step - 1]);
+}
+
+impl Distribution<'_> {
+    fn horizon(&self) -> usize {
+        self.medians.len()
+    }
+
+    fn at(&self, step: usize, error: f32) -> f32 {
+        self.medians[step] + error * self.scales[usize::from(error > 0.0)][step]
+    }
+
+    /// The mean at a step, if errors above the median count `tilt` times.
+    fn mean(&self, step: usize, floor: f32, tilt: f32) -> f32 {
+        let errors = self.law.representatives();
+        let outcomes =
+            errors.iter().map(|&error| self.at(step, if error > 0.0 { tilt * error } else { error }).max(floor));
+        outcomes.sum::<f32>() / errors.len() as f32
+    }
+
+    /// Narrows it to the [ceiling].
+    pub(crate) fn restrain(&mut self) {
+        let [low, high] = [-1.0, 1.0].map(|side| self.law.quantile(0.5 + 0.5 * side * ceiling::COVERAGE));
+        let floor = self.track.floor();
+        let width = self.average(|step| self.at(step, high).max(floor) - self.at(step, low).max(floor));
+        if let Some(widest) = ceiling::widest(self.track, self.horizon()).filter(|&widest| widest < width) {
+            self.scales.iter_mut().flatten().for_each(|scale| *scale *= widest / width);
+        }
+    }
+
+    /// Meets the share of zeros and the rate of sales, which the members' forecasts near zero say little about. How the
+    /// steps differ is kept. Known covariates may rightly call for another rate, so with those it goes half the way.
+    pub(crate) fn suit(&mut self, demand: &Intermittent, has_covariates: bool) {
+        self.is_count = demand.is_count;
+        let (rounds, share) = if has_covariates { (1, 0.5) } else { (SUITING_ROUNDS, 1.0) };
+        for _ in 0..rounds {
+            self.meet_zeros(demand.zeros, share);
+            self.meet_rate(demand.rate, share);
+        }
+    }
+
+    fn average(&self, of_step: impl Fn(usize) -> f32) -> f32 {
+        (0..self.horizon()).map(of_step).sum::<f32>() / self.horizon() as f32
+    }
+
+    /// Shifts it, so that on average the quantile at this share is the most that is given as zero.
+    fn meet_zeros(&mut self, zeros: f64, share: f32) {
+        // Zeros make the law flat, and a border on the flat would turn some of them into sales.
+        let margin = ZEROS_MARGIN.min(0.5 * (1.0 - zeros));
+        let [below, above] = [zeros - margin, zeros + margin].map(|probability| self.law.quantile(probability));
+        let border = self.track.scaled(if self.is_count { 0.5 } else { 0.0 });
+        let shift = share * (border - self.average(|step| self.at(step, below).midpoint(self.at(step, above))));
+        self.medians.iter_mut().for_each(|median| *median += shift);
+    }
+
+    /// Stretches its upper side, so that on average its mean is this rate.
+    fn meet_rate(&mut self, rate: f64, share: f32) {
+        let floor = self.track.floor();
+        let [without_upside, with_upside] = [0.0, 1.0].map(|tilt| self.average(|step| self.mean(step, floor, tilt)));
+        if with_upside > without_upside {
+            let tilt = (self.track.scaled(rate) - without_upside) / (with_upside - without_upside);
+            let tilt = tilt.clamp(MOST_TILT.recip(), MOST_TILT).powf(share);
+            self.scales[1].iter_mut().for_each(|scale| *scale *= tilt);
+        }
+    }
+
+    /// A horizon for each probability.
+    fn quantiles(&self, probabilities: &[f64]) -> Vec<f64> {
+        let unscale = self.track.unscaler();
+        let mut quantiles = Vec::with_capacity(probabilities.len() * self.horizon());
+        for error in probabilities.iter().map(|&probability| self.law.quantile(probability)) {
+            quantiles.extend((0..self.horizon()).map(|step| unscale(self.at(step, error))));
+        }
+        if self.is_count {
+            quantiles.iter_mut().for_each(|quantile| *quantile = quantile.round());
+        }
+        quantiles
+    }
+
+    fn means(&self) -> Vec<f64> {
+        let (unscale, floor) = (self.track.unscaler(), self.track.floor());
+        (0..self.horizon()).map(|step| unscale(self.mean(step, floor, 1.0))).collect()
+    }
+
+    /// A horizon for each path. They depend on the series' name and origin, and not on which others are forecast.
+    fn paths(&self, count: usize, seed: u64) -> Vec<f64> {
+        let key = &self.track.series.key;
+        let mut rng = Rng::with_seed(category(&format!("{key} {} {} {seed}", key.target(), self.track.end())) as u64);
+        let unscale = self.track.unscaler();
+        let errors = self.law.draw(count, self.horizon(), &mut rng);
+        let value = |(error, step): (f32, usize)| {
+            let value = unscale(self.at(step, error));
+            // Rounding at random keeps the mean.
+            if self.is_count { (value + rng.f64()).floor() } else { value }
+        };
+        errors.into_iter().zip((0..self.horizon()).cycle()).map(value).collect()
+    }
+
+    /// The quantiles of the totals through each step, a horizon for each probability.
+    fn quantiles_of_totals(&self, probabilities: &[f64], seed: u64) -> Vec<f64> {
+        let horizon = self.horizon();
+        let mut paths = self.paths(PATHS_FOR_TOTALS, seed);
+        paths.chunks_exact_mut(horizon).for_each(accumulate);
+        // The first step's total is that step, whose quantiles are known exactly.
+        let mut quantiles = self.quantiles(probabilities);
+        for step in 1..horizon {
+            let mut totals = Vec::from_iter(paths.iter().copied().skip(step).step_by(horizon));
+            totals.sort_unstable_by(f64::total_cmp);
+            for (quantiles, probability) in quantiles.chunks_exact_mut(horizon).zip(probabilities) {
+                quantiles[step] = totals[((probability * totals.len() as f64) as usize).min(totals.len() - 1)];
+            }
+        }
+        quantiles
+    }
+
+    /// What a request asks for. Its point must be the median or the mean.
+    pub(crate) fn numbers(&self, request: &Request, seed: u64) -> Numbers {
+        let horizon = self.horizon();
+        let mut probabilities = request.probabilities();
+        probabilities.extend((request.point != Point::Mean).then_some(0.5));
+        let mut quantiles = match request.cumulative && !probabilities.is_empty() {
+            true => self.quantiles_of_totals(&probabilities, seed),
+            false => self.quantiles(&probabilities),
+        };
+        let mut paths = if request.paths > 0 { self.paths(request.paths, seed) } else { Vec::new() };
+        let mut means = (request.point == Point::Mean).then(|| self.means());
+        if request.cumulative {
+            paths.chunks_exact_mut(horizon).chain(means.as_deref_mut()).for_each(accumulate);
+        }
+        let points = means.unwrap_or_else(|| quantiles.split_off(quantiles.len() - horizon));
+        Numbers { points, quantiles, paths }
+    }
+}
