@@ -55,7 +55,9 @@ def ours(model: str) -> Forecaster:
     def forecast(task: Task) -> np.ndarray:
         known = ["--known", ",".join(task.known)] if task.known else []
         options = ["-H", task.horizon, "--windows", task.windows, "--level", 80, "--model", model, *known]
-        return quantiles(pd.read_csv(io.StringIO(foretide("backtest", task.path, *options).output)), model)
+        return quantiles(
+            pd.read_csv(io.StringIO(foretide("backtest", task.path, "--point=median", *options).output)), model
+        )
 
     return forecast
 

@@ -19,13 +19,13 @@ from pathlib import Path
 import torch
 from harness import AVX2_ONLY, RELEASE, evaluate, foretide, generated, header, kernel_speeds, parser, row, write
 from torch.utils.flop_counter import FlopCounterMode
-from torch_models import FREQUENCIES, LAYERS, MODELS
+from torch_models import MODELS
 
 THREADS = 2
 HORIZON = 96
 # The settings that make our model the one that PyTorch runs.
 AS_PUBLISHED: dict[str, dict[str, object]] = {
-    "lamee": {"mix": "true", "layers": LAYERS, "frequencies": FREQUENCIES},
+    "lamee": {"mix": "true", "layers": 2, "frequencies": 32},
     "deeptime": {"band": 0},
 }
 ROUNDING = ["lamee", "deeptime", "itransformer"]

@@ -26,6 +26,14 @@ fn panel(content: impl AsRef<[u8]>) -> foretide_data::Result<Panel> {
 }
 
 #[test]
+fn a_file_that_unpacks_without_end_is_refused() {
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    gzip.write_all(format!("1,{}\n", "7".repeat(1000)).repeat(1000).as_bytes()).unwrap();
+    let members = gzip.finish().unwrap().repeat(2000);
+    assert_eq!(Table::read(file(members).path()).unwrap_err().kind(), foretide_data::ErrorKind::Limit);
+}
+
+#[test]
 fn the_content_tells_the_format_gzipped_or_not() {
     for format in [Format::Csv, Format::Tsv, Format::Json, Format::JsonLines, Format::Parquet] {
         let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());

@@ -14,6 +14,10 @@ const REPRESENTATIVES: usize = 64;
 /// Normal scores are turned into errors by a table that reaches this far, in so many intervals.
 const FARTHEST_SCORE: f32 = 4.0;
 const SCORE_INTERVALS: usize = 256;
+/// The paths from which the quantiles of totals are read. The coverage of a bound is then off by under one point.
+pub(super) const PATHS_FOR_TOTALS: usize = 1000;
+/// What they take for each step, while they are drawn.
+pub(crate) const BYTES_FOR_TOTALS: usize = 2 * size_of::<f32>() * PATHS_FOR_TOTALS;
 /// The values of c that are tried.
 const COMMON_SHARES: usize = 32;
 
@@ -23,6 +27,7 @@ pub(crate) struct ErrorLaw<'a> {
     quantiles: OnceLock<ErrorQuantiles>,
     representatives: OnceLock<Vec<f32>>,
     copula: OnceLock<Copula>,
+    draws_for_totals: OnceLock<Vec<f32>>,
 }
 
 struct Copula {
@@ -48,7 +53,8 @@ fn dependence(Correlations { neighbours, all_pairs }: Correlations, horizon: usi
 
 impl<'a> ErrorLaw<'a> {
     pub(crate) fn new(calibration: &'a Calibration) -> Self {
-        Self { calibration, quantiles: OnceLock::new(), representatives: OnceLock::new(), copula: OnceLock::new() }
+        let (quantiles, representatives, copula, draws_for_totals) = Default::default();
+        Self { calibration, quantiles, representatives, copula, draws_for_totals }
     }
 
     pub(super) fn quantile(&self, probability: f64) -> f32 {
@@ -72,6 +78,14 @@ impl<'a> ErrorLaw<'a> {
         };
         let (common, persistence) = dependence(self.calibration.correlations(), horizon);
         Copula { errors: (0..=SCORE_INTERVALS).map(error).collect(), common, persistence }
+    }
+
+    /// For each step, its error in each of some paths. Only their quantiles are read, so all series can share them.
+    pub(super) fn draws_for_totals(&self, horizon: usize) -> &[f32] {
+        self.draws_for_totals.get_or_init(|| {
+            let paths = self.draw(PATHS_FOR_TOTALS, horizon, &mut Rng::with_seed(0));
+            (0..horizon).flat_map(|step| paths.iter().copied().skip(step).step_by(horizon)).collect()
+        })
     }
 
     /// A horizon of errors for each of `count` paths. Every second one mirrors the one before, which halves the noise.

@@ -11,13 +11,12 @@ use foretide_data::category;
 use foretide_nn::Rng;
 
 pub(crate) use intermittent::Intermittent;
-pub(crate) use law::ErrorLaw;
+use law::PATHS_FOR_TOTALS;
+pub(crate) use law::{BYTES_FOR_TOTALS, ErrorLaw};
 
 use crate::history::Track;
 use crate::{Point, Request};
 
-/// The paths from which the quantiles of totals are read. The coverage of a bound is then off by about one point.
-const PATHS_FOR_TOTALS: usize = 600;
 /// Meeting the zeros and the rate of intermittent demand undo each other a little, so they take turns. Each turn may
 /// stretch the upper side by at most this factor.
 const SUITING_ROUNDS: usize = 4;
@@ -146,17 +145,24 @@ impl Distribution<'_> {
     }
 
     /// The quantiles of the totals through each step, a horizon for each probability.
-    fn quantiles_of_totals(&self, probabilities: &[f64], seed: u64) -> Vec<f64> {
-        let horizon = self.horizon();
-        let mut paths = self.paths(PATHS_FOR_TOTALS, seed);
-        paths.chunks_exact_mut(horizon).for_each(accumulate);
+    fn quantiles_of_totals(&self, probabilities: &[f64]) -> Vec<f64> {
+        let (horizon, unscale, floor) = (self.horizon(), self.track.unscaler(), self.track.floor());
         // The first step's total is that step, whose quantiles are known exactly.
         let mut quantiles = self.quantiles(probabilities);
-        for step in 1..horizon {
-            let mut totals = Vec::from_iter(paths.iter().copied().skip(step).step_by(horizon));
-            totals.sort_unstable_by(f64::total_cmp);
-            for (quantiles, probability) in quantiles.chunks_exact_mut(horizon).zip(probabilities) {
-                quantiles[step] = totals[((probability * totals.len() as f64) as usize).min(totals.len() - 1)];
+        let (mut sums, mut ranked) = (vec![0.0; PATHS_FOR_TOTALS], vec![0.0; PATHS_FOR_TOTALS]);
+        for (step, errors) in self.law.draws_for_totals(horizon).chunks_exact(PATHS_FOR_TOTALS).enumerate() {
+            let (median, [below, above]) = (self.medians[step], self.scales.each_ref().map(|scales| scales[step]));
+            for (sum, error) in sums.iter_mut().zip(errors) {
+                *sum += (median + below * error.min(0.0) + above * error.max(0.0)).max(floor);
+            }
+            ranked.copy_from_slice(&sums);
+            for (quantiles, probability) in quantiles.chunks_exact_mut(horizon).zip(probabilities).filter(|_| step > 0)
+            {
+                let rank = (probability * PATHS_FOR_TOTALS as f64) as usize;
+                let sum = *ranked.select_nth_unstable_by(rank.min(PATHS_FOR_TOTALS - 1), f32::total_cmp).1;
+                let steps = (step + 1) as f32;
+                let total = f64::from(steps) * unscale(sum / steps);
+                quantiles[step] = if self.is_count { total.round() } else { total };
             }
         }
         quantiles
@@ -168,13 +174,19 @@ impl Distribution<'_> {
         let mut probabilities = request.probabilities();
         probabilities.extend((request.point != Point::Mean).then_some(0.5));
         let mut quantiles = match request.cumulative && !probabilities.is_empty() {
-            true => self.quantiles_of_totals(&probabilities, seed),
+            true => self.quantiles_of_totals(&probabilities),
             false => self.quantiles(&probabilities),
         };
         let mut paths = if request.paths > 0 { self.paths(request.paths, seed) } else { Vec::new() };
         let mut means = (request.point == Point::Mean).then(|| self.means());
         if request.cumulative {
             paths.chunks_exact_mut(horizon).chain(means.as_deref_mut()).for_each(accumulate);
+            let round = self.track.rounder();
+            paths
+                .iter_mut()
+                .chain(means.iter_mut().flatten())
+                .chain(&mut quantiles)
+                .for_each(|total| *total = round(*total));
         }
         let points = means.unwrap_or_else(|| quantiles.split_off(quantiles.len() - horizon));
         Numbers { points, quantiles, paths }

@@ -18,8 +18,9 @@ const LARGEST_ERROR: f32 = 6.0;
 /// The same in the factors of the steps, before it is known what is usual.
 const LARGEST_FIRST_ERROR: f32 = 30.0;
 /// A season is cut into at most this many phases.
-const MOST_PHASES: usize = 24;
-/// The first steps of a longer horizon have a further factor for each phase, since a jump at one hour shows most in them.
+const MOST_PHASES: usize = 48;
+/// The first steps of a longer horizon have a further factor for the phase of their origin, since a jump that is about
+/// to come shows most in them.
 const NEAR_STEPS: usize = 2;
 /// The correlation of neighbouring errors before any evidence, and the most that is believed.
 const PRIOR_CORRELATION: f32 = 0.5;
@@ -223,7 +224,7 @@ impl Calibration {
     /// The scale that all series share at a step.
     fn shared_factor(&self, origin: i64, step: usize) -> f32 {
         let phase = self.phase(origin, step);
-        let near = self.near_by_phase.get(phase).filter(|_| step < NEAR_STEPS);
+        let near = self.near_by_phase.get(self.phase(origin, 0)).filter(|_| step < NEAR_STEPS);
         self.by_phase
             .get(phase)
             .into_iter()
@@ -238,14 +239,18 @@ impl Calibration {
         let errors = Vec::from_iter(window.relative().map(standardise));
         let each = relevance(mean_size(errors.iter().copied())) * evidence / horizon;
         let counted = each * errors.len() as f32;
+        let origin_phase = self.phase(origin, 0);
         for &(step, error) in &errors {
             let bin = (0.5 * (squeeze(error) + 1.0) * BINS as f32) as usize;
             self.histogram[bin.min(BINS - 1)] += each * self.boost;
             let phase = self.phase(origin, step);
             // Windows overlap, and a factor counts each target about half, however many of them forecast it.
             let spacing = each * horizon * horizon.sqrt();
-            let near =
-                self.near_by_phase.get_mut(phase).filter(|_| step < NEAR_STEPS).map(|near| (near, NEAR_STEPS as f32));
+            let near = self
+                .near_by_phase
+                .get_mut(origin_phase)
+                .filter(|_| step < NEAR_STEPS)
+                .map(|near| (near, NEAR_STEPS as f32));
             for (factor, steps) in self.by_phase.get_mut(phase).map(|all| (all, horizon)).into_iter().chain(near) {
                 let memory = ErrorFactor::PHASE_MEMORY * series as f32;
                 factor.add(factor.value() * error.abs().min(LARGEST_ERROR), 0.5 * (spacing / steps).min(1.0), memory);

@@ -61,9 +61,9 @@ impl Errors {
             typical.iter_mut().for_each(|typical| *typical = typical.sqrt());
         }
         let mut weighted = vec![0.0; knots * errors.len()];
-        for step in 0..horizon {
+        for (step, typical) in typical.iter().enumerate() {
             let (before, onward) = if horizon == 1 { (0, 0.5) } else { place(step, horizon, knots) };
-            let weight = evidence / horizon as f32 / typical[step];
+            let weight = evidence / horizon as f32 / typical;
             for at in (step..errors.len()).step_by(horizon) {
                 weighted[before * errors.len() + at] = errors[at] * weight * (1.0 - onward);
                 weighted[(before + 1) * errors.len() + at] = errors[at] * weight * onward;

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use foretide_data::{Key, Note, words};
+use foretide_data::{Key, Note, limits, words};
 
 use super::Forecaster;
-use crate::distribution::{Distribution, ErrorLaw, Intermittent};
+use crate::distribution::{BYTES_FOR_TOTALS, Distribution, ErrorLaw, Intermittent};
 use crate::ensemble::{Opinions, in_runs};
 use crate::forecast::{Forecast, check_size};
 use crate::history::{History, Window};
@@ -101,6 +101,9 @@ impl Forecaster {
             request.point = if ensemble.is_intermittent { Point::Mean } else { Point::Median };
         }
         check_size(numbers.len(), horizon, request.numbers_per_step())?;
+        if request.cumulative {
+            limits::check_memory("the paths for the totals", horizon * BYTES_FOR_TOTALS)?;
+        }
         let wants_spreads =
             ensemble.is_intermittent || request != Request { point: Point::Median, ..Request::default() };
         let has_covariates = !ensemble.known_covariates(history).is_empty();

@@ -158,12 +158,16 @@ impl Track {
         let least = if seen.low >= 0.0 { 0.0 } else { f64::MIN };
         let is_constant = seen.low == seen.high && self.derived.screen.count >= FEWEST_CONSTANT;
         let (least, most) = if is_constant { (seen.low, seen.high) } else { (least, f64::MAX) };
-        // Digits past the precision of `f32` are noise, and would only lengthen the output.
-        let grain = 10_f64.powi((6.0 - deviation.log10().floor()).clamp(0.0, 300.0) as i32);
-        move |scaled| {
-            let value = mean + deviation * f64::from(scaled);
+        let round = self.rounder();
+        move |scaled| round(mean + deviation * f64::from(scaled)).clamp(least, most)
+    }
+
+    /// Drops the digits past the precision of `f32`, which are noise and would only lengthen the output.
+    pub(crate) fn rounder(&self) -> impl Fn(f64) -> f64 {
+        let grain = 10_f64.powi((6.0 - self.deviation.log10().floor()).clamp(0.0, 300.0) as i32);
+        move |value| {
             let rounded = (value * grain).round() / grain;
-            (if rounded.is_finite() { rounded + 0.0 } else { value }).clamp(least, most)
+            if rounded.is_finite() { rounded + 0.0 } else { value }
         }
     }
 
