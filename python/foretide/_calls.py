@@ -72,15 +72,15 @@ def forecast(
     """
     models = listed(model) or ["auto"]
     settings = _options.settings(horizon, models[0], options)
-    request = _options.request(level, quantiles, point, cumulative)
+    request = _options.request(level, quantiles, point, cumulative) | {"paths": paths}
     if is_spread(data):
         from . import _cluster
 
-        if len(models) > 1 or paths or request != _options.request(level, None, "auto", False):
-            raise SettingsError("on Ray and Spark, forecast takes one model, and no quantiles, point, totals or paths")
-        return _cluster.run(data, future, settings, {"forecast": {"levels": listed(level)}}, options)
+        if len(models) > 1:
+            raise SettingsError("on Ray and Spark, forecast takes one model")
+        return _cluster.run(data, future, settings, {"request": request}, options)
     job, kind, rows = prepare(data, future, options, FitOptions)
-    return kind.give(_native.forecast(job, rows, settings, encode(models), encode({**request, "paths": paths})))
+    return kind.give(_native.forecast(job, rows, settings, encode(models), encode(request)))
 
 
 def backtest(

@@ -80,7 +80,9 @@ impl Forecaster {
         job.run(|observer| {
             let model = self.model();
             let later = read(&model, [rows, future], observer)?;
-            model.note_on_retired().iter().filter(|_| later.is_none()).for_each(|note| observer.outcome(note));
+            if later.is_none() {
+                model.note_on_retired().iter().for_each(|note| observer.outcome(note));
+            }
             let forecast = forecast(&model, later, &request.0, observer)?;
             arrow(&forecast.shortened(horizon.0.unwrap_or(model.horizon()))?.table()?)
         })

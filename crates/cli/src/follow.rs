@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use foretide::{Forecaster, Note, Observer, Result, Table, Update};
+use foretide::{Forecast, Forecaster, Note, Observer, Request, Result, Table, Update};
 use foretide_data::model_file;
 use foretide_data::store::Repeats;
 
@@ -17,10 +17,12 @@ use crate::{Global, output};
 /// The longest that learned rows wait to be saved.
 const BURST: Duration = Duration::from_secs(1);
 const BATCH_ROWS: usize = 4096;
+/// Past this many notes, those told are forgotten, so that a stream can run for ever.
+const REMEMBERED_NOTES: usize = 10_000;
 
 pub(crate) struct Follower<'a> {
     path: &'a Path,
-    levels: &'a [f64],
+    request: &'a Request,
     global: &'a Global,
     repeats: Repeats,
     update: Update,
@@ -32,16 +34,25 @@ pub(crate) struct Follower<'a> {
 
 impl Observer for Follower<'_> {
     fn report(&self, note: &Note) {
-        if self.told.lock().is_ok_and(|mut told| told.insert(note.to_string())) {
+        if self.is_news(note) {
             self.global.report(note);
         }
     }
 }
 
 impl<'a> Follower<'a> {
-    pub(crate) fn new(path: &'a Path, levels: &'a [f64], repeats: Repeats, global: &'a Global) -> Self {
+    pub(crate) fn new(path: &'a Path, request: &'a Request, repeats: Repeats, global: &'a Global) -> Self {
         let (update, told) = Default::default();
-        Self { path, levels, global, repeats, update, has_printed: false, is_heard: true, told }
+        Self { path, request, global, repeats, update, has_printed: false, is_heard: true, told }
+    }
+
+    fn is_news(&self, text: &str) -> bool {
+        self.told.lock().is_ok_and(|mut told| {
+            if told.len() >= REMEMBERED_NOTES {
+                told.clear();
+            }
+            told.insert(text.to_owned())
+        })
     }
 
     pub(crate) fn follow(mut self, mut model: Forecaster) -> Result<(Forecaster, Update)> {
@@ -89,11 +100,11 @@ impl<'a> Follower<'a> {
             return Ok(());
         }
         let numbers = Vec::from_iter(keys.iter().filter_map(|key| model.find(key)));
-        match model.forecast_series(&numbers, self.levels).and_then(|forecast| forecast.table_with_cutoff()) {
+        let forecast = model.forecast_series_with(&numbers, self.request);
+        forecast.iter().flat_map(Forecast::notes).for_each(|note| self.report(note));
+        match forecast.and_then(|forecast| forecast.table_with_cutoff()) {
             Ok(forecast) => self.print(&forecast),
-            Err(error) if self.told.get_mut().is_ok_and(|told| told.insert("no forecast".into())) => {
-                self.global.report(error.within("no forecast").note());
-            }
+            Err(error) if self.is_news("no forecast") => self.global.report(error.within("no forecast").note()),
             Err(_) => {}
         }
         Ok(())

@@ -58,7 +58,7 @@ pub(crate) struct Statistics {
     #[arg(long, value_name = "auto|median|mean", default_value_t)]
     point: Point,
     /// Give the totals from the first step through each, as over a lead time
-    #[arg(long, conflicts_with = "plot")]
+    #[arg(long)]
     cumulative: bool,
 }
 

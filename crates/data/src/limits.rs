@@ -19,7 +19,7 @@ pub const FORECAST: usize = 200_000_000;
 pub const UNPACKED_BYTES: u64 = 64 << 20;
 /// See [`UNPACKED_BYTES`].
 pub const UNPACKED_RATIO: u64 = 100;
-/// A longer history than this excuses no longer gap in later rows.
+/// The gap that later rows may leave grows with the length of the history, up to this many steps of it.
 pub(crate) const STEPS_THAT_EXCUSE_A_GAP: usize = 100_000;
 
 /// The longest run of empty steps believed of a series with this many rows. A longer one is taken for a mistyped time.

@@ -13,6 +13,7 @@ use crate::plotting::{Plotting, series_names};
 use crate::{Global, files};
 
 #[derive(Args)]
+#[command(mut_arg("cumulative", |totals| totals.conflicts_with("plot")))]
 pub(crate) struct Backtest {
     /// A CSV, TSV, JSON, Parquet or .xlsx file, or - for standard input [default: the built-in example]
     data: Option<PathBuf>,

@@ -13,6 +13,7 @@ use crate::plotting::{Plotting, series_names};
 use crate::{Global, files};
 
 #[derive(Args)]
+#[command(mut_arg("cumulative", |totals| totals.conflicts_with("plot")))]
 pub(crate) struct Forecast {
     /// A CSV, TSV, JSON, Parquet or .xlsx file, or - for standard input [default: the built-in example]
     data: Option<PathBuf>,
@@ -63,10 +64,12 @@ impl Forecast {
         for model in &models {
             let forecast = match &later {
                 Some(panel) => model.forecast_after_with(panel.clone(), &request)?,
-                None => model.forecast_with(&request)?,
+                None => {
+                    model.note_on_retired().iter().for_each(|note| global.report(note));
+                    model.forecast_with(&request)?
+                }
             };
-            let retired = model.note_on_retired().filter(|_| later.is_none());
-            retired.iter().chain(forecast.notes()).for_each(|note| global.report(note));
+            forecast.notes().iter().for_each(|note| global.report(note));
             forecasts.push(forecast.shortened(self.horizon.horizon.unwrap_or(model.horizon()))?);
         }
         // A chart sets the forecast beside the history, where totals and paths have no place.

@@ -10,7 +10,7 @@ use foretide_data::store::Repeats;
 use serde_json::json;
 
 use crate::follow::Follower;
-use crate::modelling::Levels;
+use crate::modelling::Statistics;
 use crate::{Global, files, output};
 
 #[derive(Args)]
@@ -27,19 +27,19 @@ pub(crate) struct Update {
     #[arg(long)]
     all_new: bool,
     #[command(flatten)]
-    levels: Levels,
+    statistics: Statistics,
 }
 
 impl Update {
     pub(crate) fn run(self, global: &Global) -> Result<()> {
-        foretide::check_levels(&self.levels.level)?;
+        let request = self.statistics.request(false).checked()?;
         let follows = self.data.as_deref().is_some_and(files::is_standard);
         let rows = self.data.as_deref().filter(|_| !follows).map(Table::read).transpose()?;
         let future = self.future.as_deref().map(Table::read).transpose()?;
         let (mut model, mut update) = self.take(rows.as_ref(), future.as_ref(), global)?;
         if follows {
             let followed;
-            (model, followed) = Follower::new(&self.model, &self.levels.level, self.repeats(), global).follow(model)?;
+            (model, followed) = Follower::new(&self.model, &request, self.repeats(), global).follow(model)?;
             update += followed;
         }
         let scores = model.scoreboard().total();

@@ -35,7 +35,7 @@ pub use census::{Census, tickets};
 use crate::backtest::{Hushed, Replay, contenders};
 use crate::ridge::Merged;
 use crate::settings::refusal;
-use crate::{Folds, Forecast, Forecaster, Observer, Panel, Request, Result, Settings, Table, check_levels};
+use crate::{Folds, Forecast, Forecaster, Observer, Panel, Request, Result, Settings, Table};
 use stage::{Stage, separable};
 
 /// What to do with each part.
@@ -47,6 +47,8 @@ pub enum Goal {
         /// Levels of the intervals, in percent.
         levels: Vec<f64>,
     },
+    /// The same with quantiles, means, totals or paths.
+    Request(Request),
     /// Forecast each series' last blocks.
     Backtest(Folds),
 }
@@ -62,8 +64,8 @@ impl Goal {
 
     fn models(&self, settings: &Settings) -> Result<Vec<Settings>> {
         let (all, asked) = match self {
-            Self::Forecast { levels } => check_levels(levels).and_then(|_| contenders(settings, &[]))?,
             Self::Backtest(folds) => folds.check(settings).and_then(|()| contenders(settings, &folds.models))?,
+            _ => self.request().checked().and_then(|_| contenders(settings, &[]))?,
         };
         all.into_iter().take(asked).map(separable).collect()
     }
@@ -71,6 +73,7 @@ impl Goal {
     fn request(&self) -> Request {
         match self {
             Self::Forecast { levels } => Request::levels(levels),
+            Self::Request(request) => request.clone(),
             Self::Backtest(folds) => folds.request(),
         }
     }
@@ -78,7 +81,7 @@ impl Goal {
     /// The rows that are known at a moment.
     fn before(&self, panel: &Panel, horizon: usize, moment: i64) -> Panel {
         match self {
-            Self::Forecast { .. } => panel.clone(),
+            Self::Forecast { .. } | Self::Request(_) => panel.clone(),
             Self::Backtest(folds) => Replay::new(panel, horizon, folds).before(moment),
         }
     }
@@ -129,7 +132,7 @@ impl Plan {
         let horizon = settings.horizon_on(&sample.layout.calendar);
         let all = goal.models(&Settings { horizon: Some(horizon), ..settings.clone() })?;
         let moments = match &goal {
-            Goal::Forecast { .. } => vec![i64::MAX],
+            Goal::Forecast { .. } | Goal::Request(_) => vec![i64::MAX],
             Goal::Backtest(folds) => {
                 let replay = Replay::new(sample, horizon, folds);
                 replay.check(&Hushed(observer)).map(|()| replay.fits())?

@@ -1,6 +1,6 @@
 //! No forecast sees the future, and a stream's result does not depend on how it was cut or where it was saved.
 
-use foretide::{Folds, Model, Settings, backtest};
+use foretide::{Folds, Model, Panel, Reading, Settings, backtest};
 use proptest::prelude::*;
 
 use crate::support::*;
@@ -9,21 +9,33 @@ const FITTED: usize = 200;
 /// Long enough for replay to begin and for the running ridges to be solved several times.
 const STREAMED: usize = 60;
 
+/// Two series with a known and a past covariate. The values and the past covariate of one are multiplied from the
+/// `border` on, and its known covariate from a horizon later.
+fn changed_from(border: usize, series: usize, factor: f64, length: usize) -> Panel {
+    let factor = |s, step, from| if s == series && step >= from { factor } else { 1.0 };
+    let column = |value: &dyn Fn(usize, usize) -> f64| Vec::from_iter((0..2 * length).map(|row| value(row % 2, row / 2)));
+    let mut table = rows(0..2, 0..length, |s, step| (daily(s, step) + noise(s + 2, step)) * factor(s, step, border));
+    table.push_numbers("price", column(&|s, step| noise(s + 2, step) * factor(s, step, border + HORIZON)));
+    table.push_numbers("visits", column(&|s, step| noise(s + 4, step) * factor(s, step, border)));
+    let reading = Reading { known: vec!["price".into()], past: vec!["visits".into()], ..Reading::default() };
+    Panel::from_table(&table, None, &reading, &mut Vec::new()).unwrap()
+}
+
 proptest! {
     #![proptest_config(seeded(2))]
 
     #[test]
-    fn changing_the_future_changes_no_earlier_forecast(kept in 1..8_usize, series in 0..2_usize, factor in -80.0..80.0) {
+    fn changing_the_future_changes_no_earlier_forecast(kept in 1..8_usize, series in 0..2_usize, factor in -80.0..80.0_f64) {
         let (windows, border) = (8, FITTED + (kept - 1) * HORIZON);
-        let changed = |s, step| daily(s, step) * if s == series && step >= border { factor } else { 1.0 };
-        let folds = Folds { windows, levels: vec![80.0], ..Folds::default() };
+        // Totals are read from the paths.
+        let folds = Folds { windows, levels: vec![80.0], cumulative: kept % 2 == 0, ..Folds::default() };
         for settings in every_pairing() {
-            let earlier = |value: &dyn Fn(usize, usize) -> f64| {
-                let panel = panel(&rows(0..2, 0..FITTED + windows * HORIZON, value));
+            let earlier = |factor: f64| {
+                let panel = changed_from(border, series, factor, FITTED + windows * HORIZON);
                 let all = numbers(&backtest(&panel, &settings, &folds, &()).unwrap().forecasts()[0]);
                 Vec::from_iter(all.chunks(windows * HORIZON).flat_map(|run| run[..kept * HORIZON].to_vec()))
             };
-            prop_assert_eq!(earlier(&daily), earlier(&changed), "{} with {}", settings.model, settings.learner);
+            prop_assert_eq!(earlier(1.0), earlier(factor), "{} with {}", settings.model, settings.learner);
         }
     }
 
