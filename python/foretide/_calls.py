@@ -42,6 +42,7 @@ def forecast(
     point: Point = "auto",
     cumulative: bool = False,
     paths: int = 0,
+    origin: object = "own",
     model: str | Iterable[str] = "auto",
     future: Data | None = None,
     **options: Unpack[ClusterOptions],
@@ -56,6 +57,7 @@ def forecast(
         point: What the forecast's own column holds. "auto" is the mean for intermittent demand, and else the median.
         cumulative: Give the totals from the first step through each, as over a lead time.
         paths: Give this many sample paths of each series, numbered in the column `path`.
+        origin: Forecast after each series' "own" last row, after the "latest" row of all, or after a time.
         model: "auto", another model such as "lamee", "deeptime", "ridge" or "ets", or several.
         future: The future values of known covariates.
         options: As for `fit`. On Ray and Spark, also `partitions` and `sample`.
@@ -72,7 +74,7 @@ def forecast(
     """
     models = listed(model) or ["auto"]
     settings = _options.settings(horizon, models[0], options)
-    request = _options.request(level, quantiles, point, cumulative) | {"paths": paths}
+    request = _options.request(level, quantiles, point, cumulative) | {"paths": paths, "origin": str(origin)}
     if is_spread(data):
         from . import _cluster
 
@@ -248,6 +250,8 @@ class Inspection:
     """Each column's `name`, its `role`, and what it is `read_as`."""
     series: Any
     """A frame with each series' extent, gaps and range."""
+    findings: list[dict[str, str]]
+    """The calendar events, shocks and shifts, each with its `series`, `kind`, `when` and `effect`."""
     _text: str = field(repr=False)
 
     def __repr__(self) -> str:
@@ -255,7 +259,7 @@ class Inspection:
 
 
 def inspect(data: Data, *, future: Data | None = None, **options: Unpack[InspectOptions]) -> Inspection:
-    """Shows how a table is understood: its columns' roles, calendar, gaps and seasons.
+    """Shows how a table is understood: its columns' roles, calendar, gaps, seasons, events and shocks.
 
     >>> import foretide
     >>> report = foretide.inspect(foretide.example())
@@ -263,7 +267,7 @@ def inspect(data: Data, *, future: Data | None = None, **options: Unpack[Inspect
     ([24, 168], {'time': 'time', 'airport': 'id', 'temperature': 'target'})
     """
     job, kind, rows = prepare(data, future, options, InspectOptions)
-    text, facts, series = _native.inspect(job, rows)
+    text, facts, series = _native.inspect(job, rows, _options.settings(None, "auto", options))
     return Inspection(**{**json.loads(facts), "series": type(kind)().give(series)}, _text=text)
 
 

@@ -63,6 +63,7 @@ def fit(
         future: The future values of known covariates.
         time, id, target, known, past: The columns with each role, where inference would not find them.
         freq, tz, missing, duplicates, date_order, decimal: Other overrides for what is inferred.
+        season, holidays: The seasons in steps, and the regions whose public holidays may matter, such as "US".
         learner, lookback, effort, seed, mask, settings: How the model is built, and how it learns from new rows.
         threads, quiet: How the work runs. The model keeps these.
 
@@ -99,6 +100,7 @@ class Forecaster:
         point: Point = "auto",
         cumulative: bool = False,
         paths: int = 0,
+        origin: object = "own",
         future: Data | None = None,
     ) -> Any:
         """Forecasts after the model's own last rows, or after those of `data`. It learns nothing.
@@ -106,12 +108,12 @@ class Forecaster:
         Args:
             data: Rows of any series, even of those that it has never seen. The result is then of this kind of table.
             horizon: Fewer steps than it was fitted for.
-            level, quantiles, point, cumulative, paths: As for `foretide.forecast`.
+            level, quantiles, point, cumulative, paths, origin: As for `foretide.forecast`.
             future: The future values of known covariates.
         """
         table = None if data is None else Input(data)
         kind, rows = (self._kind, None) if table is None else (table.kind, table.source)
-        request = encode({**_options.request(level, quantiles, point, cumulative), "paths": paths})
+        request = encode({**_options.request(level, quantiles, point, cumulative), "paths": paths, "origin": str(origin)})
         return kind.give(self._native.forecast(Job(self._options), rows, source(future), encode(horizon), request))
 
     def update(self, data: Data | None = None, *, future: Data | None = None, all_new: bool = False) -> Update:
@@ -169,6 +171,11 @@ class Forecaster:
     def seasons(self) -> list[int]:
         """The periods that were found, in steps."""
         return self._fact("seasons")
+
+    @property
+    def findings(self) -> list[dict[str, str]]:
+        """The calendar events, shocks and shifts that it has found, as `inspect` lists them."""
+        return json.loads(self._native.findings())
 
     @property
     def weights(self) -> dict[str, float]:

@@ -42,7 +42,14 @@ class ReadingOptions(SpellingOptions, total=False):
     """How to combine rows that share a step."""
 
 
-class ModelOptions(TypedDict, total=False):
+class RecurrenceOptions(TypedDict, total=False):
+    season: int | Iterable[int]
+    """The seasons in steps, or 1 for none. By default they follow the calendar and the data."""
+    holidays: str | Iterable[str]
+    """Regions whose public holidays may matter, such as ["US", "DE-BY"]."""
+
+
+class ModelOptions(RecurrenceOptions, total=False):
     learner: Literal["auto", "frozen", "dsof", "dgrad", "tfcl", "derpp"]
     """How the model learns from new rows."""
     lookback: int
@@ -56,7 +63,7 @@ class ModelOptions(TypedDict, total=False):
     """The model's own settings, such as {"layers": 3}."""
 
 
-class InspectOptions(ReadingOptions, RunOptions): ...
+class InspectOptions(ReadingOptions, RecurrenceOptions, RunOptions): ...
 
 
 class EvaluateOptions(ModelOptions, RunOptions): ...
@@ -112,6 +119,7 @@ _NIXTLA_NAMES = {
     "futr_exog_list": "known",
     "hist_exog_list": "past",
     "input_size": "lookback",
+    "season_length": "season",
     "models": "model",
     "n_jobs": "threads",
     "random_seed": "seed",
@@ -178,4 +186,5 @@ def folds(windows: int, step: int | None, level: Levels, model: str | Iterable[s
 
 def settings(horizon: int | None, model: str, options: Mapping[str, Any]) -> str:
     given = _given(options, ModelOptions)
+    given |= {name: listed(value) for name, value in _given(options, RecurrenceOptions).items()}
     return encode({"horizon": horizon, "model": model, "set": dict(given.pop("settings", {})), **given})

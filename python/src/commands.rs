@@ -34,7 +34,12 @@ pub(crate) fn forecast(
 ) -> PyResult<Arrow> {
     job.run(|observer| {
         let request = settings.0.check_with(&models.0).and_then(|()| request.0.checked())?;
-        let models = foretide::Forecaster::fit_each(data.panel(observer)?, &settings.0, &models.0, observer)?;
+        let models = foretide::Forecaster::fit_each(
+            request.origin.cut(data.panel(observer)?)?,
+            &settings.0,
+            &models.0,
+            observer,
+        )?;
         let forecasts = models.iter().map(|model| model.forecast_with(&request)).collect::<Result<Vec<_>, _>>()?;
         forecasts.iter().flat_map(|forecast| forecast.notes()).for_each(|note| observer.report(note));
         arrow(&forecasts[0].table_beside(&forecasts[1..])?)
@@ -97,9 +102,9 @@ pub(crate) fn features(
 
 /// The report as text, its facts but for the series as JSON, and the table of series.
 #[pyfunction]
-pub(crate) fn inspect(job: Job<'_>, data: Data) -> PyResult<(String, String, Arrow)> {
+pub(crate) fn inspect(job: Job<'_>, data: Data, settings: Json<Settings>) -> PyResult<(String, String, Arrow)> {
     job.run(|observer| {
-        let report = Inspection::of(&data.panel(observer)?);
+        let report = Inspection::with(&data.panel(observer)?, &settings.0)?;
         let (text, series) = (report.to_string(), arrow(&report.table())?);
         Ok((text, json(&Inspection { series: Vec::new(), ..report }), series))
     })

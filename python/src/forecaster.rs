@@ -145,6 +145,10 @@ impl Forecaster {
         py.detach(|| self.model().save(path)).or_raise(py)
     }
 
+    fn findings(&self, py: Python<'_>) -> String {
+        py.detach(|| options::json(&Vec::from_iter(self.model().findings())))
+    }
+
     fn facts(&self, py: Python<'_>) -> String {
         py.detach(|| {
             let model = self.model();

@@ -27,6 +27,12 @@ pub(crate) struct Modelling {
     #[arg(long, value_name = "on|off", default_value = "on", hide_possible_values = true)]
     #[arg(action = ArgAction::Set, value_parser = BoolishValueParser::new())]
     mask: bool,
+    /// The seasons in steps, such as 7,365, or 1 for none [default: from the calendar and the data]
+    #[arg(long, value_name = "STEPS", value_delimiter = ',')]
+    season: Vec<usize>,
+    /// Regions whose public holidays may matter, such as US,DE-BY; those that recur in the data are found without it
+    #[arg(long, value_name = "REGIONS", value_delimiter = ',')]
+    holidays: Vec<String>,
     /// One of the model's own settings, such as layers=3; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = setting)]
     set: Vec<(String, Value)>,
@@ -66,7 +72,8 @@ impl Statistics {
     /// If it `draws`, there are intervals even when none were asked for.
     pub(crate) fn request(&self, draws: bool) -> Request {
         let levels = crate::plotting::levels(&self.levels.level, draws).to_vec();
-        Request { levels, quantiles: self.quantiles.clone(), point: self.point, cumulative: self.cumulative, paths: 0 }
+        let (point, cumulative) = (self.point, self.cumulative);
+        Request { levels, quantiles: self.quantiles.clone(), point, cumulative, ..Request::default() }
     }
 }
 
@@ -93,6 +100,8 @@ impl Modelling {
             effort: self.effort,
             seed: global.seed,
             mask: self.mask,
+            season: self.season.clone(),
+            holidays: self.holidays.clone(),
             set: self.set.iter().cloned().collect(),
         }
     }

@@ -187,6 +187,16 @@ impl<A: Stored, B: Stored> Stored for (A, B) {
     }
 }
 
+impl<T: Stored + Clone> Stored for std::ops::Range<T> {
+    fn write(&self, out: &mut Vec<u8>) {
+        (self.start.clone(), self.end.clone()).write(out);
+    }
+
+    fn read(input: &mut &[u8]) -> Result<Self> {
+        Stored::read(input).map(|(start, end)| start..end)
+    }
+}
+
 impl<K: Stored + Ord, V: Stored> Stored for BTreeMap<K, V> {
     fn write(&self, out: &mut Vec<u8>) {
         wire::write_record(self.len(), out);

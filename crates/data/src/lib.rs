@@ -23,6 +23,7 @@ mod calendar;
 mod error;
 mod formats;
 pub mod fourier;
+pub mod holidays;
 pub mod limits;
 pub mod model_file;
 mod note;

@@ -61,7 +61,7 @@ impl Folds {
 
     pub(crate) fn request(&self) -> Request {
         let Self { levels, quantiles, point, cumulative, .. } = self.clone();
-        Request { levels, quantiles, point, cumulative, paths: 0 }
+        Request { levels, quantiles, point, cumulative, ..Request::default() }
     }
 }
 
@@ -157,13 +157,7 @@ pub fn backtest(panel: &Panel, settings: &Settings, folds: &Folds, observer: &dy
             // A series that ended early may have its cutoffs before there was enough to train on.
             Err(cause) if cause.kind() == ErrorKind::Data && fits.last() != Some(&moment) => {
                 observer.tell(format!("{} falls back on smoothing at the earliest cutoffs", settings.model));
-                let simple = Settings {
-                    model: Model::Smoothing,
-                    horizon: settings.horizon,
-                    mask: settings.mask,
-                    ..Settings::default()
-                };
-                Forecaster::fit(replay.before(moment), &simple, observer)
+                Forecaster::fit(replay.before(moment), &settings.for_model(Model::Smoothing), observer)
             }
             outcome => outcome,
         };
@@ -205,13 +199,7 @@ pub(crate) fn contenders(settings: &Settings, models: &[Model]) -> Result<(Vec<S
     let asked = all.len();
     for model in [Model::SeasonalNaive, Model::Naive] {
         if all.iter().all(|other| other.model != model) {
-            all.push(Settings {
-                model,
-                horizon: settings.horizon,
-                learner: Learner::Frozen,
-                mask: settings.mask,
-                ..Settings::default()
-            });
+            all.push(Settings { learner: Learner::Frozen, ..settings.for_model(model) });
         }
     }
     Ok((all, asked))

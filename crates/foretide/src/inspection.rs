@@ -6,8 +6,12 @@ use foretide_data::{ColumnSummary, Layout, Panel, Series, Table};
 use rayon::prelude::*;
 use serde::Serialize;
 
+use crate::history::{Cleaning, History};
+use crate::{Finding, Result, Settings};
+
 /// How many series, and how many columns of one role, are displayed.
 const LISTED: usize = 10;
+const FINDINGS_LISTED: usize = 40;
 
 /// How a table was understood. It displays as a short report.
 #[derive(Clone, Debug, Serialize)]
@@ -22,6 +26,8 @@ pub struct Inspection {
     pub columns: Vec<ColumnSummary>,
     /// What each series holds.
     pub series: Vec<SeriesSummary>,
+    /// The calendar events, shocks and shifts that `auto` finds in them.
+    pub findings: Vec<Finding>,
 }
 
 /// The extent, gaps and range of one series.
@@ -70,14 +76,26 @@ impl SeriesSummary {
 impl Inspection {
     /// Describes a panel.
     pub fn of(panel: &Panel) -> Self {
+        Self::with(panel, &Settings::default()).expect("the default settings are valid")
+    }
+
+    /// Describes a panel as a fit with these settings would see it.
+    ///
+    /// # Errors
+    /// As [`Settings::check`].
+    pub fn with(panel: &Panel, settings: &Settings) -> Result<Self> {
+        settings.check()?;
         let layout = &panel.layout;
-        Self {
+        let seasons = settings.seasons_of(panel);
+        let history = History::new(panel.clone(), seasons.clone(), Cleaning::for_panel(panel, &seasons, settings)?);
+        Ok(Self {
             calendar: layout.calendar.to_string(),
-            seasons: panel.seasons(),
+            seasons,
             default_horizon: layout.calendar.default_horizon(),
             columns: layout.columns(),
             series: panel.series.par_iter().map(|series| SeriesSummary::of(series, layout)).collect(),
-        }
+            findings: history.tracks().iter().flat_map(|track| history.findings_of(track)).collect(),
+        })
     }
 
     /// A row for each series.
@@ -122,7 +140,13 @@ impl fmt::Display for Inspection {
         more(f, self.columns.len() - listed.len())?;
 
         write!(f, "\n{}", series_table(&self.series[..self.series.len().min(LISTED)]))?;
-        more(f, self.series.len().saturating_sub(LISTED))
+        more(f, self.series.len().saturating_sub(LISTED))?;
+
+        let listed = &self.findings[..self.findings.len().min(FINDINGS_LISTED)];
+        if !listed.is_empty() {
+            write!(f, "\n{}", Finding::table(listed))?;
+        }
+        more(f, self.findings.len() - listed.len())
     }
 }
 

@@ -21,6 +21,7 @@
 
 mod backtest;
 pub mod cluster;
+mod decomposition;
 mod distribution;
 mod ensemble;
 mod evaluate;
@@ -34,6 +35,7 @@ mod models;
 mod network;
 mod observer;
 mod online;
+mod origin;
 mod request;
 mod ridge;
 mod saved;
@@ -42,6 +44,7 @@ mod settings;
 mod stream;
 
 pub use backtest::{Backtest, Folds, backtest};
+pub use decomposition::{Finding, FindingKind};
 pub use evaluate::{Evaluation, Protocol, Round, Split, evaluate};
 pub use explain::{Explaining, Explanation};
 pub use features::{Features, Join, features};
@@ -53,6 +56,7 @@ pub use foretide_events as events;
 pub use inspection::{Inspection, SeriesSummary};
 pub use models::Model;
 pub use observer::Observer;
+pub use origin::Origin;
 pub use request::{Point, Request, check_levels};
 pub use scores::{Grouping, Score};
 pub use settings::{Learner, Settings};

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
 use crate::settings::{named, refusal, within};
+use crate::{Origin, Result};
 
 const MOST_LEVELS: usize = 100;
 const MOST_PATHS: usize = 100_000;
@@ -44,6 +44,8 @@ pub struct Request {
     pub cumulative: bool,
     /// How many sample paths to draw for each series. They take the place of the intervals and quantiles.
     pub paths: usize,
+    /// Where the forecasts start.
+    pub origin: Origin,
 }
 
 fn ascending(numbers: &[f64], noun: &str) -> Result<Vec<f64>> {
@@ -86,7 +88,11 @@ impl Request {
         if self.paths > 0 && self.columns() > 1 {
             return Err(refusal("paths have a table of their own; ask for levels and quantiles separately".into()));
         }
-        Ok(Self { levels: check_levels(&self.levels)?, quantiles: ascending(&self.quantiles, "quantiles")?, ..*self })
+        Ok(Self {
+            levels: check_levels(&self.levels)?,
+            quantiles: ascending(&self.quantiles, "quantiles")?,
+            ..self.clone()
+        })
     }
 
     /// The share of outcomes below each level's lower and upper bound, and then below each quantile.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use foretide_data::{Calendar, limits};
+use foretide_data::{Calendar, Panel, holidays, limits};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -15,6 +15,10 @@ use crate::{Error, ErrorKind, Model, Result};
 
 /// The longest lookback of any model.
 pub(crate) const LONGEST_LOOKBACK: usize = 20_000;
+/// The longest season is a year of quarter hours.
+const LONGEST_SEASON: usize = 36_000;
+const MOST_SEASONS: usize = 4;
+const MOST_REGIONS: usize = 64;
 
 /// Defines an enum whose variants users name in text, alike on the command line, in JSON and in model files.
 macro_rules! named {
@@ -120,14 +124,30 @@ pub struct Settings {
     pub seed: u64,
     /// Whether values far outside a series' range are masked until they prove real.
     pub mask: bool,
+    /// The seasons, in steps. By default they follow the calendar and the data, and 1 means that there is none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub season: Vec<usize>,
+    /// The regions whose public holidays may matter, as ISO 3166 codes such as `US` and `DE-BY`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub holidays: Vec<String>,
     /// Settings particular to the model and learner; [`Settings::keys`] lists them.
     pub set: BTreeMap<String, Value>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        let (model, learner) = Default::default();
-        Self { horizon: None, model, learner, lookback: None, effort: 1.0, seed: 0, mask: true, set: BTreeMap::new() }
+        Self {
+            horizon: None,
+            model: Model::default(),
+            learner: Learner::default(),
+            lookback: None,
+            effort: 1.0,
+            seed: 0,
+            mask: true,
+            season: Vec::new(),
+            holidays: Vec::new(),
+            set: BTreeMap::new(),
+        }
     }
 }
 
@@ -142,6 +162,19 @@ impl Settings {
     /// The steps that it forecasts on a calendar.
     pub fn horizon_on(&self, calendar: &Calendar) -> usize {
         self.horizon.unwrap_or_else(|| calendar.default_horizon())
+    }
+
+    /// The seasons that it takes a panel to have, ascending.
+    pub fn seasons_of(&self, panel: &Panel) -> Vec<usize> {
+        let given = BTreeSet::from_iter(self.season.iter().copied().filter(|&steps| steps > 1));
+        if self.season.is_empty() { panel.seasons() } else { given.into_iter().collect() }
+    }
+
+    /// The settings of another model that reads the same rows for the same horizon.
+    #[must_use]
+    pub fn for_model(&self, model: Model) -> Self {
+        let Self { horizon, mask, season, holidays, .. } = self.clone();
+        Self { horizon, mask, season, holidays, model, ..Self::default() }
     }
 
     /// The keys that [`Self::set`] may hold with this model and learner.
@@ -168,6 +201,10 @@ impl Settings {
         within("the horizon", self.horizon.unwrap_or(1), 1..=limits::HORIZON)?;
         within("the lookback", self.lookback.unwrap_or(2), 2..=LONGEST_LOOKBACK)?;
         within("the effort", self.effort, 0.01..=100.0)?;
+        within("the number of seasons", self.season.len(), 0..=MOST_SEASONS)?;
+        self.season.iter().try_for_each(|&steps| within("a season", steps, 1..=LONGEST_SEASON))?;
+        within("the number of regions with holidays", self.holidays.len(), 0..=MOST_REGIONS)?;
+        holidays::of(&self.holidays)?;
         let (keys, architecture) = (self.keys(), Architecture::of(self.model));
         if self.learner.takes_gradient_steps() && architecture.is_none() {
             let networks = Model::ALL.iter().filter(|model| model.is_network());

@@ -1,8 +1,8 @@
 //! The page of `explain`.
 
-use foretide::explain::{Driver, MapKind, SeriesExplanation, Source, WeightMap};
-use foretide::{Explanation, Model};
-use foretide_charts::{Bar, Block, Chart, Colour, Gallery, HeatMap, Mark, Page, Scale};
+use foretide::explain::{Driver, MapKind, Part, SeriesExplanation, Source, WeightMap};
+use foretide::{Explanation, Finding, Model};
+use foretide_charts::{Bar, Block, Chart, Colour, Column, Gallery, HeatMap, Mark, Page, Scale};
 use foretide_data::words::{decimal, number};
 
 use crate::forecast::{observed, over};
@@ -112,7 +112,9 @@ impl View<'_> {
                 "How far the forecast moves, on average, when one past value rises by 1.",
                 self.weights(),
             ),
-            ("Its parts", "These sum to the forecast.", self.parts()),
+            ("Trend, seasons and events", "These sum to the forecast.", self.parts(&self.own().components)),
+            ("What was found in its past", "Forecasts repeat an event, and do not repeat a shock.", self.findings()),
+            ("Its parts", "These sum to the forecast.", self.parts(&self.own().parts)),
             (
                 "The fitted curve",
                 "DeepTime fits one function of time to the lookback, and continues it.",
@@ -183,11 +185,23 @@ impl View<'_> {
         ]
     }
 
-    fn parts(&self) -> Vec<Block> {
-        let SeriesExplanation { parts, forecast, .. } = self.own();
+    fn findings(&self) -> Vec<Block> {
+        let findings = &self.own().findings;
+        let column = |name: &str, cell: fn(&Finding) -> &str| Column::text(name, findings.iter().map(cell));
+        let columns = vec![
+            column("Found", |finding| finding.kind.name()),
+            column("When", |finding| &finding.when),
+            column("Effect", |finding| &finding.effect),
+        ];
+        Vec::from_iter((!findings.is_empty()).then_some(Block::Table(columns)))
+    }
+
+    fn parts(&self, parts: &[Part]) -> Vec<Block> {
+        let forecast = &self.own().forecast;
         let mut lines = parts
             .iter()
             .zip(1..)
+            .filter(|(part, at)| *at == 1 || part.values.iter().any(|&value| value != 0.0))
             .map(|(part, at)| Mark::line(capitalised(part.name), Colour::nth(at), part.values.clone()));
         let Some(trend) = lines.next() else { return Vec::new() };
         let level = self.chart("The trend", 0).with(Mark::line("Forecast", Colour::Blue, forecast.clone())).with(trend);

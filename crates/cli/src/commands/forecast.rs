@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use foretide::{Error, ErrorKind, Forecaster, Panel, Request, Result, Table};
+use foretide::{Error, ErrorKind, Forecaster, Origin, Panel, Request, Result, Table};
 use foretide_report::{ForecastPlot, Plot};
 
 use crate::input::Input;
@@ -24,6 +24,9 @@ pub(crate) struct Forecast {
     /// Write this many sample paths of each series, numbered in the column path
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true, conflicts_with = "plot")]
     paths: usize,
+    /// Forecast after each series' own last row, after the newest row of all, or after a time
+    #[arg(long, value_name = "own|latest|TIME", default_value = "own")]
+    origin: String,
     /// Write the newest rows with their one-step fitted values and residuals, in place of a forecast
     #[arg(long, conflicts_with_all = ["level", "quantiles", "point", "cumulative", "paths", "plot"])]
     fitted: bool,
@@ -49,10 +52,11 @@ impl Forecast {
         let outputs = [self.output.output.as_ref(), self.plotting.file.plot.as_ref()];
         files::check([self.data.as_ref(), self.input.future.as_ref(), self.from.as_ref()], outputs)?;
         let file = self.plotting.file.plot.as_deref();
-        let request = Request { paths: self.paths, ..self.statistics.request(file.is_some()) }.checked()?;
+        let origin = Origin::from(self.origin.clone());
+        let request = Request { paths: self.paths, origin, ..self.statistics.request(file.is_some()) }.checked()?;
         let (models, later) = match &self.from {
             Some(path) => self.saved(path, global).map(|(model, later)| (vec![model], later))?,
-            None => (self.fit(global)?, None),
+            None => (self.fit(&request.origin, global)?, None),
         };
         if self.fitted {
             let ([model], None) = (&models[..], later) else {
@@ -91,10 +95,10 @@ impl Forecast {
         drawn.and(self.output.table(&forecasts[0].table_beside(&forecasts[1..])?, global))
     }
 
-    fn fit(&self, global: &Global) -> Result<Vec<Forecaster>> {
+    fn fit(&self, origin: &Origin, global: &Global) -> Result<Vec<Forecaster>> {
         let (settings, models) = (self.modelling.first(&self.horizon, global), &self.modelling.model);
         settings.check_with(models)?;
-        let panel = self.input.panel(self.data.as_deref(), global)?;
+        let panel = origin.cut(self.input.panel(self.data.as_deref(), global)?)?;
         // A mistyped name should not cost a fit.
         series_names(&self.plotting.plot_series, &panel.series)?;
         Forecaster::fit_each(panel, &settings, models, &global.progress())

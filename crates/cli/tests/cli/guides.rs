@@ -34,6 +34,15 @@ fn the_forecasting_guide_runs() {
 }
 
 #[test]
+fn the_guide_to_holidays_and_shocks_runs() {
+    let output = run_examples(include_str!("../../../../docs/events-and-shocks.md"), root().path()).remove(0);
+    assert!(
+        ["day 1 of each month", "25 December", "2024-12-25,0.0,"].iter().all(|part| output.contains(part)),
+        "{output}"
+    );
+}
+
+#[test]
 fn the_online_guide_runs() {
     let folder = root();
     let outputs = run_examples(include_str!("../../../../docs/online.md"), folder.path());

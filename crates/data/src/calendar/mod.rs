@@ -100,6 +100,20 @@ impl Calendar {
         self.step_at(instant).unwrap_or_else(|| self.step_at_or_before(instant) + 1)
     }
 
+    /// The day on which a step falls by the local clock, counted from the start of 1970.
+    pub fn day(&self, step: i64) -> i64 {
+        let time = self.grid.time(step).clamp(civil::RANGE.start, civil::RANGE.end);
+        let offset = if let Clock::Absolute(zone) = &self.clock { zone.offset(time) } else { 0 };
+        (time + offset).div_euclid(DAY)
+    }
+
+    /// The first step on or after such a [day](Self::day).
+    pub fn first_step_from(&self, day: i64) -> i64 {
+        let midnight = day.saturating_mul(DAY).clamp(civil::RANGE.start, civil::RANGE.end);
+        let time = if let Clock::Absolute(zone) = &self.clock { zone.instants(midnight)[0] } else { midnight };
+        self.grid.floor(time - 1) + 1
+    }
+
     /// The time from each step to the next, if it never varies.
     pub(crate) fn fixed_stride(&self) -> Option<i64> {
         match (&self.grid, &self.clock) {

@@ -143,6 +143,30 @@ impl Layout {
         Ok(Panel { layout, series })
     }
 
+    /// The last step at or before a time that a user wrote. Without a zone of its own, it is on the data's clock.
+    ///
+    /// # Errors
+    /// If it is no time, or is a date where the steps are plain numbers.
+    pub fn step_of(&self, time: &str) -> Result<i64> {
+        let refusal = || {
+            let example = if self.calendar.is_timed() { "a time, such as 2024-06-30" } else { "a step's number" };
+            crate::Error::settings(format!("{} is not {example}", crate::words::quote(time)))
+        };
+        let instant = if self.calendar.is_timed() {
+            let mut table = Table::new();
+            table.push_text("time", [time]);
+            let tz = self.calendar.zone().map(crate::Zone::name);
+            let reading = super::Reading { time: vec!["time".into()], tz, ..Default::default() };
+            let columns = TimeColumns::find(&table, &reading, &mut Vec::new()).ok().filter(TimeColumns::is_timed);
+            columns.and_then(|columns| columns.instants(&table).ok()?.pop())
+        } else {
+            let number = time.trim().parse::<f64>().ok().filter(|number| number.is_finite());
+            number.map(|number| (number * self.calendar.instants_per_unit()).round() as i64)
+        };
+        let step = instant.map(|instant| self.calendar.step_at_or_before(instant));
+        step.filter(|&step| crate::limits::is_step(step)).ok_or_else(refusal)
+    }
+
     /// Whether rows carry their own time. If not, [`panel`](Self::panel) numbers each series' rows from 0.
     pub fn has_time_column(&self) -> bool {
         self.time.base.is_some()

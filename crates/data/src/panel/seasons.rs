@@ -9,10 +9,11 @@ const SAMPLE_STEPS: usize = 4096;
 const LONGEST_YEAR: f64 = 400.0;
 
 impl Panel {
-    /// Up to three seasonal periods in steps, ascending, of which the typical series has seen at least two.
+    /// Up to three seasonal periods in steps, ascending.
     ///
-    /// They are the calendar's day, week and year. Where it offers none, as with plain step numbers, they are peaks of
-    /// the autocorrelation of a bounded sample of the series.
+    /// They are those of the calendar's day, week and year that the typical series has seen twice, or else the shortest
+    /// if it has seen that once. Failing those, as with plain step numbers, they are peaks of the autocorrelation of a
+    /// bounded sample of the series.
     pub fn seasons(&self) -> Vec<usize> {
         let mut lengths: Vec<usize> = self.series.iter().map(|series| series.values.len()).collect();
         let middle = lengths.len() / 2;
@@ -22,7 +23,8 @@ impl Panel {
         let cycles = [day, week, year.filter(|&steps| steps <= LONGEST_YEAR)].into_iter().flatten().filter(is_whole);
         let mut seasons: Vec<usize> = cycles.map(|steps| steps.round() as usize).filter(|&steps| steps >= 2).collect();
         seasons.dedup();
-        seasons.retain(|&steps| 2 * steps <= typical);
+        let shortest = seasons.first().copied();
+        seasons.retain(|&steps| 2 * steps <= typical || (Some(steps) == shortest && steps <= typical));
         if seasons.is_empty() { self.detected_seasons(typical.min(SAMPLE_STEPS)) } else { seasons }
     }
 

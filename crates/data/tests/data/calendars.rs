@@ -123,7 +123,8 @@ fn seasons_are_those_that_the_history_can_show() {
     assert_eq!(seasons(1.hour(), 100), [24]);
     assert_eq!(seasons(1.day(), 800), [7, 365]);
     assert_eq!(seasons(1.month(), 30), [12]);
-    assert_eq!(seasons(1.month(), 20), [0; 0]);
+    assert_eq!(seasons(1.month(), 12), [12]);
+    assert_eq!(seasons(1.month(), 11), [0; 0]);
     assert_eq!(Panel::example().seasons(), [24, 168]);
 }
 

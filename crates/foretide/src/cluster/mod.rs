@@ -35,7 +35,7 @@ pub use census::{Census, tickets};
 use crate::backtest::{Hushed, Replay, contenders};
 use crate::ridge::Merged;
 use crate::settings::refusal;
-use crate::{Folds, Forecast, Forecaster, Observer, Panel, Request, Result, Settings, Table};
+use crate::{Folds, Forecast, Forecaster, Observer, Origin, Panel, Request, Result, Settings, Table};
 use stage::{Stage, separable};
 
 /// What to do with each part.
@@ -65,6 +65,9 @@ impl Goal {
     fn models(&self, settings: &Settings) -> Result<Vec<Settings>> {
         let (all, asked) = match self {
             Self::Backtest(folds) => folds.check(settings).and_then(|()| contenders(settings, &folds.models))?,
+            Self::Request(request) if request.origin != Origin::Own => {
+                return Err(refusal("on a cluster, each series is forecast after its own last row".into()));
+            }
             _ => self.request().checked().and_then(|_| contenders(settings, &[]))?,
         };
         all.into_iter().take(asked).map(separable).collect()

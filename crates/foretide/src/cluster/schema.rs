@@ -8,7 +8,7 @@ use super::{Global, Goal, Plan, Tally};
 
 by_serde!(Goal);
 record!(Stage { moment: "moment", terms: "terms", shared: "shared" });
-record!(Terms { settings: "settings", seasons: "seasons", series: "series" });
+record!(Terms { settings: "settings", seasons: "seasons", shared_events: "shared_events", series: "series" });
 record!(Plan { layout: "layout", goal: "goal", horizon: "horizon", models: "models" });
 wrapper!(Tally);
 wrapper!(Global);

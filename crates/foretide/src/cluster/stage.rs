@@ -1,5 +1,6 @@
 //! One fit of one model, which every part then takes up.
 
+use crate::decomposition::Event;
 use crate::ensemble::{Job, Parts, Shared};
 use crate::history::{Cleaning, History, Part};
 use crate::models::Architecture;
@@ -20,6 +21,7 @@ pub(super) struct Stage {
 pub(super) struct Terms {
     pub(super) settings: Settings,
     pub(super) seasons: Vec<usize>,
+    pub(super) shared_events: Option<Vec<Event>>,
     pub(super) series: usize,
 }
 
@@ -33,8 +35,9 @@ impl Terms {
     ) -> Option<(History, T)> {
         rows.series.retain(|series| series.values.iter().any(|value| !value.is_nan()));
         let (settings, horizon) = (&self.settings, self.settings.horizon?);
-        let history = (!rows.series.is_empty())
-            .then(|| History::new(rows, self.seasons.clone(), Cleaning::for_users(&self.seasons, settings)))?;
+        // The settings were checked with the sample.
+        let cleaning = Cleaning::restored(&rows.layout, &self.seasons, settings, self.shared_events.clone()).ok()?;
+        let history = (!rows.series.is_empty()).then(|| History::new(rows, self.seasons.clone(), cleaning))?;
         let parts = Parts::new(&history, horizon, self.series);
         let done = work(parts.job(&history, settings, observer), &parts.all);
         Some((history, done))
@@ -66,7 +69,9 @@ impl Stage {
         settings: &Settings,
         observer: &dyn Observer,
     ) -> Result<Self> {
-        let terms = Terms { settings: settings.clone(), seasons: sample.seasons(), series: series.max(1) };
+        let seasons = settings.seasons_of(&sample);
+        let shared_events = Cleaning::for_panel(&sample, &seasons, settings)?.shared_events();
+        let terms = Terms { settings: settings.clone(), seasons, shared_events, series: series.max(1) };
         let blank = || Error::new(ErrorKind::Data, "there is no value to forecast from");
         let shared = terms.job(sample, observer, Shared::train).ok_or_else(blank)?.1?;
         if shared.mixes() { Err(inseparable(settings)) } else { Ok(Self { moment, terms, shared }) }

@@ -6,6 +6,7 @@
 mod ceiling;
 mod intermittent;
 mod law;
+mod limits;
 
 use foretide_data::category;
 use foretide_nn::Rng;
@@ -14,7 +15,10 @@ pub(crate) use intermittent::Intermittent;
 use law::PATHS_FOR_TOTALS;
 pub(crate) use law::{BYTES_FOR_TOTALS, ErrorLaw};
 
-use crate::history::Track;
+pub(crate) use limits::Limits;
+
+use crate::decomposition::Form;
+use crate::history::{History, Track};
 use crate::{Point, Request};
 
 /// Meeting the zeros and the rate of intermittent demand undo each other a little, so they take turns. Each turn may
@@ -23,6 +27,10 @@ const SUITING_ROUNDS: usize = 4;
 const MOST_TILT: f32 = 2.0;
 /// The border between zeros and sales is put midway between the quantiles this far on either side.
 const ZEROS_MARGIN: f64 = 0.1;
+/// The errors were sized without the shocks. To cover as much with them, the scales grow by this many times their share
+/// of the rows, up to the next share.
+const ROOM_FOR_SHOCKS: f64 = 3.0;
+const MOST_SHOCKS: f64 = 0.1;
 
 pub(crate) struct Distribution<'a> {
     pub(crate) track: &'a Track,
@@ -33,6 +41,7 @@ pub(crate) struct Distribution<'a> {
     pub(crate) scales: [Vec<f32>; 2],
     /// Whether its outcomes are whole numbers.
     pub(crate) is_count: bool,
+    pub(crate) limits: Limits,
 }
 
 /// What a [`Request`] gets for one series, in the data's own units. Each list holds whole horizons.
@@ -58,11 +67,47 @@ impl Distribution<'_> {
         self.medians[step] + error * self.scales[usize::from(error > 0.0)][step]
     }
 
+    /// The least and the most that it can be, on the series' scale.
+    fn range(&self) -> [f32; 2] {
+        let [least, most] = [self.limits.least, self.limits.most].map(|limit| self.track.scaled(limit));
+        [least.max(self.track.floor()), most]
+    }
+
+    fn unscaler(&self) -> impl Fn(f32) -> f64 {
+        let (unscale, Limits { least, most, .. }) = (self.track.unscaler(), self.limits);
+        move |scaled| unscale(scaled).clamp(least, most)
+    }
+
+    /// Turns it from a distribution of the ordinary course into one of the values.
+    pub(crate) fn put_back(&mut self, history: &History) {
+        let (track, horizon) = (self.track, self.horizon());
+        let steps = track.end()..track.end() + horizon as i64;
+        if let Some((effects, findings)) = track.effects(steps, &history.cleaning).zip(track.findings.as_ref()) {
+            let room = 1.0 + ROOM_FOR_SHOCKS * findings.share_of_shocks(track.steps()).min(MOST_SHOCKS);
+            for (step, effect) in effects.iter().enumerate() {
+                let (gain, unit) = match findings.form {
+                    Form::Ratio => (effect.size, f64::from(self.medians[step] - track.scaled(0.0)).max(0.0)),
+                    Form::Difference => (1.0, track.deviation.recip()),
+                };
+                for (scales, doubt) in self.scales.iter_mut().zip(effect.doubts) {
+                    scales[step] = (room * gain * f64::from(scales[step])).hypot(unit * doubt) as f32;
+                }
+            }
+            track.put_back(track.end(), &history.cleaning, &mut self.medians);
+        }
+        self.limits = Limits::of(track);
+        for step in limits::idle_steps(history, track, horizon).into_iter().filter(|_| track.floor() > f32::MIN) {
+            self.medians[step] = track.floor().next_down();
+            self.scales.iter_mut().for_each(|scales| scales[step] = 0.0);
+        }
+    }
+
     /// The mean at a step, if errors above the median count `tilt` times.
-    fn mean(&self, step: usize, floor: f32, tilt: f32) -> f32 {
+    fn mean(&self, step: usize, [least, most]: [f32; 2], tilt: f32) -> f32 {
         let errors = self.law.representatives();
-        let outcomes =
-            errors.iter().map(|&error| self.at(step, if error > 0.0 { tilt * error } else { error }).max(floor));
+        let outcomes = errors
+            .iter()
+            .map(|&error| self.at(step, if error > 0.0 { tilt * error } else { error }).max(least).min(most));
         outcomes.sum::<f32>() / errors.len() as f32
     }
 
@@ -103,8 +148,8 @@ impl Distribution<'_> {
 
     /// Stretches its upper side, so that on average its mean is this rate.
     fn meet_rate(&mut self, rate: f64, share: f32) {
-        let floor = self.track.floor();
-        let [without_upside, with_upside] = [0.0, 1.0].map(|tilt| self.average(|step| self.mean(step, floor, tilt)));
+        let range = self.range();
+        let [without_upside, with_upside] = [0.0, 1.0].map(|tilt| self.average(|step| self.mean(step, range, tilt)));
         if with_upside > without_upside {
             let tilt = (self.track.scaled(rate) - without_upside) / (with_upside - without_upside);
             let tilt = tilt.clamp(MOST_TILT.recip(), MOST_TILT).powf(share);
@@ -114,7 +159,7 @@ impl Distribution<'_> {
 
     /// A horizon for each probability.
     fn quantiles(&self, probabilities: &[f64]) -> Vec<f64> {
-        let unscale = self.track.unscaler();
+        let unscale = self.unscaler();
         let mut quantiles = Vec::with_capacity(probabilities.len() * self.horizon());
         for error in probabilities.iter().map(|&probability| self.law.quantile(probability)) {
             quantiles.extend((0..self.horizon()).map(|step| unscale(self.at(step, error))));
@@ -122,38 +167,46 @@ impl Distribution<'_> {
         if self.is_count {
             quantiles.iter_mut().for_each(|quantile| *quantile = quantile.round());
         }
-        quantiles
+        self.in_order(quantiles)
+    }
+
+    /// Keeps each of some horizons from falling, if the series only rises.
+    fn in_order(&self, mut horizons: Vec<f64>) -> Vec<f64> {
+        for values in horizons.chunks_exact_mut(self.horizon()).filter(|_| self.limits.only_rises) {
+            (1..values.len()).for_each(|step| values[step] = values[step].max(values[step - 1]));
+        }
+        horizons
     }
 
     fn means(&self) -> Vec<f64> {
-        let (unscale, floor) = (self.track.unscaler(), self.track.floor());
-        (0..self.horizon()).map(|step| unscale(self.mean(step, floor, 1.0))).collect()
+        let (unscale, range) = (self.unscaler(), self.range());
+        self.in_order((0..self.horizon()).map(|step| unscale(self.mean(step, range, 1.0))).collect())
     }
 
     /// A horizon for each path. They depend on the series' name and origin, and not on which others are forecast.
     fn paths(&self, count: usize, seed: u64) -> Vec<f64> {
         let key = &self.track.series.key;
         let mut rng = Rng::with_seed(category(&format!("{key} {} {} {seed}", key.target(), self.track.end())) as u64);
-        let unscale = self.track.unscaler();
+        let unscale = self.unscaler();
         let errors = self.law.draw(count, self.horizon(), &mut rng);
         let value = |(error, step): (f32, usize)| {
             let value = unscale(self.at(step, error));
             // Rounding at random keeps the mean.
             if self.is_count { (value + rng.f64()).floor() } else { value }
         };
-        errors.into_iter().zip((0..self.horizon()).cycle()).map(value).collect()
+        self.in_order(errors.into_iter().zip((0..self.horizon()).cycle()).map(value).collect())
     }
 
     /// The quantiles of the totals through each step, a horizon for each probability.
     fn quantiles_of_totals(&self, probabilities: &[f64]) -> Vec<f64> {
-        let (horizon, unscale, floor) = (self.horizon(), self.track.unscaler(), self.track.floor());
+        let (horizon, unscale, [least, most]) = (self.horizon(), self.unscaler(), self.range());
         // The first step's total is that step, whose quantiles are known exactly.
         let mut quantiles = self.quantiles(probabilities);
         let (mut sums, mut ranked) = (vec![0.0; PATHS_FOR_TOTALS], vec![0.0; PATHS_FOR_TOTALS]);
         for (step, errors) in self.law.draws_for_totals(horizon).chunks_exact(PATHS_FOR_TOTALS).enumerate() {
             let (median, [below, above]) = (self.medians[step], self.scales.each_ref().map(|scales| scales[step]));
             for (sum, error) in sums.iter_mut().zip(errors) {
-                *sum += (median + below * error.min(0.0) + above * error.max(0.0)).max(floor);
+                *sum += (median + below * error.min(0.0) + above * error.max(0.0)).max(least).min(most);
             }
             ranked.copy_from_slice(&sums);
             for (quantiles, probability) in quantiles.chunks_exact_mut(horizon).zip(probabilities).filter(|_| step > 0)

@@ -4,6 +4,8 @@
 //! the season and its series. What is left is pooled in one histogram. All but the steps' factors fade, so coverage
 //! recovers after a shift.
 
+use crate::history::History;
+
 const BINS: usize = 256;
 /// Standardised errors fade after about this much evidence from each series.
 const MEMORY: f32 = 400.0;
@@ -13,6 +15,8 @@ const PRIOR: f32 = 4.0;
 const SYMMETRY: f32 = 50.0;
 /// A window whose errors are this many times the usual is a break, such as a launch, which says little of other windows.
 const BREAK: f32 = 8.0;
+/// Errors on new rows are larger than those on the held-back ones by up to this share.
+const OPTIMISM: f32 = 0.1;
 /// One error counts for at most this many usual ones in a factor.
 const LARGEST_ERROR: f32 = 6.0;
 /// The same in the factors of the steps, before it is known what is usual.
@@ -22,6 +26,12 @@ const MOST_PHASES: usize = 48;
 /// The first steps of a longer horizon have a further factor for the phase of their origin, since a jump that is about
 /// to come shows most in them.
 const NEAR_STEPS: usize = 2;
+/// How errors grow is judged by changes over this many steps, in so many of the newest rows of so many series.
+const GROWTH_LAG: usize = 4;
+const GROWTH_ROWS: usize = 64;
+const GROWTH_SERIES: usize = 64;
+const RANDOM_WALK: f64 = 0.5;
+const LEAST_GROWTH: f64 = 0.1;
 /// The correlation of neighbouring errors before any evidence, and the most that is believed.
 const PRIOR_CORRELATION: f32 = 0.5;
 const MOST_CORRELATION: f32 = 0.99;
@@ -162,8 +172,23 @@ pub(crate) struct Calibration {
     pub(super) dependence: Dependence,
 }
 
+/// The power of the step by which errors are expected to grow: ½ for a random walk, and less where changes undo each other.
+fn growth(history: &History) -> f64 {
+    let (mut near, mut far, mut count) = (0.0, 0.0, 0.0);
+    for track in history.tracks().iter().take(GROWTH_SERIES) {
+        let (values, _) = track.before(track.end(), GROWTH_ROWS);
+        for rows in values.windows(GROWTH_LAG + 1) {
+            near += f64::from((rows[1] - rows[0]).abs() / track.unit);
+            far += f64::from((rows[GROWTH_LAG] - rows[0]).abs() / track.unit);
+            count += 1.0;
+        }
+    }
+    let observed = (far / near).log(GROWTH_LAG as f64).max(0.0).min(RANDOM_WALK);
+    ((count * observed + RANDOM_WALK) / (count + 1.0)).max(LEAST_GROWTH)
+}
+
 /// The mean size of the errors at each step, pooled with its neighbours'.
-fn step_factors(horizon: usize, windows: &[Residuals<'_>]) -> Vec<f32> {
+fn step_factors(horizon: usize, growth: f64, windows: &[Residuals<'_>]) -> Vec<f32> {
     let sizes = Vec::from_iter(windows.iter().map(|window| mean_size(window.relative())));
     let mut sorted = sizes.clone();
     sorted.sort_unstable_by(f32::total_cmp);
@@ -182,13 +207,14 @@ fn step_factors(horizon: usize, windows: &[Residuals<'_>]) -> Vec<f32> {
         sums[step] += sums[step - 1];
         counts[step] += counts[step - 1];
     }
-    // Each step is backed by the step before, widened as a random walk's would be.
-    let mut expected = 1.0;
+    // Each step is backed by the step before, widened by the `growth`.
+    // Where changes undo each other, the first error is smaller than a change too: by √2 for pure noise.
+    let mut expected = 2_f64.powf(growth - RANDOM_WALK);
     let factor = |step: usize| {
         let (first, end) = (step - step / 4, horizon.min(step + step / 4 + 1));
         let backing = if step == 0 { 1.0 } else { 3.0 * (end - first) as f64 };
         let factor = (sums[end] - sums[first] + backing * expected) / (counts[end] - counts[first] + backing);
-        expected = factor * ((step + 2) as f64 / (step + 1) as f64).sqrt();
+        expected = factor * ((step + 2) as f64 / (step + 1) as f64).powf(growth);
         factor.max(1e-6) as f32
     };
     (0..horizon).map(factor).collect()
@@ -196,13 +222,14 @@ fn step_factors(horizon: usize, windows: &[Residuals<'_>]) -> Vec<f32> {
 
 impl Calibration {
     /// Takes the factor of each step from some windows, which are still to be [observed](Self::observe).
-    pub(super) fn new(horizon: usize, season: usize, windows: &[Residuals<'_>]) -> Self {
+    pub(super) fn new(horizon: usize, history: &History, windows: &[Residuals<'_>]) -> Self {
+        let season = history.season();
         // A Laplace law, which has a mean size of 1, stands in until there are errors enough.
         let laplace = |z: f32| if z < 0.0 { 0.5 * z.exp() } else { 1.0 - 0.5 * (-z).exp() };
         let mass = |bin: usize| PRIOR * (laplace(bin_edge(bin as f32 + 1.0)) - laplace(bin_edge(bin as f32)));
         let by_phase = vec![ErrorFactor::default(); if season > 1 { season.min(MOST_PHASES) } else { 0 }];
         Self {
-            by_step: step_factors(horizon, windows),
+            by_step: step_factors(horizon, growth(history), windows),
             season,
             near_by_phase: if horizon > 2 * NEAR_STEPS { by_phase.clone() } else { Vec::new() },
             by_phase,
@@ -211,6 +238,14 @@ impl Calibration {
             symmetry: SYMMETRY,
             dependence: Dependence::default(),
         }
+    }
+
+    /// Call it once the held-back windows are observed. Those chose the weights and stopped the training, so the errors on
+    /// new rows are larger, and the more so the more the series wander.
+    pub(super) fn allow_for_optimism(&mut self, history: &History) {
+        let share_of_prior = PRIOR * self.boost / self.histogram.iter().sum::<f32>();
+        let allowance = OPTIMISM * (1.0 - share_of_prior) * (growth(history) / RANDOM_WALK) as f32;
+        self.by_step.iter_mut().for_each(|factor| *factor *= 1.0 + allowance);
     }
 
     pub(super) fn is_whole(&self, horizon: usize) -> bool {
@@ -288,12 +323,13 @@ impl Calibration {
         Correlations { neighbours: believed(neighbours), all_pairs: believed(all_pairs) }
     }
 
-    /// The size of one standardised error at each step, from a window's spreads on one side.
-    pub(crate) fn scales(&self, own: ErrorFactor, origin: i64, spreads: &[f32]) -> Vec<f32> {
-        spreads
-            .iter()
-            .enumerate()
-            .map(|(step, spread)| spread * own.value() * self.shared_factor(origin, step))
-            .collect()
+    /// The size of one standardised error at each step, from a window's spreads on one side. After a `silence` of so many
+    /// steps, each lies that much further from what was seen.
+    pub(crate) fn scales(&self, own: ErrorFactor, origin: i64, silence: usize, spreads: &[f32]) -> Vec<f32> {
+        let scale = |(step, spread): (usize, &f32)| {
+            let further = self.by_step[(step + silence).min(spreads.len() - 1)] / self.by_step[step];
+            spread * own.value() * self.shared_factor(origin, step) * further.max(1.0)
+        };
+        spreads.iter().enumerate().map(scale).collect()
     }
 }

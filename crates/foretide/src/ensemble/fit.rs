@@ -229,7 +229,7 @@ impl Fitting {
                 spreads,
                 targets,
             }));
-        let mut calibration = Calibration::new(horizon, history.season(), &residuals);
+        let mut calibration = Calibration::new(horizon, history, &residuals);
         let (mut totals, mut baseline) = ([0.0; 2], vec![0.0; horizon]);
         for ((window, opinions, targets, evidence), &residuals) in trials.iter().zip(&residuals) {
             let track = &history.tracks()[window.track];
@@ -238,6 +238,9 @@ impl Fitting {
             for (total, forecast) in totals.iter_mut().zip([&opinions.forecasts, &baseline]) {
                 *total += track.error(forecast, targets).0;
             }
+        }
+        if mixture.has_choice() {
+            calibration.allow_for_optimism(history);
         }
         let skill = (totals[1] > 0.0).then(|| totals[0] / totals[1]);
         let is_corrected = (job.settings.model, job.settings.learner) == (Model::Auto, Learner::Auto);

@@ -58,6 +58,10 @@ pub struct SeriesExplanation {
     pub time_weights: Vec<f64>,
     /// The same, by the distance from the past value to the step that it moves. The first is for a distance of 1.
     pub lag_weights: Vec<f64>,
+    /// Its `trend`, `seasons`, `events` and `covariates`, which sum to the forecast.
+    pub components: Vec<Part>,
+    /// The calendar events, shocks and shifts that were found in it.
+    pub findings: Vec<crate::Finding>,
     /// For LAMEE: its `trend`, `frequency` and `temporal` parts, and any `corrections`. They sum to the forecast.
     pub parts: Vec<Part>,
     /// For a mixture: each member's own forecast, and its weight for this series.

@@ -1,5 +1,6 @@
 //! What drives a model and its forecast, as facts for people and programs to read.
 
+mod components;
 mod facts;
 mod inside;
 mod probe;
@@ -49,7 +50,9 @@ impl Forecaster {
         let done = AtomicUsize::new(0);
         let explain = |(&number, values): (&usize, &[f64])| {
             observer.advance("explain", done.fetch_add(1, Ordering::Relaxed), numbers.len())?;
-            let (series, mut probe) = (&history.tracks()[number].series, Probe::new(ensemble, &history, number));
+            let track = &history.tracks()[number];
+            let series = &track.series;
+            let mut probe = Probe::new(ensemble, &history, number);
             let ((baseline, drivers), [time_weights, lag_weights]) = (probe.drivers(), probe.sensitivity());
             let steps = series.end()..series.end() + values.len() as i64;
             let facts = SeriesExplanation {
@@ -57,6 +60,8 @@ impl Forecaster {
                 summary: Vec::new(),
                 times: steps.map(|step| history.layout().label(&series.key, step)).collect(),
                 forecast: values.to_vec(),
+                components: components::of(&history, track, values, &probe.ordinary(values), &drivers),
+                findings: history.findings_of(track),
                 parts: inside::parts(ensemble, &history, number, values),
                 members: probe.opinions(),
                 curve: time_index.as_ref().and_then(|time_index| time_index.curve(&history, number)),

@@ -69,11 +69,11 @@ impl<'a> Probe<'a> {
         };
         let tracks = real.iter().enumerate().take(group.max(number + 1)).map(copy).collect();
         let store = Store::of_entries(history.layout().clone(), tracks);
-        let mut history = History { store, seasons: history.seasons.clone(), cleaning: history.cleaning };
+        let mut history = History { store, seasons: history.seasons.clone(), cleaning: history.cleaning.clone() };
         let series = &mut history.track_mut(number).series;
         if !series.vintages.is_empty() {
             for (column, values) in series.covariates.iter_mut().enumerate() {
-                let steps = own.start()..own.start() + values.len() as i64;
+                let steps = own.series.start..own.series.start + values.len() as i64;
                 *values = steps.map(|step| issued(&own.series, column, step, own.end())).collect();
             }
             series.vintages.clear();
@@ -94,11 +94,22 @@ impl<'a> Probe<'a> {
     }
 
     fn scaled_forecast(&self) -> Vec<f32> {
-        self.ensemble.combine(&self.history, self.window, &self.shares, &self.consult())
+        let mut forecast = self.ensemble.combine(&self.history, self.window, &self.shares, &self.consult());
+        self.own().put_back(self.window.origin, &self.history.cleaning, &mut forecast);
+        forecast
     }
 
     fn forecast(&self) -> Vec<f64> {
         self.scaled_forecast().into_iter().map(self.own().unscaler()).collect()
+    }
+
+    /// What this forecast of the series would be without its findings.
+    pub(super) fn ordinary(&self, forecast: &[f64]) -> Vec<f64> {
+        let (track, steps) = (self.own(), self.window.origin..self.window.origin + forecast.len() as i64);
+        let Some(effects) = track.effects(steps, &self.history.cleaning) else { return forecast.to_vec() };
+        let scaled = self.ensemble.combine(&self.history, self.window, &self.shares, &self.consult());
+        let each = forecast.iter().zip(effects).zip(scaled.into_iter().map(track.unscaler()));
+        each.map(|((&value, effect), own)| if effect.size == track.form().neutral() { value } else { own }).collect()
     }
 
     /// The forecasts of the members that have weight, if there are several.
@@ -109,7 +120,9 @@ impl<'a> Probe<'a> {
             // A learner that has yet to learn is still the member that it was copied from.
             let original = member.original.filter(|_| !member.changed).map(|original| &self.ensemble.members[original]);
             let name = original.unwrap_or(member).name.clone();
-            let forecast = forecast.iter().copied().map(self.own().unscaler()).collect();
+            let mut forecast = forecast.to_vec();
+            self.own().put_back(self.window.origin, &self.history.cleaning, &mut forecast);
+            let forecast = forecast.into_iter().map(self.own().unscaler()).collect();
             match opinions.iter_mut().find(|opinion| opinion.name == name) {
                 Some(opinion) => opinion.weight += weight,
                 None => opinions.extend((weight > 0.0).then_some(Opinion { name, weight, forecast })),
@@ -170,7 +183,7 @@ impl<'a> Probe<'a> {
 
     /// A covariate's usual value is its median over the stored rows, or its commonest label.
     fn covariate(&self, column: usize) -> Input {
-        let (covariate, len) = (&self.history.layout().covariates[column], self.own().len());
+        let (covariate, len) = (&self.history.layout().covariates[column], self.own().series.values.len());
         let real = self.history.tracks()[self.window.track].series.covariates[column].clone();
         let mut seen: Vec<f64> = real.iter().take(len).copied().filter(|value| !value.is_nan()).collect();
         seen.sort_by(f64::total_cmp);

@@ -53,6 +53,11 @@ pub(super) fn of_series(facts: &SeriesExplanation, series: &Series, calendar: &C
         level += &format!(", against {} over the last {}", decimal(behind, places), duration(recent.len()));
     }
     let mut sentences = vec![level + "."];
+    let events = facts.components.iter().find(|part| part.name == "events").and_then(|part| peak(&part.values));
+    if let Some((step, most)) = events.filter(|(_, most)| *most != 0.0) {
+        let (verb, size) = (if most < 0.0 { "lower" } else { "raise" }, number(most.abs()));
+        sentences.push(format!("Events {verb} it by as much as {size}, at {}.", facts.times[step]));
+    }
     if facts.drivers.first().is_none_or(|driver| driver.size == 0.0) {
         sentences.push("Nothing moves the forecast from that level.".into());
         return sentences;

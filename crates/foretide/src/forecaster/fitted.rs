@@ -3,7 +3,7 @@
 use foretide_data::Run;
 
 use super::Forecaster;
-use crate::ensemble::in_runs;
+use crate::ensemble::{Opinions, in_runs};
 use crate::forecast::check_size;
 use crate::history::Window;
 use crate::{Result, Table};
@@ -27,9 +27,19 @@ impl Forecaster {
             .flat_map(|(number, track)| track.steps().skip(1).map(move |origin| Window { track: number, origin }));
         let fitted = in_runs(&Vec::from_iter(windows), ensemble.group(), |windows| {
             let each = windows.iter().zip(ensemble.forecast(history, windows, false));
-            each.map(|(window, opinions)| tracks[window.track].unscaler()(opinions.forecasts[0])).collect()
+            let first = |(window, opinions): (&Window, Opinions)| {
+                let (track, mut first) = (&tracks[window.track], [opinions.forecasts[0]]);
+                track.put_back(window.origin, &history.cleaning, &mut first);
+                track.unscaler()(first[0])
+            };
+            each.map(first).collect()
         });
-        let actual = Vec::from_iter(tracks.iter().flat_map(|track| &track.series.values[1..]).copied());
+        let actual = Vec::from_iter(
+            tracks
+                .iter()
+                .flat_map(|track| &track.series.values[track.series.values.len() + 1 - track.len()..])
+                .copied(),
+        );
         let residuals = actual.iter().zip(&fitted).map(|(actual, fitted)| actual - fitted).collect();
         let mut table = self.layout().frame(&runs, false)?;
         table.push_numbers(self.layout().value_name(), actual);

@@ -8,20 +8,21 @@ mod update;
 
 use std::path::Path;
 
-use foretide_data::setting::POINT;
+use foretide_data::setting::{HOLIDAYS, POINT};
 use foretide_data::store::Store;
-use foretide_data::{Key, Layout, Series, model_file};
+use foretide_data::{Key, Layout, Series, model_file, words};
 use rayon::prelude::*;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub use update::Update;
 
 use crate::backtest::contenders;
+use crate::decomposition::note_on_findings;
 use crate::ensemble::{Ensemble, Fitting, Parts};
 use crate::forecast::check_size;
 use crate::history::{Cleaning, History};
 use crate::stream::{Stream, rows_kept};
-use crate::{Error, ErrorKind, Model, Observer, Panel, Reading, Result, Scoreboard, Settings, Table};
+use crate::{Error, ErrorKind, Finding, Model, Observer, Panel, Reading, Result, Scoreboard, Settings, Table};
 use masked::Verdicts;
 
 /// A fitted model. It holds the newest rows of each series, and all that it needs to go on learning.
@@ -69,15 +70,16 @@ impl Forecaster {
         let blank = panel.series.iter().filter(|series| series.last_value().is_none() && series.periods.is_none());
         if valued == 0 {
             return Err(Error::new(ErrorKind::Data, "there is no value to forecast from"));
-        } else if let blank @ 1.. = blank.count() {
-            observer.tell(format!("left out {blank} series with no value"));
+        } else if let count @ 1.. = blank.clone().count() {
+            let names = words::list(blank.map(|series| series.key.to_string()));
+            observer.tell(format!("left out {count} series with no value to forecast from: {names}"));
         }
         check_size(valued, horizon, 1)?;
         // Inside the pool, handing work to other threads costs far less.
         rayon::scope(|_| {
-            let seasons = panel.seasons();
-            let cleaning = Cleaning::for_users(&seasons, settings);
-            let history = History::new(panel, seasons, cleaning);
+            let seasons = settings.seasons_of(&panel);
+            let cleaning = Cleaning::for_panel(&panel, &seasons, settings)?;
+            let history = History::new(panel, seasons, cleaning.clone());
             let parts = Parts::new(&history, horizon, history.tracks().len());
             let job = parts.job(&history, settings, observer);
             let mut fitting = Fitting::train(job)?;
@@ -89,7 +91,7 @@ impl Forecaster {
             observer.outcome(&model.summary());
             let keep = model.history.store.retained();
             let (tracks, layout) = model.history.store.entries_mut();
-            tracks.par_iter_mut().for_each(|track| track.trim(keep, cleaning, &layout.covariates));
+            tracks.par_iter_mut().for_each(|track| track.trim(keep, &cleaning, &layout.covariates));
             Ok(model)
         })
     }
@@ -136,6 +138,11 @@ impl Forecaster {
     /// What a user should know of the fit.
     fn remarks(&self) -> Vec<String> {
         let (tracks, model, mut remarks) = (self.history.tracks(), self.settings.model, Vec::new());
+        remarks.extend(note_on_findings(self.findings()));
+        let shows_holidays = self.history.cleaning.decomposer.as_ref().is_none_or(|it| it.shows_holidays());
+        if !self.settings.holidays.is_empty() && !shows_holidays {
+            remarks.push(format!("{HOLIDAYS} has no effect, since it needs dated steps of a week or less"));
+        }
         if self.ensemble.is_intermittent {
             remarks.push(format!(
                 "demand is intermittent, so the forecasts are means; for medians, set {POINT} to median"
@@ -145,7 +152,7 @@ impl Forecaster {
             remarks.push(format!("{model} has no lookback to set"));
         }
         if model == Model::SeasonalNaive && self.history.season() == 1 {
-            remarks.push(format!("the rows do not show a season twice, so {model} repeats the last value"));
+            remarks.push(format!("the rows show no season, so {model} repeats the last value"));
         }
         if tracks.iter().all(|track| track.len() < self.horizon()) {
             remarks
@@ -182,8 +189,11 @@ impl Forecaster {
             None => model.to_string(),
         };
         if let Some(skill) = self.skill {
-            let baseline = if self.history.season() > 1 { "seasonal naive" } else { "naive" };
-            summary += &format!("; on held-back rows its error was {skill:.2} of the {baseline} forecast's");
+            summary += &format!("; on held-back rows its error was {skill:.2} of ");
+            summary += &match self.history.season() {
+                1 => "the naive forecast's".to_owned(),
+                season => format!("the seasonal naive forecast's, with a season of {season}"),
+            };
         }
         summary
     }
@@ -206,6 +216,11 @@ impl Forecaster {
     /// The periods that were found, in steps, ascending.
     pub fn seasons(&self) -> &[usize] {
         &self.history.seasons
+    }
+
+    /// The calendar events, shocks and shifts that it has found, by series. Only `auto` looks for them unasked.
+    pub fn findings(&self) -> impl Iterator<Item = Finding> {
+        self.history.tracks().iter().flat_map(|track| self.history.findings_of(track))
     }
 
     /// The rows that it keeps of each series. A series' place here is its number.

@@ -1,20 +1,25 @@
 //! From the ensemble's scaled forecasts to values and bounds in the data's own units.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use foretide_data::setting::ORIGIN;
 use foretide_data::{Key, Note, limits, words};
 
 use super::Forecaster;
-use crate::distribution::{BYTES_FOR_TOTALS, Distribution, ErrorLaw, Intermittent};
+use crate::decomposition::note_on_open;
+use crate::distribution::{BYTES_FOR_TOTALS, Distribution, ErrorLaw, Intermittent, Limits};
 use crate::ensemble::{Opinions, in_runs};
 use crate::forecast::{Forecast, check_size};
 use crate::history::{History, Window};
 use crate::models::Declined;
 use crate::settings::refusal;
-use crate::{Panel, Point, Request, Result};
+use crate::{Origin, Panel, Point, Request, Result};
 
 /// Series are forecast in blocks of about this many values, which bounds the memory of the members' opinions.
 const BLOCK: usize = 1 << 20;
+/// A step of a series takes this much as it came, as an input and as a target.
+const BYTES_FOR_A_STEP: usize = 16;
 
 impl Forecaster {
     /// Forecasts every series after its last row, with an interval at each of `levels`, in percent. Those that are
@@ -112,14 +117,19 @@ impl Forecaster {
             let track = &history.tracks()[window.track];
             let factor = ensemble.records.get(window.track).map(|record| record.factor).unwrap_or_default();
             let sides = [&spreads[..horizon], &spreads[horizon..]];
-            let scales = sides.map(|spreads| ensemble.calibration.scales(factor, window.origin, spreads));
-            let mut distribution = Distribution { track, law: &law, medians: forecasts, scales, is_count: false };
+            let silence = track.series.last_value().map_or(0, |last| (track.end() - 1 - last) as usize);
+            let scales = sides.map(|spreads| ensemble.calibration.scales(factor, window.origin, silence, spreads));
+            let mut distribution =
+                Distribution { track, law: &law, medians: forecasts, scales, is_count: false, limits: Limits::NONE };
             if wants_spreads {
                 distribution.restrain();
             }
             if let Some(demand) = ensemble.is_intermittent.then(|| Intermittent::of(track, history.season())).flatten()
             {
                 distribution.suit(&demand, has_covariates);
+            }
+            if history.cleaning.decomposer.is_some() {
+                distribution.put_back(history);
             }
             (distribution.numbers(&request, self.settings.seed), declined)
         };
@@ -144,11 +154,38 @@ impl Forecaster {
             let (cause, names) = (declined.cause(forecast.model()), words::list(keys.iter().map(ToString::to_string)));
             forecast.notes.push(format!("smoothing stands in for {} series {cause}: {names}", keys.len()).into());
         }
+        let tracks = numbers.iter().map(|&number| &history.tracks()[number]);
+        let found = tracks.filter_map(|track| Some((&track.series.key, track.findings.as_deref()?, track.end())));
+        forecast.notes.extend(note_on_open(found, history.layout()));
         Ok(forecast)
+    }
+
+    /// The history with these series silent up to an origin.
+    fn at_origin<'a>(&self, history: &'a History, numbers: &[usize], origin: &Origin) -> Result<Cow<'a, History>> {
+        let (tracks, layout, mut padded) = (history.tracks(), history.layout(), Cow::Borrowed(history));
+        let Some(step) = origin.step(layout, tracks.iter().map(|track| &track.series))? else { return Ok(padded) };
+        let silences = numbers.iter().map(|&number| step.saturating_sub(tracks[number].end()).max(0) as usize);
+        limits::check_memory(
+            "the steps up to the origin",
+            silences.fold(0, usize::saturating_add).saturating_mul(BYTES_FOR_A_STEP),
+        )?;
+        for &number in numbers {
+            let series = &tracks[number].series;
+            if series.end() > step {
+                let (key, last) = (&series.key, layout.label(&series.key, series.end() - 1));
+                return Err(refusal(format!(
+                    "{key} has rows up to {last}; give a later {ORIGIN}, or fit on the rows up to it"
+                )));
+            } else if series.end() < step {
+                padded.to_mut().pad(number, step);
+            }
+        }
+        Ok(padded)
     }
 
     /// [`Self::predict`], if the known covariates have been given.
     fn predict_as_planned(&self, history: &History, numbers: &[usize], request: &Request) -> Result<Forecast> {
+        let history = &*self.at_origin(history, numbers, &request.origin)?;
         let notes = self.require_future(history, numbers)?;
         let mut forecast = self.predict(history, numbers, request)?;
         forecast.notes.extend(notes);

@@ -184,13 +184,20 @@ impl Forecaster {
         let changes = self.history.store.merge(number, series, steps);
         intake.changes += changes;
         let track = &self.history.tracks()[number];
-        if !changes.revises() && track.len() == track.series.values.len() {
+        if !changes.revises() && !track.is_behind() {
             return;
         }
         let mask = track.mask().clone();
         let rescaling = self.history.derive(number, if changes.revises() { Track::revise } else { Track::extend });
         self.stream.rescaled(number, rescaling, &mut self.ensemble);
-        intake.verdicts.record(number, &self.history.tracks()[number], &mask);
+        let (track, cleaning) = (&self.history.tracks()[number], &self.history.cleaning);
+        intake.verdicts.record(number, track, &mask);
+        let is_due = changes.revises() || (changes.added > 0 && track.is_due(cleaning));
+        if let Some(findings) = is_due.then(|| track.search(cleaning)).flatten() {
+            self.stream.fix_trials(number, &self.history, &self.ensemble);
+            let rescaling = self.history.derive(number, |track, cleaning, _| track.adopt(findings, cleaning));
+            self.stream.rescaled(number, rescaling, &mut self.ensemble);
+        }
     }
 
     /// Stores the rows of `series` up to its value at `step`, and learns from that.

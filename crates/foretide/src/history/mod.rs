@@ -1,6 +1,9 @@
 //! Series as models see them: scaled, filled from the past, and cut into windows.
 
+mod cleaning;
 mod covariates;
+mod decomposed;
+mod filling;
 mod overlay;
 mod scale;
 mod schema;
@@ -12,12 +15,15 @@ use foretide_data::store::Store;
 use foretide_data::{Covariate, Layout, Panel, Series};
 use rayon::prelude::*;
 
+pub(crate) use cleaning::Cleaning;
 pub(crate) use covariates::{Encoder, Feature, issued};
 pub(crate) use overlay::excerpt;
 pub(crate) use schema::origin_after;
 pub(crate) use screen::Mask;
-pub(crate) use track::{Cleaning, Rescaling, Track};
+pub(crate) use track::{Rescaling, Track};
 pub(crate) use windows::{Batch, Part, Shape, Window, Windows};
+
+use crate::Finding;
 
 /// Every series of a panel, with what they share.
 #[derive(Clone)]
@@ -31,8 +37,9 @@ pub(crate) struct History {
 impl History {
     pub(crate) fn new(panel: Panel, seasons: Vec<usize>, cleaning: Cleaning) -> Self {
         let covariates = panel.layout.covariates.clone();
-        let track = |series: Series| Track::new(series, cleaning, &covariates);
-        Self { store: Store::new(panel, |series| series.into_par_iter().map(track).collect()), seasons, cleaning }
+        let track = |series: Series| Track::new(series, &cleaning, &covariates);
+        let store = Store::new(panel, |series| series.into_par_iter().map(track).collect());
+        Self { store, seasons, cleaning }
     }
 
     pub(crate) fn layout(&self) -> &Layout {
@@ -48,9 +55,15 @@ impl History {
     }
 
     /// Runs one of the ways in which a track follows a change of its rows.
-    pub(crate) fn derive<T>(&mut self, number: usize, how: impl FnOnce(&mut Track, Cleaning, &[Covariate]) -> T) -> T {
+    pub(crate) fn derive<T>(&mut self, number: usize, how: impl FnOnce(&mut Track, &Cleaning, &[Covariate]) -> T) -> T {
         let (tracks, layout) = self.store.entries_mut();
-        how(&mut tracks[number], self.cleaning, &layout.covariates)
+        how(&mut tracks[number], &self.cleaning, &layout.covariates)
+    }
+
+    pub(crate) fn findings_of(&self, track: &Track) -> Vec<Finding> {
+        let found = self.cleaning.decomposer.as_ref().zip(track.findings.as_ref());
+        found
+            .map_or_else(Vec::new, |(decomposer, findings)| decomposer.list(findings, &track.series.key, self.layout()))
     }
 
     /// The shortest season, or 1 if there is none.

@@ -32,7 +32,7 @@ impl History {
     /// Makes a series end where `given` does, with its values in place of those stored, and returns its number. The
     /// stored rows stay if they are near that end. `None` for an unknown series without a value.
     pub(crate) fn overlay(&mut self, mut given: Series) -> Option<usize> {
-        let (keep, cleaning) = (self.store.retained(), self.cleaning);
+        let (keep, cleaning) = (self.store.retained(), &self.cleaning);
         let known = self.store.find(&given.key);
         let number = known.or_else(|| self.store.admit(&given, Track::unscaled, &mut Default::default()))?;
         let (tracks, layout) = self.store.entries_mut();
@@ -44,6 +44,9 @@ impl History {
             track.series.merge(&given, i64::MIN..i64::MAX, keep, covariates);
             track.series.values.truncate((given.end() - track.start()) as usize);
             track.revise(cleaning, covariates);
+            if let Some(findings) = track.search(cleaning) {
+                track.adopt(findings, cleaning);
+            }
         } else {
             // Known covariates that were stored for the steps ahead serve where the new rows give none.
             let ahead = given.end()..given.end() + keep as i64;
@@ -53,5 +56,14 @@ impl History {
             *track = Track::new(given, cleaning, covariates);
         }
         Some(number)
+    }
+
+    /// Makes a series end at a later step, with nothing observed since its last row.
+    pub(crate) fn pad(&mut self, number: usize, end: i64) {
+        self.derive(number, |track, cleaning, covariates| {
+            let silence = Series { values: vec![f64::NAN], ..track.series.blank(end - 1) };
+            track.series.merge(&silence, track.end()..end, 0, covariates);
+            track.extend(cleaning, covariates);
+        });
     }
 }

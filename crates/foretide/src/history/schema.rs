@@ -17,6 +17,8 @@ record!(Track {
     deviation: "deviation",
     unit: "unit",
     origin: "origin",
+    findings: "findings",
+    older: "older",
 } unstored { derived: Default::default() });
 record!(Screen {
     usual: "usual",

@@ -13,6 +13,8 @@ use foretide_data::{Covariate, Role, Series};
 pub(super) const WILD: f64 = 25.0;
 /// One this many times that range outside it is no measurement.
 const ABSURD: f64 = 1e6;
+/// A negative code is at least this far below the other values, so that a return among small counts is none.
+const CLEARANCE: f64 = 50.0;
 /// The first values have too few before them, so they are judged together, by the range of their middle ones.
 pub(super) const FIRST_VALUES: usize = 20;
 const FEWEST_JUDGED: usize = 6;
@@ -110,8 +112,14 @@ impl Mask {
 
     /// A departure that is being masked is always the latest.
     fn hide(&mut self, departure: &Departure) {
-        self.0.pop_if(|steps| steps.start == departure.start);
+        let later = self.0.split_off(self.0.partition_point(|steps| steps.start < departure.start));
         self.0.push(departure.start..departure.end);
+        self.0.extend(later.into_iter().filter(|steps| steps.start >= departure.end));
+    }
+
+    fn hide_step(&mut self, step: i64) {
+        let run = self.0.pop_if(|steps| steps.end == step);
+        self.0.push(run.map_or(step, |steps| steps.start)..step + 1);
     }
 
     fn show(&mut self, departure: &Departure) {
@@ -127,10 +135,16 @@ fn looks_like_a_code(value: f64) -> bool {
     is_nines || is_limit(value.abs()) || is_limit(value.abs() + 1.0)
 }
 
+/// Whether a number may be such a code, if it stands apart. Below zero, whole hundreds are written too.
+fn may_be_a_code(value: f64) -> bool {
+    let is_round = (value < 0.0 && value % 100.0 == 0.0) || [-1.0, -9.0, -99.0].contains(&value);
+    is_round || (value.abs() >= 999.0 && looks_like_a_code(value))
+}
+
 impl Screen {
     /// The screen before these values, which are the first of a series.
     pub(super) fn before(values: impl Iterator<Item = f64>) -> Self {
-        let mut first = Vec::from_iter(values.take(FIRST_VALUES));
+        let mut first = Vec::from_iter(values.filter(|&value| !may_be_a_code(value)).take(FIRST_VALUES));
         first.sort_unstable_by(f64::total_cmp);
         if first.len() >= FEWEST_JUDGED {
             let tail = first.len() / 5;
@@ -166,11 +180,23 @@ impl Screen {
     /// Judges the next value, and says whether that changed the verdict on earlier ones.
     #[inline]
     pub(super) fn judge(&mut self, step: i64, value: f64, is_marked: bool, mask: &mut Mask) -> bool {
-        if self.usual.is_exceeded(value, WILD) {
+        if !(self.usual.low..=self.usual.high).contains(&value) && self.is_code(value) {
+            let is_revised = self.departure.is_some_and(|it| !it.is_believed) && self.end_departure(mask);
+            mask.hide_step(step);
+            return is_revised;
+        } else if self.usual.is_exceeded(value, WILD) {
             return self.judge_wild(step, value, is_marked, mask);
         }
         self.believe(value);
         self.departure.is_some() && self.end_departure(mask)
+    }
+
+    /// A code stands apart by the width of all the other values, or by being the only one below zero and clear of them.
+    #[cold]
+    fn is_code(&self, value: f64) -> bool {
+        let seen = self.extent();
+        let is_alone_below_zero = value < 0.0 && seen.low >= 0.0 && seen.low - value >= CLEARANCE;
+        seen.low < seen.high && (is_alone_below_zero || seen.is_exceeded(value, 1.0)) && may_be_a_code(value)
     }
 
     #[cold]

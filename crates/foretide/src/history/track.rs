@@ -1,17 +1,17 @@
 //! One series: its rows as they came, and the screened, scaled and filled copy that models read.
 //!
-//! The copy is derived from the rows, the scale, and the screen as it stood before the first row that is kept.
+//! The copy is derived from the rows, the scale, the findings, and the screen as it stood before the first row kept.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use foretide_data::{Covariate, Layout, Series, limits};
 
 use super::scale::Scale;
 use super::screen::{FIRST_VALUES, Mask, Screen};
-use crate::Settings;
+use super::{Cleaning, filling};
+use crate::decomposition::{Findings, Older};
 
-/// Gaps up to this long repeat the last value; longer ones go on with the last season.
-const SHORT_GAP: usize = 2;
 /// Recent rows over which the error unit is measured.
 const UNIT_ROWS: usize = 4096;
 /// A young series takes its scale again whenever its values have doubled, up to this many.
@@ -24,27 +24,6 @@ const MENDED: f64 = 4.0;
 
 /// It takes this many equal values to show that a series is constant.
 const FEWEST_CONSTANT: usize = 3;
-
-/// How the copy is made.
-#[derive(Clone, Copy)]
-pub(crate) struct Cleaning {
-    pub(crate) season: usize,
-    /// Whether wild values are masked.
-    pub(crate) masks: bool,
-    /// Whether the scale follows the values. In the papers' protocols it stays that of the training rows.
-    pub(crate) rescales: bool,
-}
-
-impl Cleaning {
-    /// As the papers' protocols have it.
-    pub(crate) fn none(seasons: &[usize]) -> Self {
-        Self { season: seasons.first().copied().unwrap_or(1), masks: false, rescales: false }
-    }
-
-    pub(crate) fn for_users(seasons: &[usize], settings: &Settings) -> Self {
-        Self { masks: settings.mask, rescales: true, ..Self::none(seasons) }
-    }
-}
 
 /// What a change of the rows did to the scale.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -65,6 +44,9 @@ pub(crate) struct Track {
     pub(crate) unit: f32,
     /// The screen after the rows that have been dropped, if any have.
     pub(super) origin: Option<Box<Screen>>,
+    /// Its events, shocks and shifts, if it has any. The copy holds what is left without them.
+    pub(crate) findings: Option<Box<Findings>>,
+    pub(super) older: Option<Box<Older>>,
     pub(super) derived: Derived,
 }
 
@@ -97,24 +79,45 @@ impl AsMut<Series> for Track {
 }
 
 impl Track {
-    pub(crate) fn new(series: Series, cleaning: Cleaning, covariates: &[Covariate]) -> Self {
+    pub(crate) fn new(series: Series, cleaning: &Cleaning, covariates: &[Covariate]) -> Self {
         let mut track = Self::unscaled(series);
         track.screen_all(cleaning, covariates);
+        track.findings = track.search(cleaning).map(Box::new);
         track.rescale(cleaning);
         track
     }
 
     /// A track whose rows have yet to be [taken in](Self::extend).
     pub(crate) fn unscaled(series: Series) -> Self {
-        Self { series, mean: 0.0, deviation: 1.0, unit: 1.0, origin: None, derived: Derived::default() }
+        Self {
+            series,
+            mean: 0.0,
+            deviation: 1.0,
+            unit: 1.0,
+            origin: None,
+            findings: None,
+            older: None,
+            derived: Derived::default(),
+        }
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.derived.inputs.len()
+        self.derived.inputs.len().saturating_sub(self.unlaunched())
     }
 
+    /// The first step that models read.
     pub(crate) fn start(&self) -> i64 {
-        self.series.start
+        let launch = self.findings.as_ref().and_then(|findings| findings.launch);
+        launch.map_or(self.series.start, |launch| launch.min(self.end() - 1).max(self.series.start))
+    }
+
+    fn unlaunched(&self) -> usize {
+        (self.start() - self.series.start) as usize
+    }
+
+    /// Whether the series has rows that the copy lacks.
+    pub(crate) fn is_behind(&self) -> bool {
+        self.derived.inputs.len() != self.series.values.len()
     }
 
     /// The step after its last row, which is where a forecast starts.
@@ -172,10 +175,12 @@ impl Track {
     }
 
     /// Derives the copy of a track that was loaded, and says whether its parts agree.
-    pub(crate) fn restore(&mut self, cleaning: Cleaning, layout: &Layout) -> bool {
+    pub(crate) fn restore(&mut self, cleaning: &Cleaning, layout: &Layout) -> bool {
         let departures = self.origin.iter().flat_map(|origin| origin.departure.iter().chain(&origin.peaks));
         let steps = departures.flat_map(|departure| [departure.start, departure.end]);
-        let is_whole = layout.suits(&self.series) && steps.into_iter().all(limits::is_step);
+        let is_whole = layout.suits(&self.series)
+            && steps.chain(self.older.as_deref().map(Older::first)).all(limits::is_step)
+            && self.findings.iter().all(|findings| findings.is_consistent());
         if is_whole {
             self.screen_all(cleaning, &layout.covariates);
             self.fill(0, cleaning);
@@ -188,7 +193,8 @@ impl Track {
         if self.derived.targets.is_empty() {
             self.derived.targets.clone_from(&self.derived.inputs);
         }
-        &mut self.derived.inputs
+        let first = self.unlaunched();
+        &mut self.derived.inputs[first..]
     }
 
     fn targets(&self) -> &[f32] {
@@ -197,8 +203,9 @@ impl Track {
 
     /// Up to `most` inputs and targets before `origin`.
     pub(crate) fn before(&self, origin: i64, most: usize) -> (&[f32], &[f32]) {
-        let end = (origin - self.start()).clamp(0, self.len() as i64) as usize;
-        let range = end.saturating_sub(most)..end;
+        let first = self.unlaunched();
+        let count = (origin - self.start()).clamp(0, self.len() as i64) as usize;
+        let range = first + count.saturating_sub(most)..first + count;
         (&self.derived.inputs[range.clone()], &self.targets()[range])
     }
 
@@ -235,8 +242,8 @@ impl Track {
     }
 
     /// Takes in the rows that have been appended to the series.
-    pub(crate) fn extend(&mut self, cleaning: Cleaning, covariates: &[Covariate]) -> Rescaling {
-        let (first, before) = (self.len(), self.derived.screen.extent());
+    pub(crate) fn extend(&mut self, cleaning: &Cleaning, covariates: &[Covariate]) -> Rescaling {
+        let (first, before) = (self.derived.inputs.len(), self.derived.screen.extent());
         let counted = self.derived.screen.count;
         let is_revised = if cleaning.masks && self.origin.is_none() && counted < FIRST_VALUES {
             self.screen_all(cleaning, covariates);
@@ -263,15 +270,17 @@ impl Track {
     }
 
     /// Derives the copy again after earlier rows have changed.
-    pub(crate) fn revise(&mut self, cleaning: Cleaning, covariates: &[Covariate]) -> Rescaling {
+    pub(crate) fn revise(&mut self, cleaning: &Cleaning, covariates: &[Covariate]) -> Rescaling {
         self.screen_all(cleaning, covariates);
         self.refill(cleaning)
     }
 
     /// Drops all but the last `keep` rows.
-    pub(crate) fn trim(&mut self, keep: usize, cleaning: Cleaning, covariates: &[Covariate]) {
+    pub(crate) fn trim(&mut self, keep: usize, cleaning: &Cleaning, covariates: &[Covariate]) {
         let start = self.end() - keep as i64;
-        if start > self.start() {
+        if start > self.series.start {
+            let older = cleaning.decomposer.as_ref().and_then(|it| self.with_rows(|rows| it.remember(rows, start)));
+            self.older = older.map(Box::new);
             let mut origin = self.first_screen(cleaning);
             run(&mut origin, &mut Mask::default(), &self.series, i64::MIN..start, cleaning, covariates);
             self.origin = Some(origin.into());
@@ -284,28 +293,49 @@ impl Track {
     }
 
     /// Takes the scale again if it came from values that are gone, and beside which those that are left look flat.
-    pub(crate) fn outgrow_scale(&mut self, cleaning: Cleaning) -> Rescaling {
+    pub(crate) fn outgrow_scale(&mut self, cleaning: &Cleaning) -> Rescaling {
         let is_flat = |scale: Scale| scale.deviation < FLAT * self.deviation;
-        if !cleaning.rescales || !Scale::of(self.believed()).is_some_and(is_flat) {
+        if !cleaning.rescales || !self.present_scale(cleaning).is_some_and(is_flat) {
             return Rescaling::Kept;
         }
         self.rescale(cleaning);
         Rescaling::Mended
     }
 
-    fn first_screen(&self, cleaning: Cleaning) -> Screen {
+    fn first_screen(&self, cleaning: &Cleaning) -> Screen {
         let values = self.series.present().map(|(_, value)| value).take_while(|_| cleaning.masks);
         self.origin.as_deref().cloned().unwrap_or_else(|| Screen::before(values))
     }
 
-    fn screen_all(&mut self, cleaning: Cleaning, covariates: &[Covariate]) {
+    fn screen_all(&mut self, cleaning: &Cleaning, covariates: &[Covariate]) {
         self.derived.screen = self.first_screen(cleaning);
         self.derived.mask = Mask::default();
         run(&mut self.derived.screen, &mut self.derived.mask, &self.series, i64::MIN..i64::MAX, cleaning, covariates);
     }
 
-    fn believed(&self) -> impl Iterator<Item = f64> + Clone {
-        self.believed_in(self.steps().start..i64::MAX)
+    /// The values from the `first` on, with NaN for those that are masked.
+    pub(super) fn unmasked(&self, first: usize) -> Cow<'_, [f64]> {
+        let mut values = Cow::Borrowed(&self.series.values[first..]);
+        let (start, length) = (self.series.start + first as i64, values.len() as i64);
+        for steps in self.derived.mask.spans().filter(|steps| steps.end > start) {
+            let [from, to] = [steps.start, steps.end].map(|step| (step - start).clamp(0, length) as usize);
+            values.to_mut()[from..to.max(from)].fill(f64::NAN);
+        }
+        values
+    }
+
+    /// The same without the findings.
+    fn cleaned(&self, first: usize, cleaning: &Cleaning) -> Cow<'_, [f64]> {
+        let mut values = self.unmasked(first);
+        if let Some((decomposer, findings)) = cleaning.decomposer.as_ref().zip(self.findings.as_ref()) {
+            decomposer.clean(findings, self.series.start + first as i64, values.to_mut());
+        }
+        values
+    }
+
+    /// The scale that the stored rows call for.
+    pub(super) fn present_scale(&self, cleaning: &Cleaning) -> Option<Scale> {
+        Scale::of(self.cleaned(0, cleaning).iter().copied().filter(|value| !value.is_nan()))
     }
 
     /// The raw values at some steps that are neither missing nor masked.
@@ -314,10 +344,10 @@ impl Track {
     }
 
     /// Makes the whole copy again, on a new scale if the values that are believed now call for one.
-    fn refill(&mut self, cleaning: Cleaning) -> Rescaling {
+    fn refill(&mut self, cleaning: &Cleaning) -> Rescaling {
         let before = Scale::of(self.targets().iter().filter(|target| !target.is_nan()).map(|&target| target.into()));
         let before = before.map_or(0.0, |scale| scale.deviation * self.deviation);
-        let now = Scale::of(self.believed()).map_or(0.0, |scale| scale.deviation);
+        let now = self.present_scale(cleaning).map_or(0.0, |scale| scale.deviation);
         if cleaning.rescales && before.max(now) > MENDED * before.min(now) {
             self.rescale(cleaning);
             return Rescaling::Mended;
@@ -327,11 +357,11 @@ impl Track {
     }
 
     /// Takes the scale from the stored rows.
-    fn rescale(&mut self, cleaning: Cleaning) {
-        let level = self.believed().next().unwrap_or(0.0);
+    pub(super) fn rescale(&mut self, cleaning: &Cleaning) {
+        let level = self.believed_in(self.steps()).next().unwrap_or(0.0);
         let constant =
             Scale { mean: level, deviation: if level == 0.0 || !cleaning.rescales { 1.0 } else { level.abs() } };
-        Scale { mean: self.mean, deviation: self.deviation } = Scale::of(self.believed()).unwrap_or(constant);
+        Scale { mean: self.mean, deviation: self.deviation } = self.present_scale(cleaning).unwrap_or(constant);
         self.fill(0, cleaning);
         let (recent, lag) = (self.before(self.end(), UNIT_ROWS).1, cleaning.season);
         let lag = if recent.len() >= 2 * lag { lag } else { 1 };
@@ -341,29 +371,41 @@ impl Track {
     }
 
     /// Makes the copy of the rows from the `first` on.
-    fn fill(&mut self, first: usize, cleaning: Cleaning) {
-        let Self { series, mean, deviation, origin, derived: Derived { mask, inputs, targets, .. }, .. } = self;
-        let scale = |value: f64| ((value - *mean) / *deviation).clamp(-1e6, 1e6) as f32;
+    pub(super) fn fill(&mut self, first: usize, cleaning: &Cleaning) {
+        let Self { mean, deviation, .. } = *self;
+        let scale = |value: f64| ((value - mean) / deviation).clamp(-1e6, 1e6) as f32;
+        let mut inputs = std::mem::take(&mut self.derived.inputs);
+        let mut targets = std::mem::take(&mut self.derived.targets);
         inputs.truncate(first);
         targets.truncate(first);
         // The copy grows as the rows do, and not by doubling.
-        inputs.reserve_exact(series.values.capacity() - first);
-        inputs.extend(series.values[first..].iter().map(|&value| scale(value)));
-        for steps in mask.spans() {
-            let index = |step: i64| (step - series.start).clamp(first as i64, series.values.len() as i64) as usize;
-            inputs[index(steps.start)..index(steps.end).max(index(steps.start))].fill(f32::NAN);
+        inputs.reserve_exact(self.series.values.capacity() - first);
+        inputs.extend(self.cleaned(first, cleaning).iter().map(|&value| scale(value)));
+        if !targets.is_empty() || inputs[first..].iter().fold(false, |any, input| any | input.is_nan()) {
+            targets.reserve_exact(inputs.capacity() - targets.len());
+            targets.extend_from_slice(&inputs[targets.len()..]);
+            let before_all = self.origin.as_ref().and_then(|origin| origin.latest).map_or(0.0, scale);
+            let launch = self.unlaunched();
+            for index in (first..inputs.len()).filter(|&index| targets[index].is_nan()) {
+                let earlier = launch.min(index)..index;
+                let (before, seen) = (&inputs[earlier.clone()], &targets[earlier]);
+                let filled = match &cleaning.decomposer {
+                    Some(decomposer) if !self.series.values[index].is_nan() => {
+                        filling::ordinary(before, seen, decomposer.filling_season(before.len()), self.zero())
+                    }
+                    _ => filling::in_gap(before, seen, cleaning.season),
+                };
+                inputs[index] = filled.unwrap_or(before_all);
+            }
         }
-        if targets.is_empty() && !inputs[first..].iter().fold(false, |any, input| any | input.is_nan()) {
-            return;
-        }
-        targets.reserve_exact(inputs.capacity() - targets.len());
-        targets.extend_from_slice(&inputs[targets.len()..]);
-        let before_all = origin.as_ref().and_then(|origin| origin.latest).map_or(0.0, scale);
-        for index in (first..inputs.len()).filter(|&index| targets[index].is_nan()) {
-            let is_long =
-                index >= cleaning.season.max(SHORT_GAP) && targets[index - SHORT_GAP..index].iter().all(|x| x.is_nan());
-            let lag = if is_long { cleaning.season } else { 1 };
-            inputs[index] = index.checked_sub(lag).map_or(before_all, |earlier| inputs[earlier]);
+        self.derived.inputs = inputs;
+        self.derived.targets = targets;
+    }
+
+    /// Writes the scaled values from step `first` on as they came, with NaN for those that are missing or masked.
+    pub(crate) fn read_outcomes(&self, first: i64, out: &mut [f32]) {
+        for (step, out) in (first..).zip(out) {
+            *out = self.believed_in(step..step + 1).next().map_or(f32::NAN, |value| self.scaled(value));
         }
     }
 }
@@ -374,7 +416,7 @@ fn run(
     mask: &mut Mask,
     series: &Series,
     steps: Range<i64>,
-    cleaning: Cleaning,
+    cleaning: &Cleaning,
     covariates: &[Covariate],
 ) -> bool {
     let mut is_revised = false;

@@ -24,6 +24,7 @@ mod signal;
 pub(crate) mod smoothing;
 pub(crate) mod stepwise;
 mod tsb;
+mod young_season;
 
 use std::any::Any;
 use std::sync::Arc;

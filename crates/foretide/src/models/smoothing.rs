@@ -13,8 +13,8 @@ use std::ops::Range;
 use foretide_nn::kernels::smoothers::{Bank, Gains, SMOOTHERS, Smoothers, smooth};
 use foretide_nn::kernels::{self, total};
 
-use super::naive;
 use super::{Declined, Formula, Inputs, Occasion};
+use super::{naive, young_season};
 use crate::history::{History, Track};
 
 const ALPHAS: [f32; 8] = [0.02, 0.06, 0.12, 0.22, 0.35, 0.55, 0.78, 1.0];
@@ -30,6 +30,8 @@ const TRENDS: [[f32; 4]; SMOOTHERS / ALPHAS.len()] = [
 const GAMMAS: [f32; 3] = [0.0, 0.15, 0.4];
 /// Likelihoods are flattened by this power, since no smoother is the true model.
 const TEMPER: f32 = 0.5;
+/// With this many rows, half of their overall slope is believed. With fewer, none is taken to be growth by a ratio.
+const ROWS_FOR_A_TREND: f32 = 6.0;
 /// A smoother this far below the best score has no weight to speak of.
 const NEGLIGIBLE: f32 = 8.0;
 
@@ -139,6 +141,7 @@ impl Scale {
         };
         let (third, opening) = (len.div_ceil(3), len.div_ceil(4).min(8));
         let overall = (adjusted(len - third..len) - adjusted(0..third)) / (len - third).max(1) as f32;
+        let overall = overall / (1.0 + (ROWS_FOR_A_TREND / len as f32).powi(4));
         // The kernel keeps ℓ + φb and φb, which are what the next row needs.
         let gains = Gains {
             level: bank(|alpha, [beta, phi, ..]| alpha + alpha * beta * phi),
@@ -220,7 +223,25 @@ pub(super) fn extend(track: &Track, values: &[f32], targets: &[f32], seasons: &[
     let oldest = values.len().saturating_sub(lookback(seasons));
     let first = (oldest..values.len().saturating_sub(2)).find(|&row| !targets[row].is_nan())?;
     let (values, targets) = (&values[first..], &targets[first..]);
-    let (season, logarithm) = (usable_season(seasons, values.len()), Logarithm::of(track, values));
+    let young = seasons.first().copied().filter(|&it| it <= LONGEST_SEASON && young_season::is_young(it, values.len()));
+    let Some(season) = young else {
+        average_smoothers(track, values, targets, usable_season(seasons, values.len()), out);
+        return Some(());
+    };
+    let logarithm = Logarithm::of(track, values);
+    let even = |values: &[f32]| logarithm.map_or_else(|| values.to_vec(), |log| log.apply(values));
+    let undo = |value: f32| logarithm.map_or(value, |log| log.undo(value));
+    let profile = young_season::profile(&even(values), season);
+    let seasonal = profile.iter().cycle();
+    let adjusted = Vec::from_iter(even(values).iter().zip(seasonal.clone()).map(|(value, part)| undo(value - part)));
+    average_smoothers(track, &adjusted, targets, 1, out);
+    let restored = even(out).into_iter().zip(seasonal.skip(values.len())).map(|(value, part)| undo(value + part));
+    out.iter_mut().zip(restored).for_each(|(out, value)| *out = value);
+    Some(())
+}
+
+fn average_smoothers(track: &Track, values: &[f32], targets: &[f32], season: usize, out: &mut [f32]) {
+    let logarithm = Logarithm::of(track, values).filter(|_| values.len() as f32 > ROWS_FOR_A_TREND);
     let mut scales = vec![Scale::new(values.to_vec(), targets, season, None)];
     scales.extend(logarithm.map(|log| {
         let logs = log.apply(values);
@@ -247,5 +268,4 @@ pub(super) fn extend(track: &Track, values: &[f32], targets: &[f32], seasons: &[
         weights += weight;
     }
     out.iter_mut().for_each(|out| *out /= weights);
-    Some(())
 }

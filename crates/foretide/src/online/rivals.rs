@@ -52,7 +52,7 @@ impl Memory {
         network.teach(Batch::new(history, &kept), &mut outputs);
         let copy = |window: &Window| {
             let mut track = history.tracks()[window.track].clone();
-            track.trim(network.reach() + lesson.horizon(), history.cleaning, &history.layout().covariates);
+            track.trim(network.reach() + lesson.horizon(), &history.cleaning, &history.layout().covariates);
             track
         };
         let windows = kept.iter().enumerate().map(|(track, window)| Window { track, ..*window }).collect();
@@ -65,7 +65,7 @@ impl Memory {
 
     fn restore(&mut self, network: &Network, history: &History) -> bool {
         let count = self.windows.len();
-        self.tracks.iter_mut().all(|track| track.restore(history.cleaning, history.layout()))
+        self.tracks.iter_mut().all(|track| track.restore(&history.cleaning, history.layout()))
             && self
                 .windows
                 .iter()

@@ -29,6 +29,7 @@ pub(super) fn migrate(body: &[u8]) -> Result<(Document<'_>, Vec<Document<'_>>)> 
     model.set("layout", layout)?;
     model.set("register", Document::of(&register))?;
     model.set("seasons", history.take("seasons")?)?;
+    model.set("shared_events", Document::nil())?;
     migrate_ensemble(model.get("ensemble")?)?;
 
     let records = std::mem::take(model.get("ensemble")?.take("records")?.items()?);
@@ -52,6 +53,8 @@ fn migrate_track(track: &mut Document<'_>) -> Result<()> {
     let deviation: f64 = track.get("deviation")?.read()?;
     let latest = inputs.first().map(|&input| mean + deviation * f64::from(input));
     let origin = origin_after(screen.get("low")?.read()?, screen.get("high")?.read()?, dropped, latest);
+    track.set("findings", Document::nil())?;
+    track.set("older", Document::nil())?;
     track.set("origin", if dropped > 0 { origin } else { Document::nil() })
 }
 
@@ -76,6 +79,7 @@ fn migrate_lane(lane: &mut Document<'_>) -> Result<()> {
     for trial in lane.get("trials")?.items()? {
         migrate_shares(trial.get("shares")?);
         trial.set("planned", Document::nil())?;
+        trial.set("lines", Document::List(Vec::new()))?;
     }
     Ok(())
 }

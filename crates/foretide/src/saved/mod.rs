@@ -12,6 +12,7 @@ use foretide_data::store::{Register, Store};
 use foretide_data::{Layout, limits};
 use rayon::prelude::*;
 
+use crate::decomposition::Event;
 use crate::ensemble::{Ensemble, Record};
 use crate::history::{Cleaning, History, Track};
 use crate::stream::{Lane, Stream};
@@ -27,6 +28,8 @@ struct Manifest {
     layout: Layout,
     register: Register,
     seasons: Vec<usize>,
+    /// `None` if its series are not decomposed.
+    shared_events: Option<Vec<Event>>,
     ensemble: Ensemble,
     stream: Stream,
     skill: Option<f64>,
@@ -37,6 +40,7 @@ record!(Manifest {
     layout: "layout",
     register: "register",
     seasons: "seasons",
+    shared_events: "shared_events",
     ensemble: "ensemble",
     stream: "stream",
     skill: "skill",
@@ -53,13 +57,14 @@ record!(Entry { track: "track", record: "record", lane: "lane" });
 
 impl Forecaster {
     fn manifest(&self) -> Vec<u8> {
-        let Self { settings, history: History { store, seasons, cleaning: _ }, ensemble, stream, skill } = self;
+        let Self { settings, history: History { store, seasons, cleaning }, ensemble, stream, skill } = self;
         let (layout, register) = (store.layout(), store.register());
+        let shared_events = &cleaning.shared_events();
         let mut bytes = Vec::new();
         let out = &mut bytes;
         write_fields!(
             out, settings: "settings", layout: "layout", register: "register", seasons: "seasons",
-            ensemble: "ensemble", stream: "stream", skill: "skill",
+            shared_events: "shared_events", ensemble: "ensemble", stream: "stream", skill: "skill",
         );
         bytes
     }
@@ -93,15 +98,15 @@ impl Saved for Forecaster {
     fn from_sections(sections: Sections<'_>) -> Result<Self> {
         let disagreement = || Fault::new("its parts do not agree");
         let manifest = decode(&sections.next().ok_or_else(disagreement)??)?;
-        let Manifest { settings, layout, register, seasons, mut ensemble, mut stream, skill } = manifest;
+        let Manifest { settings, layout, register, seasons, shared_events, mut ensemble, mut stream, skill } = manifest;
         settings.model.require()?;
         if !seasons.iter().all(|season| (1..=limits::ROWS).contains(season)) {
             return Err(disagreement().into());
         }
-        let cleaning = Cleaning::for_users(&seasons, &settings);
+        let cleaning = Cleaning::restored(&layout, &seasons, &settings, shared_events)?;
         let read_block = |(index, bytes): (usize, Result<Vec<u8>>)| {
             let mut entries: Vec<Entry> = decode(&bytes?)?;
-            let is_whole = entries.iter_mut().all(|entry| entry.track.restore(cleaning, &layout));
+            let is_whole = entries.iter_mut().all(|entry| entry.track.restore(&cleaning, &layout));
             if is_whole { Ok((index, entries)) } else { Err(disagreement().into()) }
         };
         let mut blocks = sections.enumerate().par_bridge().map(read_block).collect::<Result<Vec<_>>>()?;

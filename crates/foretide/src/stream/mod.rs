@@ -14,9 +14,9 @@ use std::collections::VecDeque;
 
 pub use scoreboard::{Scoreboard, Snapshot};
 
+use crate::decomposition::Line;
 use crate::ensemble::{Ensemble, Errors, Hint, Opinions, Residuals, Shares, consult, evidence, in_runs};
 use crate::history::{History, Rescaling, Window, issued};
-use crate::models::naive;
 use crate::online::Outcome;
 
 /// Rows that each series keeps at least, so that late rows can mend them.
@@ -31,6 +31,8 @@ struct Trial {
     /// What the frozen members made of the known covariates as planned. Without a plan they are asked when the trial
     /// ends, which gives the same forecasts and takes no memory meanwhile.
     planned: Option<Planned>,
+    /// How its forecasts were turned into values, if the series' findings have changed since.
+    lines: Vec<Line>,
     hint: Option<Hint>,
 }
 
@@ -71,6 +73,12 @@ pub(crate) struct Stream {
 
 fn are_coprime(a: usize, b: usize) -> bool {
     if b == 0 { a == 1 } else { are_coprime(b, a % b) }
+}
+
+fn ask_frozen(history: &History, ensemble: &Ensemble, windows: &[Window]) -> Vec<Opinions> {
+    let Ensemble { members, horizon, .. } = ensemble;
+    let is_frozen = |member: usize| members[member].original.is_none();
+    in_runs(windows, ensemble.group(), |windows| consult(members, history, windows, *horizon, is_frozen))
 }
 
 /// How many rows each series keeps.
@@ -160,9 +168,21 @@ impl Stream {
             (0..horizon).rposition(|step| !issued(series, column, window.origin + step as i64, window.origin).is_nan())
         };
         if let Some(last) = ensemble.known_covariates(history).into_iter().filter_map(last_planned).max() {
-            let is_frozen = |member: usize| ensemble.members[member].original.is_none();
-            let opinions = consult(&ensemble.members, history, &[window], horizon, is_frozen).remove(0);
+            let opinions = ask_frozen(history, ensemble, &[window]).remove(0);
             trial.planned = Some(Planned { opinions, steps: last + 1 });
+        }
+    }
+
+    /// Fixes the forecasts of a series' open trials, before new findings change the rows that they read.
+    pub(crate) fn fix_trials(&mut self, track: usize, history: &History, ensemble: &Ensemble) {
+        let (horizon, trials) = (ensemble.horizon, &mut self.lanes[track].trials);
+        for trial in trials.iter_mut().filter(|trial| trial.lines.is_empty()) {
+            trial.lines = history.tracks()[track].lines(trial.origin..trial.origin + horizon as i64, &history.cleaning);
+        }
+        let unplanned = Vec::from_iter(trials.iter_mut().filter(|trial| trial.planned.is_none()));
+        let windows = Vec::from_iter(unplanned.iter().map(|trial| Window { track, origin: trial.origin }));
+        for (trial, opinions) in unplanned.into_iter().zip(ask_frozen(history, ensemble, &windows)) {
+            trial.planned = Some(Planned { opinions, steps: horizon });
         }
     }
 
@@ -212,6 +232,7 @@ impl Stream {
                 shares: ensemble.shares(window.track),
                 learned: Vec::new(),
                 planned: None,
+                lines: Vec::new(),
                 hint: ensemble.hint(history, *window),
             };
             let mut trials: Vec<Trial> = windows.iter().map(open).collect();
@@ -240,13 +261,11 @@ impl Stream {
             windows.extend(open.range(..ended).map(|trial| Window { track, origin: trial.origin }));
             trials.extend(open.drain(..ended));
         }
-        let members = &ensemble.members;
-        let is_frozen = |member: usize| members[member].original.is_none();
         let unplanned = windows.iter().zip(&trials).filter(|(_, trial)| trial.planned.is_none());
         let unplanned = Vec::from_iter(unplanned.map(|(window, _)| *window));
-        let ask = |windows: &[Window]| consult(members, history, windows, horizon, is_frozen);
-        let mut asked = in_runs(&unplanned, ensemble.group(), ask).into_iter();
-        let (mut targets, mut baseline) = (vec![0.0; horizon], vec![0.0; horizon]);
+        let mut asked = ask_frozen(history, ensemble, &unplanned).into_iter();
+        let members = &ensemble.members;
+        let mut targets = vec![0.0; horizon];
         let (mut totals, mut scored, mut step) = ([0.0; 3], 0, i64::MIN);
         for (window, trial) in windows.iter().zip(trials) {
             let planned = trial.planned.or_else(|| Some(Planned { opinions: asked.next()?, steps: horizon }));
@@ -262,7 +281,6 @@ impl Stream {
                 .iter()
                 .for_each(|(index, forecast)| forecasts[index * horizon..][..horizon].copy_from_slice(forecast));
             track.read_targets(window.origin, window.origin + steps as i64, &mut targets);
-            naive::forecast(track, window.origin, history.season(), &mut baseline);
             let (mut issued, evidence) = (trial.shares.mix(&forecasts), evidence(self.stride as f32, horizon));
             let record = &mut ensemble.records[window.track];
             if let Some(hint) = &trial.hint {
@@ -272,7 +290,7 @@ impl Stream {
                 hint.apply(track.unit, &mut issued);
             }
             let frozen = self.lanes[window.track].frozen.as_ref().unwrap_or(&trial.shares).mix(&forecasts);
-            let errors = [&issued, &frozen, &baseline].map(|forecast| track.error(forecast, &targets));
+            let errors = scoreboard::errors(history, *window, trial.lines, [issued.clone(), frozen], steps);
             totals.iter_mut().zip(errors).for_each(|(total, (error, _))| *total += error);
             (scored, step) = (scored + errors[0].1 as u64, step.max(track.end() - 1));
             if ensemble.mixture.adapts {

@@ -4,7 +4,14 @@ use foretide_codec::record;
 
 use super::{Lane, Planned, Scoreboard, Snapshot, Stream, Trial};
 
-record!(Trial { origin: "origin", shares: "shares", learned: "learned", planned: "planned", hint: "hint" });
+record!(Trial {
+    origin: "origin",
+    shares: "shares",
+    learned: "learned",
+    planned: "planned",
+    lines: "lines",
+    hint: "hint"
+});
 record!(Planned { opinions: "opinions", steps: "steps" });
 record!(Lane {
     trials: "trials",

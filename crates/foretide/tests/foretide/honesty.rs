@@ -13,7 +13,8 @@ const STREAMED: usize = 60;
 /// `border` on, and its known covariate from a horizon later.
 fn changed_from(border: usize, series: usize, factor: f64, length: usize) -> Panel {
     let factor = |s, step, from| if s == series && step >= from { factor } else { 1.0 };
-    let column = |value: &dyn Fn(usize, usize) -> f64| Vec::from_iter((0..2 * length).map(|row| value(row % 2, row / 2)));
+    let column =
+        |value: &dyn Fn(usize, usize) -> f64| Vec::from_iter((0..2 * length).map(|row| value(row % 2, row / 2)));
     let mut table = rows(0..2, 0..length, |s, step| (daily(s, step) + noise(s + 2, step)) * factor(s, step, border));
     table.push_numbers("price", column(&|s, step| noise(s + 2, step) * factor(s, step, border + HORIZON)));
     table.push_numbers("visits", column(&|s, step| noise(s + 4, step) * factor(s, step, border)));

@@ -13,5 +13,6 @@ mod protocols;
 mod refusals;
 mod rows;
 mod saved;
+mod sense;
 mod streams;
 mod support;

@@ -36,6 +36,8 @@ pub(super) fn routes() -> OpenApiRouter<Arc<Service>> {
         .routes(routes!(add_future))
         .routes(routes!(get_forecast, ask_forecast))
         .routes(routes!(list_series))
+        .routes(routes!(get_findings))
+        .routes(routes!(get_fitted))
         .routes(routes!(get_scoreboard))
         .routes(routes!(export_stream))
 }
@@ -135,7 +137,7 @@ async fn get_forecast(
     let read = || {
         let given = Parameters::new(
             query.as_deref(),
-            &["id", "level", "quantiles", "point", "cumulative", "paths", "horizon"],
+            &["id", "level", "quantiles", "point", "cumulative", "paths", "origin", "horizon"],
         )?;
         Ok(ForecastQuery {
             id: given.texts("id"),
@@ -144,6 +146,7 @@ async fn get_forecast(
             point: given.one("point", "auto, median or mean")?,
             cumulative: given.one("cumulative", "true or false")?,
             paths: given.count("paths")?,
+            origin: given.text("origin")?.map(Into::into),
             horizon: given.count("horizon")?,
         })
     };
@@ -194,6 +197,26 @@ async fn list_series(State(service): Shared, Name(name): Name, RawQuery(query): 
     let given = Parameters::new(query.as_deref(), &["search", "limit"])?;
     let query = SeriesQuery { search: given.text("search")?, limit: given.count("limit")? };
     service.streams.get(&name)?.ask(move |stream| json(&stream.series_names(&query))).await
+}
+
+/// List the calendar events, shocks and shifts that the model has found
+#[utoipa::path(
+    get, path = "/v1/streams/{name}/findings", params(Named),
+    responses((status = 200, description = "By series", content((Rows = "application/json"), (String = "text/csv")))),
+)]
+async fn get_findings(State(service): Shared, Name(name): Name, headers: HeaderMap) -> Result<Response> {
+    let tables = Tables::wanted(&headers);
+    Ok(typed(tables.kind(), service.streams.get(&name)?.ask(move |stream| tables.write(&stream.findings()?)).await?))
+}
+
+/// Get the newest rows, each with its forecast from the step before and its residual
+#[utoipa::path(
+    get, path = "/v1/streams/{name}/fitted", params(Named),
+    responses((status = 200, description = "By series", content((Rows = "application/json"), (String = "text/csv")))),
+)]
+async fn get_fitted(State(service): Shared, Name(name): Name, headers: HeaderMap) -> Result<Response> {
+    let tables = Tables::wanted(&headers);
+    Ok(typed(tables.kind(), service.streams.get(&name)?.ask(move |stream| tables.write(&stream.fitted()?)).await?))
 }
 
 /// Compare learning with a frozen model and with seasonal naive, since the last fit

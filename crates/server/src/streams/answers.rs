@@ -1,6 +1,6 @@
 //! The questions that a stream answers.
 
-use foretide::{Forecast, Forecaster, Join, Point, Request, Snapshot, Table};
+use foretide::{Finding, Forecast, Forecaster, Join, Origin, Point, Request, Snapshot, Table};
 use foretide_data::words::{count, quote};
 use foretide_data::{Run, Series};
 use serde::{Deserialize, Serialize};
@@ -34,6 +34,10 @@ pub(crate) struct ForecastQuery {
     pub cumulative: Option<bool>,
     /// How many sample paths to give of each series, in place of intervals and quantiles.
     pub paths: Option<usize>,
+    /// `own` (the default) to forecast after each series' last row, `latest` after the newest of all, or a later time.
+    #[param(value_type = Option<String>)]
+    #[schema(value_type = Option<String>)]
+    pub origin: Option<Origin>,
     /// Fewer steps than the stream's horizon.
     #[param(minimum = 1)]
     #[schema(minimum = 1)]
@@ -109,6 +113,7 @@ impl Stream {
             point: query.point.unwrap_or_default(),
             cumulative: query.cumulative.unwrap_or_default(),
             paths: query.paths.unwrap_or_default(),
+            origin: query.origin.clone().unwrap_or_default(),
         };
         let field = if request.paths > 0 { "paths" } else { "quantiles" };
         let request = request.checked().map_err(|error| Problem::from(error).in_field(field))?;
@@ -161,6 +166,18 @@ impl Stream {
         let mut table = layout.frame(&runs, false)?;
         table.push_numbers(layout.value_name(), values.copied().collect());
         Ok(table)
+    }
+
+    pub(crate) fn findings(&self) -> Result<Table> {
+        Ok(Finding::table(&Vec::from_iter(self.model()?.findings().take(limits::ANSWER_VALUES))))
+    }
+
+    pub(crate) fn fitted(&self) -> Result<Table> {
+        let model = self.model()?;
+        // Each row takes a whole forecast to work out.
+        let size = model.series().map(|series| series.values.len() * model.horizon()).sum();
+        limits::check("values forecast for one answer", size, limits::ANSWER_VALUES, "export the model, and ask that")?;
+        Ok(model.fitted()?)
     }
 
     pub(crate) fn series_names(&self, query: &SeriesQuery) -> Vec<String> {

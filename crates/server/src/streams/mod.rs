@@ -51,8 +51,7 @@ pub(crate) struct Stream {
 
 /// A model that needs few rows, and no time to fit.
 fn stand_in(panel: Panel, settings: &Settings) -> Result<Forecaster> {
-    let &Settings { horizon, mask, .. } = settings;
-    Ok(Forecaster::fit(panel, &Settings { horizon, mask, model: Model::Smoothing, ..Settings::default() }, &())?)
+    Ok(Forecaster::fit(panel, &settings.for_model(Model::Smoothing), &())?)
 }
 
 impl Stream {

@@ -36,6 +36,10 @@ pub(crate) struct StreamSettings {
     seed: Option<u64>,
     /// Whether to mask values far outside a series' range until they prove real. The default is true.
     mask: Option<bool>,
+    /// The seasons, in steps. By default they follow the calendar and the data.
+    season: Option<Seasons>,
+    /// The regions whose public holidays may matter, such as `["US", "DE-BY"]`.
+    holidays: Option<Names>,
     /// The model's own settings, such as `{"layers": 3}`.
     set: Option<BTreeMap<String, Value>>,
     /// The newest steps of each series that are stored, and that refits learn from. The default is 100,000.
@@ -78,6 +82,14 @@ pub(crate) enum Names {
     Many(Vec<String>),
 }
 
+/// One season, or a list of them.
+#[derive(Deserialize, ToSchema)]
+#[serde(untagged, expecting = "expected a number of steps or a list of them")]
+pub(crate) enum Seasons {
+    One(usize),
+    Many(Vec<usize>),
+}
+
 pub(crate) fn names(names: Option<Names>) -> Vec<String> {
     match names {
         Some(Names::One(name)) => vec![name],
@@ -111,6 +123,12 @@ impl StreamSettings {
             effort: self.effort.unwrap_or(usual.effort),
             seed: self.seed.unwrap_or(usual.seed),
             mask: self.mask.unwrap_or(usual.mask),
+            season: match self.season {
+                Some(Seasons::One(steps)) => vec![steps],
+                Some(Seasons::Many(all)) => all,
+                None => Vec::new(),
+            },
+            holidays: names(self.holidays),
             set: self.set.unwrap_or_default(),
         };
         let reading = Reading {

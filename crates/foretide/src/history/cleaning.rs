@@ -1,0 +1,52 @@
+//! How the copy that models read is made from a series' rows.
+
+use std::sync::Arc;
+
+use foretide_data::{Layout, Panel};
+
+use crate::decomposition::{self, Decomposer, Event};
+use crate::{Result, Settings};
+
+#[derive(Clone)]
+pub(crate) struct Cleaning {
+    pub(crate) season: usize,
+    /// Whether wild values are masked.
+    pub(crate) masks: bool,
+    /// Whether the scale follows the values. In the papers' protocols it stays that of the training rows.
+    pub(crate) rescales: bool,
+    /// What takes events, shocks and shifts out, if anything does.
+    pub(crate) decomposer: Option<Arc<Decomposer>>,
+}
+
+impl Cleaning {
+    /// As the papers' protocols have it.
+    pub(crate) fn none(seasons: &[usize]) -> Self {
+        Self { season: seasons.first().copied().unwrap_or(1), masks: false, rescales: false, decomposer: None }
+    }
+
+    pub(crate) fn for_panel(panel: &Panel, seasons: &[usize], settings: &Settings) -> Result<Self> {
+        let wanted = decomposition::is_wanted(settings);
+        let decomposer = wanted.then(|| Decomposer::for_panel(panel, seasons, settings));
+        Ok(Self::with(seasons, settings, decomposer.transpose()?))
+    }
+
+    /// That of an earlier fit, from its [shared events](Self::shared_events).
+    pub(crate) fn restored(
+        layout: &Layout,
+        seasons: &[usize],
+        settings: &Settings,
+        shared: Option<Vec<Event>>,
+    ) -> Result<Self> {
+        let decomposer = shared.map(|shared| Decomposer::new(layout, seasons, settings, shared));
+        Ok(Self::with(seasons, settings, decomposer.transpose()?))
+    }
+
+    fn with(seasons: &[usize], settings: &Settings, decomposer: Option<Decomposer>) -> Self {
+        Self { masks: settings.mask, rescales: true, decomposer: decomposer.map(Arc::new), ..Self::none(seasons) }
+    }
+
+    /// The events of the panel as a whole. `None` if its series are not decomposed.
+    pub(crate) fn shared_events(&self) -> Option<Vec<Event>> {
+        self.decomposer.as_ref().map(|decomposer| decomposer.shared.clone())
+    }
+}
