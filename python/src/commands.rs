@@ -105,7 +105,8 @@ pub(crate) fn features(
 pub(crate) fn inspect(job: Job<'_>, data: Data, settings: Json<Settings>) -> PyResult<(String, String, Arrow)> {
     job.run(|observer| {
         let report = Inspection::with(&data.panel(observer)?, &settings.0)?;
-        let (text, series) = (report.to_string(), arrow(&report.table())?);
+        let text = report.to_string();
+        let series = arrow(&report.table())?;
         Ok((text, json(&Inspection { series: Vec::new(), ..report }), series))
     })
 }

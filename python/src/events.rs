@@ -111,7 +111,8 @@ impl EventLearner {
 
     fn learn(&self, job: Job<'_>, source: Source) -> PyResult<Arrow> {
         job.run(|observer| {
-            let (events, mut learner) = (source.table()?, self.learner_mut());
+            let events = source.table()?;
+            let mut learner = self.learner_mut();
             events.notes().iter().for_each(|note| observer.note(note));
             let mixed = learner.mixed_features().len();
             let scored = if events.rows() <= BATCH {
@@ -133,7 +134,8 @@ impl EventLearner {
 
     fn predict(&self, job: Job<'_>, source: Source) -> PyResult<Arrow> {
         job.run(|observer| {
-            let (events, learner) = (source.table()?, self.learner());
+            let events = source.table()?;
+            let learner = self.learner();
             let absent = Vec::from_iter(learner.features().into_iter().filter(|name| events.column(name).is_none()));
             if !absent.is_empty() {
                 let names = foretide::data::words::list(absent);
@@ -184,7 +186,9 @@ impl EventLearner {
     fn facts(&self, py: Python<'_>) -> String {
         py.detach(|| {
             let learner = self.learner();
-            let (features, periods, scores) = (learner.features(), learner.periods(), learner.scores());
+            let features = learner.features();
+            let periods = learner.periods();
+            let scores = learner.scores();
             options::json(&json!({ "features": features, "periods": periods, "scores": scores }))
         })
     }

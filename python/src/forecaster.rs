@@ -24,7 +24,8 @@ fn read(
     [rows, future]: [Option<Source>; 2],
     observer: &dyn Observer,
 ) -> Result<Option<Panel>> {
-    let (rows, future) = (optional(rows.as_ref())?, optional(future.as_ref())?);
+    let rows = optional(rows.as_ref())?;
+    let future = optional(future.as_ref())?;
     (rows.is_some() || future.is_some()).then(|| model.read(rows.as_ref(), future.as_ref(), observer)).transpose()
 }
 
@@ -90,7 +91,8 @@ impl Forecaster {
 
     fn update(&self, job: Job<'_>, rows: Option<Source>, future: Option<Source>, all_new: bool) -> PyResult<String> {
         job.run(|observer| {
-            let (rows, future) = (optional(rows.as_ref())?, optional(future.as_ref())?);
+            let rows = optional(rows.as_ref())?;
+            let future = optional(future.as_ref())?;
             let mut model = self.0.write().unwrap_or_else(PoisonError::into_inner);
             let repeats = if all_new { Repeats::New } else { Repeats::Unknown };
             let panel = model.read_as(repeats, rows.as_ref(), future.as_ref(), observer)?;

@@ -117,7 +117,9 @@ pub(crate) struct Job<'py>(Bound<'py, PyAny>);
 impl Job<'_> {
     /// An exception on the calling thread, such as `KeyboardInterrupt`, cancels the work and is then raised.
     pub(crate) fn run<T: Send>(&self, work: impl FnOnce(&dyn Observer) -> Result<T> + Send) -> PyResult<T> {
-        let (py, job, mailbox) = (self.0.py(), self.0.as_unbound(), &Mailbox::default());
+        let py = self.0.py();
+        let job = self.0.as_unbound();
+        let mailbox = &Mailbox::default();
         let crew = Crew::hire(py, self.0.getattr("threads")?.extract()?).or_raise(py)?;
         let mut raised = None;
         let done = py.detach(|| {

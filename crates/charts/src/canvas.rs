@@ -83,7 +83,8 @@ impl Canvas {
     }
 
     pub(crate) fn svg(&self, title: &str) -> String {
-        let ([width, height], title) = (self.size, Escaped(title));
+        let [width, height] = self.size;
+        let title = Escaped(title);
         let shapes: String = self.shapes.iter().map(Shape::element).collect();
         format!(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" role=\"img\" width=\"{width}\" height=\"{height}\" \
@@ -110,7 +111,9 @@ impl Shape {
         let hex = |colour: Colour| format!("#{:06x}", colour.shades()[0]);
         match self {
             Self::Line(points, Pen { colour, width, is_dashed }) => {
-                let (points, colour, [dash, gap]) = (list(points), hex(*colour), DASHES);
+                let points = list(points);
+                let colour = hex(*colour);
+                let [dash, gap] = DASHES;
                 let dashes = if *is_dashed { format!(" stroke-dasharray=\"{dash} {gap}\"") } else { String::new() };
                 format!(
                     "<polyline points=\"{points}\" fill=\"none\" stroke=\"{colour}\" \
@@ -118,12 +121,15 @@ impl Shape {
                 )
             }
             Self::Area(points, colour, opacity) => {
-                let (points, colour) = (list(points), hex(*colour));
+                let points = list(points);
+                let colour = hex(*colour);
                 format!("<polygon points=\"{points}\" fill=\"{colour}\" fill-opacity=\"{opacity:.2}\"/>\n")
             }
             Self::Text(text, [x, y], anchor, Font { size, is_bold, colour }) => {
-                let (anchor, weight) = (["start", "middle", "end"][*anchor as usize], if *is_bold { 600 } else { 400 });
-                let (text, colour) = (Escaped(text), hex(*colour));
+                let anchor = ["start", "middle", "end"][*anchor as usize];
+                let weight = if *is_bold { 600 } else { 400 };
+                let text = Escaped(text);
+                let colour = hex(*colour);
                 format!(
                     "<text x=\"{x:.1}\" y=\"{y:.1}\" text-anchor=\"{anchor}\" font-size=\"{size}\" \
                      font-weight=\"{weight}\" fill=\"{colour}\">{text}</text>\n"
@@ -136,7 +142,8 @@ impl Shape {
     fn paint(&self, pixmap: &mut Pixmap) -> Option<()> {
         let transform = Transform::from_scale(DENSITY, DENSITY);
         let path = |points: &[Point]| {
-            let (mut builder, [x, y]) = (PathBuilder::new(), *points.first()?);
+            let mut builder = PathBuilder::new();
+            let [x, y] = *points.first()?;
             builder.move_to(x, y);
             points[1..].iter().for_each(|&[x, y]| builder.line_to(x, y));
             builder.finish()
@@ -144,7 +151,8 @@ impl Shape {
         match self {
             Self::Line(points, Pen { colour, width, is_dashed }) => {
                 let dash = StrokeDash::new(DASHES.into(), 0.0).filter(|_| *is_dashed);
-                let (line_cap, line_join) = (LineCap::Round, LineJoin::Round);
+                let line_cap = LineCap::Round;
+                let line_join = LineJoin::Round;
                 let stroke = Stroke { width: *width, line_cap, line_join, dash, ..Stroke::default() };
                 pixmap.stroke_path(&path(points)?, &paint(*colour, 1.0), &stroke, transform, None);
             }
@@ -166,7 +174,8 @@ impl Shape {
 }
 
 fn paint(colour: Colour, opacity: f32) -> Paint<'static> {
-    let (mut paint, [_, red, green, blue]) = (Paint::default(), colour.shades()[0].to_be_bytes());
+    let mut paint = Paint::default();
+    let [_, red, green, blue] = colour.shades()[0].to_be_bytes();
     paint.set_color_rgba8(red, green, blue, (255.0 * opacity) as u8);
     paint
 }

@@ -193,7 +193,8 @@ impl Chart {
     }
 
     pub(crate) fn drawing_order(&self) -> impl Iterator<Item = &Mark> {
-        let (filled, others) = (|mark: &&Mark| mark.is_filled(), |mark: &&Mark| !mark.is_filled());
+        let filled = |mark: &&Mark| mark.is_filled();
+        let others = |mark: &&Mark| !mark.is_filled();
         self.marks.iter().filter(filled).chain(self.marks.iter().filter(others))
     }
 

@@ -59,7 +59,8 @@ impl Figure {
             4..=8 => (2, 210.0),
             _ => (3, 190.0),
         };
-        let (mut canvas, room) = (Canvas::new([WIDTH, 0.0]), WIDTH - 2.0 * MARGIN);
+        let mut canvas = Canvas::new([WIDTH, 0.0]);
+        let room = WIDTH - 2.0 * MARGIN;
         canvas.text(&TITLE.fit(&self.title, room), [MARGIN, MARGIN + 14.0], Anchor::Start, TITLE);
         canvas.text(&NOTE.fit(&self.subtitle, room), [MARGIN, MARGIN + 35.0], Anchor::Start, NOTE);
         let mut top = MARGIN + 50.0;
@@ -80,7 +81,8 @@ impl Figure {
                     used += legend(&mut canvas, chart, [left, top + used], width);
                 }
                 let below = 2.0 * LINE + 12.0;
-                let (near, far) = ([left + indent, top + used + 9.0], [left + width, top + height - below]);
+                let near = [left + indent, top + used + 9.0];
+                let far = [left + width, top + height - below];
                 Plot::new(chart, near, far).draw(&mut canvas, height);
             }
             top += height;
@@ -117,7 +119,8 @@ fn heading(canvas: &mut Canvas, chart: &Chart, [left, top]: Point, room: f32) ->
 
 /// Returns the height that it took.
 fn legend(canvas: &mut Canvas, chart: &Chart, [left, top]: Point, room: f32) -> f32 {
-    let (mut x, mut y) = (left, top + 9.0);
+    let mut x = left;
+    let mut y = top + 9.0;
     for (mark, opacity) in chart.legend() {
         let label = KEY.fit(&mark.label, room - 24.0);
         let width = 24.0 + KEY.width(&label);
@@ -166,7 +169,8 @@ impl<'a> Plot<'a> {
     }
 
     fn draw(&self, canvas: &mut Canvas, height: f32) {
-        let ([left, top], [right, bottom]) = (self.top_left, self.bottom_right);
+        let [left, top] = self.top_left;
+        let [right, bottom] = self.bottom_right;
         for tick in value_ticks(self.chart, height) {
             let y = self.y(tick.at);
             canvas.line(vec![[left, y], [right, y]], HAIRLINE);
@@ -194,7 +198,8 @@ impl<'a> Plot<'a> {
 
     fn mark(&self, canvas: &mut Canvas, mark: &Mark) {
         let spacing = self.x(self.span[0] + self.chart.spacing()) - self.top_left[0];
-        let (half, width) = ((0.4 * spacing).clamp(0.3, 12.0), if spacing < 1.0 { 1.1 } else { 1.6 });
+        let half = (0.4 * spacing).clamp(0.3, 12.0);
+        let width = if spacing < 1.0 { 1.1 } else { 1.6 };
         for run in mark.runs(&self.chart.positions) {
             let edge = |side: usize| run.iter().map(move |point| [self.x(point[0]), self.y(point[side])]);
             match mark.style {

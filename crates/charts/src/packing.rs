@@ -32,7 +32,8 @@ fn pack(values: &[f64], wanted: f64) -> Packed {
         values.iter().all(|value| !value.is_finite() || (value * scale).round() / scale == *value)
     };
     let places = (0..most).find(is_exact).unwrap_or(most);
-    let (scale, mut last) = (10_f64.powi(places), 0);
+    let scale = 10_f64.powi(places);
+    let mut last = 0;
     let step = |value: &f64| {
         let whole = value.is_finite().then(|| (value * scale).round() as i64)?;
         Some(whole - std::mem::replace(&mut last, whole))
@@ -65,7 +66,8 @@ mod tests {
     use super::*;
 
     fn unpack(packed: serde_json::Value) -> Vec<f64> {
-        let (scale, mut sum) = (10_f64.powi(packed["places"].as_i64().unwrap() as i32), 0);
+        let scale = 10_f64.powi(packed["places"].as_i64().unwrap() as i32);
+        let mut sum = 0;
         let value = |step: &serde_json::Value| {
             sum += step.as_i64().unwrap_or(0);
             if step.is_null() { f64::NAN } else { sum as f64 / scale }

@@ -24,7 +24,8 @@ pub fn style() -> String {
         let variable = |colour: Colour| format!("--{colour:?}: #{:06x};", colour.shades()[mode]).to_lowercase();
         Colour::all().map(variable).collect::<String>()
     });
-    let (vendor, own) = (include_str!("../assets/vendor/uPlot.min.css"), include_str!("../assets/page.css"));
+    let vendor = include_str!("../assets/vendor/uPlot.min.css");
+    let own = include_str!("../assets/page.css");
     format!("{vendor}\n:root {{{light}}}\n@media screen and (prefers-color-scheme: dark) {{:root {{{dark}}}}}\n{own}")
 }
 
@@ -53,7 +54,9 @@ impl Page {
 
     /// The whole file. Its own policy forbids it to fetch anything.
     pub fn html(&self) -> String {
-        let (title, subtitle, style) = (Escaped(&self.title), Escaped(&self.subtitle), style());
+        let title = Escaped(&self.title);
+        let subtitle = Escaped(&self.subtitle);
+        let style = style();
         // In JSON, `<` occurs only inside strings, where its escape means the same and cannot end the element.
         let blocks = json(&self.blocks).replace('<', "\\u003c");
         format!(

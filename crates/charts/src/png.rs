@@ -15,7 +15,8 @@ pub(crate) fn encode(pixmap: &Pixmap) -> Vec<u8> {
     let header = [&pixmap.width().to_be_bytes()[..], &pixmap.height().to_be_bytes(), &[8, 2, 0, 0, 0]].concat();
     let mut file = b"\x89PNG\r\n\x1a\n".to_vec();
     for (name, content) in [(b"IHDR", header), (b"IDAT", zlib(&rows)), (b"IEND", Vec::new())] {
-        let (chunk, mut crc) = ([name, &content[..]].concat(), Crc::new());
+        let chunk = [name, &content[..]].concat();
+        let mut crc = Crc::new();
         crc.update(&chunk);
         file.extend([&(content.len() as u32).to_be_bytes()[..], &chunk, &crc.sum().to_be_bytes()].concat());
     }

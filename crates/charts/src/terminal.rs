@@ -47,7 +47,8 @@ impl<'a> Dots<'a> {
 }
 
 pub(crate) fn draw(chart: &Chart, width: usize, rows: usize) -> String {
-    let (span, extent) = (chart.span(), chart.extent());
+    let span = chart.span();
+    let extent = chart.extent();
     let places = 2 - (extent[1] / 2.0 - extent[0] / 2.0).log10().ceil() as i32;
     let [low, high] = extent.map(|value| words::decimal(value, places));
     let indent = INDENT.max(measure_text_width(&low)).max(measure_text_width(&high));
@@ -66,7 +67,8 @@ pub(crate) fn draw(chart: &Chart, width: usize, rows: usize) -> String {
         }
     }
 
-    let (dim, column) = (Ink::new().dim(), |position: f64| x(position).round() as usize / 2);
+    let dim = Ink::new().dim();
+    let column = |position: f64| x(position).round() as usize / 2;
     let mut text = heading(chart, width);
     for (row, cells) in dots.cells.chunks(columns).enumerate() {
         let label = if row == 0 {
@@ -88,14 +90,16 @@ pub(crate) fn draw(chart: &Chart, width: usize, rows: usize) -> String {
         text = text.trim_end().to_owned() + "\n";
     }
 
-    let (mut axis, mut labels) = (vec!['─'; columns], String::new());
+    let mut axis = vec!['─'; columns];
+    let mut labels = String::new();
     for tick in ticks::across(chart, columns / 10) {
         let at = column(tick.at).min(columns - 1);
         // The table that follows has the full dates, so a day or a year needs no more than its own name.
         let is_start = ["00:00", "Jan"].contains(&tick.label.as_str());
         let label = tick.context.split(',').next().filter(|context| is_start && !context.is_empty());
         let label = label.unwrap_or(&tick.label);
-        let (length, used) = (measure_text_width(label), measure_text_width(&labels));
+        let length = measure_text_width(label);
+        let used = measure_text_width(&labels);
         let start = (indent + 2 + at).saturating_sub(length / 2).min((indent + 2 + columns).saturating_sub(length));
         axis[at] = '┬';
         if start > used {

@@ -27,7 +27,8 @@ fn round_step(least: f64) -> f64 {
 
 /// The multiples of `step` from `low` to `high`.
 fn multiples([low, high]: [f64; 2], step: f64) -> impl Iterator<Item = f64> + Clone {
-    let (first, last) = ((low / step - 1e-9).ceil(), (high / step + 1e-9).floor());
+    let first = (low / step - 1e-9).ceil();
+    let last = (high / step + 1e-9).floor();
     (0..(last - first + 1.0).min(1000.0) as usize).map(move |count| (first + count as f64) * step)
 }
 
@@ -49,7 +50,8 @@ pub(crate) fn values(range: [f64; 2], most: usize, finest: f64) -> Vec<Tick> {
 
 /// At most about `most` ticks along a chart's horizontal axis.
 pub(crate) fn across(chart: &Chart, most: usize) -> Vec<Tick> {
-    let (span, most) = (chart.span(), most.max(2));
+    let span = chart.span();
+    let most = most.max(2);
     let least = ((span[1] - span[0]) / most as f64).max(0.9 * chart.spacing());
     match &chart.axis {
         Axis::Numbers { .. } => values(span, most, 0.9 * chart.spacing()),
@@ -104,12 +106,15 @@ fn times(span: [f64; 2], least: f64, zone: Option<&Zone>) -> Vec<Tick> {
 
 /// A time as finely as ticks `step` apart need, and the rest of its date.
 fn labels(time: DateTime, step: f64) -> (String, String) {
-    let (year, month) = (time.year().to_string(), MONTHS[time.month() as usize - 1]);
-    let (day, clock) = (format!("{month} {}", time.day()), format!("{:02}:{:02}", time.hour(), time.minute()));
+    let year = time.year().to_string();
+    let month = MONTHS[time.month() as usize - 1];
+    let day = format!("{month} {}", time.day());
+    let clock = format!("{:02}:{:02}", time.hour(), time.minute());
     let date = format!("{day}, {year}");
     match step {
         ..1.0 => {
-            let (second, places) = (f64::from(time.second()), -(step.log10() + 1e-9).floor() as usize);
+            let second = f64::from(time.second());
+            let places = -(step.log10() + 1e-9).floor() as usize;
             let second = second + f64::from(time.subsec_nanosecond()) / 1e9;
             (format!(":{second:0width$.places$}", width = places + 3), format!("{date} {clock}"))
         }
@@ -139,7 +144,8 @@ mod tests {
     #[test]
     fn midnight_stays_midnight_when_the_clocks_change() {
         // From 2024-03-30 00:00 in Berlin, where the next day has 23 hours.
-        let (start, zone) = (1_711_753_200.0, Zone::new("Europe/Berlin").unwrap());
+        let start = 1_711_753_200.0;
+        let zone = Zone::new("Europe/Berlin").unwrap();
         let ticks = times([start, start + 50.0 * HOUR], 20.0 * HOUR, Some(&zone));
         assert_eq!(shown(&ticks), ["Mar 30 2024", "Mar 31", "Apr 1"]);
         assert_eq!(ticks.iter().map(|tick| (tick.at - start) / HOUR).collect::<Vec<_>>(), [0.0, 24.0, 47.0]);

@@ -58,7 +58,8 @@ impl<'a> Follower<'a> {
     pub(crate) fn follow(mut self, mut model: Forecaster) -> Result<(Forecaster, Update)> {
         let mut arrivals = Arrivals::listen(BATCH_ROWS)?;
         while let Some(first) = arrivals.next() {
-            let (_lock, deadline) = (model_file::lock(self.path)?, Instant::now() + BURST);
+            let _lock = model_file::lock(self.path)?;
+            let deadline = Instant::now() + BURST;
             model = Forecaster::load(self.path)?;
             let later = std::iter::from_fn(|| arrivals.within(deadline.checked_duration_since(Instant::now())?));
             let mut burst = [first].into_iter().chain(later);

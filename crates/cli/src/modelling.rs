@@ -72,7 +72,8 @@ impl Statistics {
     /// If it `draws`, there are intervals even when none were asked for.
     pub(crate) fn request(&self, draws: bool) -> Request {
         let levels = crate::plotting::levels(&self.levels.level, draws).to_vec();
-        let (point, cumulative) = (self.point, self.cumulative);
+        let point = self.point;
+        let cumulative = self.cumulative;
         Request { levels, quantiles: self.quantiles.clone(), point, cumulative, ..Request::default() }
     }
 }

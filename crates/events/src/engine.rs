@@ -6,7 +6,7 @@ use crate::models::{AUTO_HARMONICS, Example, Model, Shape};
 use crate::moments::Moments;
 use crate::reader::Events;
 use crate::reservoir::Reservoir;
-use crate::scores::Tally;
+use crate::scores::ScoreSums;
 use crate::terms::{Encoder, Group, Term, Terms};
 use crate::{Method, Settings, Task};
 
@@ -43,7 +43,7 @@ pub(crate) struct Engine {
     pub(crate) now: i64,
     pub(crate) block: i64,
     pub(crate) block_began: i64,
-    pub tally: Tally,
+    pub tally: ScoreSums,
     /// Typical events, over which the shapes of the cycles are averaged.
     pub(crate) sample: Reservoir<(Time, Vec<Cell>), 128>,
 }
@@ -66,7 +66,7 @@ impl Engine {
             now: i64::MIN,
             block: i64::MIN,
             block_began: i64::MIN,
-            tally: Tally::new(task),
+            tally: ScoreSums::new(task),
             sample: Reservoir::default(),
         }
     }
@@ -131,13 +131,16 @@ impl Engine {
         settings: &Settings,
         shape: &Shape,
     ) -> Vec<f64> {
-        let (mut terms, mut clock, mut values) = (Terms::default(), Clock::default(), Vec::new());
+        let mut terms = Terms::default();
+        let mut clock = Clock::default();
+        let mut values = Vec::new();
         for (time, cells) in events {
             self.encoder.encode(cells, &mut terms);
             let slot = self.place(time.local, &mut terms, &mut clock, settings);
             let example =
                 Example { terms: &terms, phases: &clock.phases, now: time.instant, block_began: self.block_began };
-            let (start, models) = (values.len(), self.models.iter().skip(slot).step_by(slots(settings)));
+            let start = values.len();
+            let models = self.models.iter().skip(slot).step_by(slots(settings));
             values.extend(models.map(|model| f64::from(model.predict(&example, shape))));
             self.finish(&self.labels, &mut values[start..]);
         }
@@ -150,14 +153,17 @@ impl Engine {
             |time: &Time| Time { instant: i64::MAX, local: time.local - time.local.rem_euclid(period) + offset };
         let values =
             self.predict(self.sample.items.iter().map(|(time, cells)| (moved(time), &cells[..])), settings, shape);
-        let (outputs, events) = (self.labels.outputs, self.sample.items.len() as f64);
+        let outputs = self.labels.outputs;
+        let events = self.sample.items.len() as f64;
         (0..outputs).map(|output| values.iter().skip(output).step_by(outputs).sum::<f64>() / events).collect()
     }
 
     /// Learns from events, and returns `width` predictions for each, made from the blocks before its own.
     pub(crate) fn learn(&mut self, events: &Events, width: usize, settings: &Settings, shape: &Shape) -> Vec<f64> {
-        let (count, mut clock) = (events.times.len(), Clock::default());
-        let (mut ring, mut values) = (<[Terms; AHEAD]>::default(), vec![0.0; width * count]);
+        let count = events.times.len();
+        let mut clock = Clock::default();
+        let mut ring = <[Terms; AHEAD]>::default();
+        let mut values = vec![0.0; width * count];
         (0..count.min(AHEAD - 1)).for_each(|event| self.encoder.learn(events.cells(event), &mut ring[event]));
         for (event, out) in values.chunks_exact_mut(width).enumerate() {
             let [soon, later] = [event + AHEAD / 2, event + AHEAD - 1];
@@ -165,7 +171,9 @@ impl Engine {
                 self.encoder.learn(events.cells(later), &mut ring[later % AHEAD]);
                 self.models.iter().for_each(|model| model.prefetch(&ring[soon % AHEAD], &ring[later % AHEAD]));
             }
-            let (time, label, terms) = (events.times[event], events.labels[event], &mut ring[event % AHEAD]);
+            let time = events.times[event];
+            let label = events.labels[event];
+            let terms = &mut ring[event % AHEAD];
             if self.advance(time, settings, shape) && self.cycles.review(time.local) {
                 clock.local = None;
             }

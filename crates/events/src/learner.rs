@@ -232,7 +232,8 @@ impl Learner {
         let Some(State { reader, engine, shape }) = &self.state else { return Vec::new() };
         let mut shapes = Vec::new();
         for period in self.periods() {
-            let (length, points) = (period.micros(), (period.micros() / HOUR).clamp(48, 168));
+            let length = period.micros();
+            let points = (period.micros() / HOUR).clamp(48, 168);
             let middle = |point| (length as f64 * (point as f64 + 0.5) / points as f64) as i64;
             let means: Vec<_> =
                 (0..points).map(|point| engine.typical(length, middle(point), &self.settings, shape)).collect();

@@ -137,7 +137,8 @@ impl Reader {
     pub(crate) fn unlabelled(&mut self, table: &Table, settings: &Settings) -> Result<Events> {
         let time = |[instant, clock]: [i64; 2]| Time { instant, local: clock.saturating_sub(MONDAY) };
         let times = self.time.instants_and_clocks(table)?.into_iter().map(time).collect();
-        let (features, missing) = (self.features.len(), &settings.reading.missing);
+        let features = self.features.len();
+        let missing = &settings.reading.missing;
         let mut cells = vec![Cell::Missing; features * table.rows()];
         let named = |name: &str| Cell::Category(category(name) as u64);
         for (index, field) in self.features.iter_mut().enumerate() {
@@ -178,7 +179,8 @@ impl Reader {
 
     fn labels(&mut self, table: &Table, settings: &Settings) -> Result<Vec<f64>> {
         let column = &table.columns()[table.require(&self.label.name, ErrorKind::Data)?];
-        let (missing, task) = (&settings.reading.missing, self.task);
+        let missing = &settings.reading.missing;
+        let task = self.task;
         let labels = match task {
             // "None" is a common name for a class, so the usual spellings of missing do not apply.
             Task::Classes => (0..table.rows()).map(|row| self.class(column.text(row).trim(), missing)).collect(),
@@ -191,7 +193,8 @@ impl Reader {
         let Some(row) = labels.iter().position(Option::is_none) else {
             return Ok(labels.into_iter().flatten().collect());
         };
-        let (cell, name) = (column.text(row), quote(column.name()));
+        let cell = column.text(row);
+        let name = quote(column.name());
         let fault = match task {
             _ if cell.trim().is_empty() || missing.iter().any(|marker| marker == cell.trim()) => {
                 return Err(table

@@ -14,7 +14,7 @@ use crate::periodogram::Periodogram;
 use crate::reader::{Field, Reader};
 use crate::reservoir::Reservoir;
 use crate::rows::Rows;
-use crate::scores::Tally;
+use crate::scores::ScoreSums;
 use crate::terms::{Encoder, Recent, Scale};
 use crate::{Learner, Progress, Settings, Task};
 
@@ -31,7 +31,7 @@ record!([T: Stored] Rows<T> {
     used: "used",
     buckets: "buckets",
 } unstored { index: Default::default() });
-record!(Tally {
+record!(ScoreSums {
     task: "task",
     events: "events",
     loss: "loss",

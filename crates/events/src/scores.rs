@@ -36,7 +36,8 @@ impl fmt::Display for Scores {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let decimals =
             if self.constant_loss > 0.0 { (3.0 - self.constant_loss.log10().floor()).clamp(0.0, 12.0) } else { 4.0 };
-        let (Self { metric, loss, constant_loss, .. }, decimals) = (self, decimals as usize);
+        let Self { metric, loss, constant_loss, .. } = self;
+        let decimals = decimals as usize;
         write!(f, "{metric} {loss:.decimals$} (a constant: {constant_loss:.decimals$})")?;
         if let Some(auc) = self.auc {
             write!(f, ", AUC {auc:.4} (0.5)")?;
@@ -62,7 +63,7 @@ pub struct Progress {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Tally {
+pub(crate) struct ScoreSums {
     pub(crate) task: Task,
     pub(crate) events: u64,
     pub(crate) loss: f64,
@@ -75,7 +76,7 @@ pub(crate) struct Tally {
     pub history: Vec<Progress>,
 }
 
-impl Tally {
+impl ScoreSums {
     pub(crate) fn new(task: Task) -> Self {
         let ranks = vec![[0; 2]; if task == Task::Binary { BINS } else { 0 }];
         let (counts, history) = (Vec::new(), Vec::new());
@@ -135,7 +136,9 @@ impl Tally {
     }
 
     fn auc(&self) -> Option<f64> {
-        let (mut negatives, mut positives, mut ordered) = (0.0, 0.0, 0.0);
+        let mut negatives = 0.0;
+        let mut positives = 0.0;
+        let mut ordered = 0.0;
         for bin in &self.ranks {
             let [negative, positive] = bin.map(|count| count as f64);
             ordered += positive * (negatives + negative / 2.0);
@@ -145,7 +148,8 @@ impl Tally {
     }
 
     pub(crate) fn scores(&self) -> Scores {
-        let ([loss, constant_loss], has_classes) = (self.losses(), self.task == Task::Classes);
+        let [loss, constant_loss] = self.losses();
+        let has_classes = self.task == Task::Classes;
         Scores {
             events: self.events,
             metric: if self.task == Task::Real { "RMSE" } else { "log loss" },

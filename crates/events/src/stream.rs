@@ -21,7 +21,8 @@ impl Learner {
         tables: impl Iterator<Item = Result<Table>> + Send,
         take: impl FnOnce(Scored<'_>) -> T,
     ) -> T {
-        let (settings, mut reader) = (self.settings.clone(), self.reader().cloned());
+        let settings = self.settings.clone();
+        let mut reader = self.reader().cloned();
         let read = filled(tables).map(move |table| {
             let table = table?;
             let read = Read::new(&table, reader.as_ref(), &settings, now())?;

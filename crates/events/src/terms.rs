@@ -169,7 +169,8 @@ impl Encoder {
                 Cell::Category(name) => single(key(2, name)),
                 Cell::Number(number) => {
                     let value = scale.moments.standardise(number).clamp(-5.0, 5.0) as f32;
-                    let (bin, exact) = (scale.bin(number), key(3, (number + 0.0).to_bits()));
+                    let bin = scale.bin(number);
+                    let exact = key(3, (number + 0.0).to_bits());
                     if self.expands {
                         single(key(4, bin));
                         // An integer may be the code of a shop or a station.

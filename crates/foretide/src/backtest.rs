@@ -149,7 +149,9 @@ pub fn backtest(panel: &Panel, settings: &Settings, folds: &Folds, observer: &dy
         note_on_hindsight(panel).iter().for_each(|note| observer.report(note));
     }
     check_size(replay.moments.values().map(Vec::len).sum(), horizon, all.len() * folds.request().numbers_per_step())?;
-    let (mut forecasts, mut season, fits) = (Vec::new(), 1, replay.fits());
+    let mut forecasts = Vec::new();
+    let mut season = 1;
+    let fits = replay.fits();
     for (index, settings) in all.iter().enumerate() {
         let (forecast, hushed);
         hushed = Hushed(observer);
@@ -246,8 +248,8 @@ impl<'a> Replay<'a> {
         let Self { panel, horizon, step, folds, short, .. } = *self;
         let needed = horizon + (folds.windows - 1) * step;
         if short == panel.series.len() {
-            let (windows, longest) =
-                (folds.windows, panel.series.iter().map(|series| series.values.len()).max().unwrap_or(0));
+            let windows = folds.windows;
+            let longest = panel.series.iter().map(|series| series.values.len()).max().unwrap_or(0);
             let message = format!(
                 "{windows} windows of {horizon} steps need more than {needed} rows, but the longest series has {longest}; \
                  ask for fewer windows or a shorter horizon"
@@ -283,7 +285,9 @@ impl<'a> Replay<'a> {
 
     /// The moments at which to fit: the first, and each at which a series begins once the rows have doubled.
     pub(crate) fn fits(&self) -> Vec<i64> {
-        let (mut begun, mut fitted, mut fits) = (vec![false; self.panel.series.len()], 0, Vec::new());
+        let mut begun = vec![false; self.panel.series.len()];
+        let mut fitted = 0;
+        let mut fits = Vec::new();
         for (&moment, due) in &self.moments {
             if due.iter().filter(|(number, _)| !std::mem::replace(&mut begun[*number], true)).count() > 0 {
                 let known = self.until(moment).into_iter().zip(&self.panel.series);
@@ -299,7 +303,8 @@ impl<'a> Replay<'a> {
 
     /// One model's forecasts, by series and then by cutoff, and the season of its last fit. There must be a window.
     pub(crate) fn run(&self, fits: &[i64], fit: Fit<'_>, observer: &dyn Observer) -> Result<(Forecast, usize)> {
-        let (series, request) = (&self.panel.series, &self.folds.request());
+        let series = &self.panel.series;
+        let request = &self.folds.request();
         let mut last = *self.moments.keys().next().expect("some series has a window");
         let mut model = fit(self.before(last), last, observer)?;
         let mut forecasts = model.predict(&model.history, &[], request)?;

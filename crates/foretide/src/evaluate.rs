@@ -8,7 +8,7 @@ use foretide_data::{Panel, Series};
 use serde::Serialize;
 
 use crate::ensemble::{Ensemble, Fitting, Job};
-use crate::history::{Cleaning, History, Part, Shape, Track, Window};
+use crate::history::{Cleaning, History, RowRanges, Shape, Track, Window};
 use crate::models::Loss;
 use crate::settings::{named, refusal};
 use crate::{Error, ErrorKind, Forecaster, Learner, Model, Observer, Result, Settings};
@@ -33,7 +33,7 @@ pub enum Split {
     /// Counts of rows. Any rows after them are not used.
     Rows([usize; 3]),
     /// Shares of the rows, which sum to at most 1.
-    Shares([f64; 3]),
+    MemberWeights([f64; 3]),
 }
 
 impl FromStr for Split {
@@ -45,7 +45,7 @@ impl FromStr for Split {
         }
         let are_shares =
             |shares: &[f64; 3]| shares.iter().all(|&share| share >= 0.0) && shares.iter().sum::<f64>() < 1.0 + 1e-9;
-        let split = three(text).map(Self::Rows).or_else(|| three(text).filter(are_shares).map(Self::Shares));
+        let split = three(text).map(Self::Rows).or_else(|| three(text).filter(are_shares).map(Self::MemberWeights));
         split.ok_or_else(|| {
             refusal(format!("a split is three row counts, or three shares such as 0.7,0.1,0.2, not {text:?}"))
         })
@@ -57,7 +57,7 @@ impl Split {
     fn borders(self, rows: usize) -> [usize; 3] {
         match self {
             Self::Rows([a, b, c]) => [a, a.saturating_add(b), a.saturating_add(b).saturating_add(c)],
-            Self::Shares([train, validation, test]) => {
+            Self::MemberWeights([train, validation, test]) => {
                 let [train, test, end] =
                     [train, test, train + validation + test].map(|share| (share * rows as f64 + 1e-6) as usize);
                 [train, end.saturating_sub(test).max(train), end]
@@ -102,13 +102,13 @@ pub struct Evaluation {
 }
 
 #[derive(Default)]
-struct Tally {
+struct ErrorSums {
     squared: f64,
     absolute: f64,
     count: usize,
 }
 
-impl Tally {
+impl ErrorSums {
     fn add(&mut self, forecast: &[f32], targets: &[f32]) {
         let errors = forecast.iter().zip(targets).filter(|(_, target)| !target.is_nan()).map(|(a, b)| (a - b).abs());
         let sums = errors
@@ -152,8 +152,8 @@ pub fn evaluate(
         }
         (Protocol::Incremental, None) => [4.3, 4.8, 5.0].map(tenth),
         (_, Some(split)) => split.borders(rows),
-        (Protocol::LongHorizon, None) => Split::Shares([0.7, 0.1, 0.2]).borders(rows),
-        (Protocol::Online, None) => Split::Shares([0.2, 0.05, 0.75]).borders(rows),
+        (Protocol::LongHorizon, None) => Split::MemberWeights([0.7, 0.1, 0.2]).borders(rows),
+        (Protocol::Online, None) => Split::MemberWeights([0.2, 0.05, 0.75]).borders(rows),
     };
     let [train, seen, end] = borders;
     if train == 0 || end > rows || end - seen < horizon {
@@ -176,9 +176,12 @@ pub fn evaluate(
     rayon::scope(|_| {
         let (mut history, later) = standardised(panel, train);
         reveal(&mut history, &later, train, if protocol == Protocol::Online { seen } else { rows });
-        let part =
-            |steps: Range<usize>| Part { steps: vec![steps.start as i64..steps.end as i64; later.len()], whole: true };
-        let (train_part, validation) = (&part(0..train), &part(train..seen));
+        let part = |steps: Range<usize>| RowRanges {
+            steps: vec![steps.start as i64..steps.end as i64; later.len()],
+            whole: true,
+        };
+        let train_part = &part(0..train);
+        let validation = &part(train..seen);
         let job =
             Job { history: &history, settings, horizon, loss: Loss::Squared, train: train_part, validation, observer };
         let mut fitting = Fitting::train(job)?;
@@ -243,10 +246,12 @@ fn reveal(history: &mut History, later: &[Vec<f64>], train: usize, end: usize) {
 }
 
 /// The errors of a frozen ensemble on every window of a part.
-fn test(history: &History, ensemble: &Ensemble, part: &Part, observer: &dyn Observer) -> Result<Round> {
-    let (horizon, channels) = (ensemble.horizon, history.tracks().len());
+fn test(history: &History, ensemble: &Ensemble, part: &RowRanges, observer: &dyn Observer) -> Result<Round> {
+    let horizon = ensemble.horizon;
+    let channels = history.tracks().len();
     let windows = part.windows(history, Shape { lookback: 1, horizon, channels }, true).thinned(usize::MAX);
-    let (mut tally, mut targets) = (Tally::default(), vec![0.0; horizon]);
+    let mut tally = ErrorSums::default();
+    let mut targets = vec![0.0; horizon];
     let size = (1_000_000 / horizon).clamp(1, 8192).next_multiple_of(channels);
     for (done, run) in windows.chunks(size).enumerate() {
         observer.advance("testing", done * size, windows.len())?;
@@ -259,12 +264,14 @@ fn test(history: &History, ensemble: &Ensemble, part: &Part, observer: &dyn Obse
 }
 
 fn test_online(model: &mut Forecaster, stream: &[&[f64]], observer: &dyn Observer) -> Result<Round> {
-    let (horizon, mut tally) = (model.horizon(), Tally::default());
+    let horizon = model.horizon();
+    let mut tally = ErrorSums::default();
     let scale = |(values, track): (&&[f64], &Track)| {
         Vec::from_iter(values.iter().map(|x| ((x - track.mean) / track.deviation) as f32))
     };
     let targets: Vec<Vec<f32>> = stream.iter().zip(model.history.tracks()).map(scale).collect();
-    let (first, count) = (model.history.tracks()[0].end(), stream[0].len() + 1 - horizon);
+    let first = model.history.tracks()[0].end();
+    let count = stream[0].len() + 1 - horizon;
     let to_come = |(series, values): (&Series, &&[f64])| Series { values: values.to_vec(), ..series.blank(first) };
     let to_come = Vec::from_iter(model.series().zip(stream).map(to_come));
     for (row, origin) in (first..).take(count).enumerate() {

@@ -55,8 +55,12 @@ pub struct SeriesSummary {
 
 impl SeriesSummary {
     fn of(series: &Series, layout: &Layout) -> Self {
-        let (mut min, mut max, mut sum) = (f64::INFINITY, f64::NEG_INFINITY, 0.0);
-        let (mut missing, mut gap, mut longest_gap) = (0, 0, 0);
+        let mut min = f64::INFINITY;
+        let mut max = f64::NEG_INFINITY;
+        let mut sum = 0.0;
+        let mut missing = 0;
+        let mut gap = 0;
+        let mut longest_gap = 0;
         for &value in &series.values {
             if value.is_nan() {
                 (missing, gap, longest_gap) = (missing + 1, gap + 1, longest_gap.max(gap + 1));

@@ -86,12 +86,16 @@ pub(crate) fn score(forecast: &Forecast, actual: &[f64], scales: &[f64], groupin
     let horizon = forecast.horizon;
     let over = |rows: &mut dyn Iterator<Item = usize>| {
         let coverage = forecast.bands.iter().map(|band| (band.level, 0.0)).collect();
-        let (mut sums, mut scaled) = (Score { model: forecast.model.clone(), coverage, ..Score::default() }, 0.0);
+        let mut sums = Score { model: forecast.model.clone(), coverage, ..Score::default() };
+        let mut scaled = 0.0;
         for row in rows.filter(|&row| !actual[row].is_nan()) {
-            let (actual, value, scale) = (actual[row], forecast.values[row], scales[row / horizon]);
+            let actual = actual[row];
+            let value = forecast.values[row];
+            let scale = scales[row / horizon];
             let pinball =
                 |bound: f64, share: f64| 2.0 * f64::max(share * (actual - bound), (share - 1.0) * (actual - bound));
-            let (error, mut loss) = ((actual - value).abs(), pinball(value, 0.5));
+            let error = (actual - value).abs();
+            let mut loss = pinball(value, 0.5);
             for (band, (_, covered)) in forecast.bands.iter().zip(&mut sums.coverage) {
                 let tail = 0.5 - band.level / 200.0;
                 loss += pinball(band.low[row], tail) + pinball(band.high[row], 1.0 - tail);
@@ -106,7 +110,8 @@ pub(crate) fn score(forecast: &Forecast, actual: &[f64], scales: &[f64], groupin
         }
         let count = sums.count as f64;
         sums.coverage.iter_mut().for_each(|(_, covered)| *covered *= 100.0 / count);
-        let (mase, quantile_loss) = (sums.mase / scaled, sums.quantile_loss / scaled);
+        let mase = sums.mase / scaled;
+        let quantile_loss = sums.quantile_loss / scaled;
         Score {
             mase,
             quantile_loss,

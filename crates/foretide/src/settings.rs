@@ -205,11 +205,13 @@ impl Settings {
         self.season.iter().try_for_each(|&steps| within("a season", steps, 1..=LONGEST_SEASON))?;
         within("the number of regions with holidays", self.holidays.len(), 0..=MOST_REGIONS)?;
         holidays::of(&self.holidays)?;
-        let (keys, architecture) = (self.keys(), Architecture::of(self.model));
+        let keys = self.keys();
+        let architecture = Architecture::of(self.model);
         if self.learner.takes_gradient_steps() && architecture.is_none() {
             let networks = Model::ALL.iter().filter(|model| model.is_network());
             let networks = networks.map(|model| model.name()).collect::<Vec<_>>().join(", ");
-            let (learner, model) = (self.learner, self.model);
+            let learner = self.learner;
+            let model = self.model;
             return Err(refusal(format!(
                 "the learner {learner} trains a network, not {model}; choose from {networks}"
             )));
@@ -227,7 +229,8 @@ impl Settings {
 
     /// `defaults`, with each field that [`Self::set`] names replaced. The word `auto` leaves a field to be chosen.
     pub(crate) fn adjust<T: Serialize + DeserializeOwned>(&self, defaults: T) -> Result<T> {
-        let (mut fields, mut adjusted) = (fields(&defaults), defaults);
+        let mut fields = fields(&defaults);
+        let mut adjusted = defaults;
         for (key, value) in &self.set {
             if let Some(field) = fields.get_mut(key) {
                 *field = if value == "auto" { Value::Null } else { value.clone() };

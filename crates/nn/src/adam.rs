@@ -51,7 +51,8 @@ impl Adam {
         }
         self.steps += 1;
         let unbiased = |beta: f32| (1.0 - f64::from(beta).powf(self.steps as f64)) as f32;
-        let (first_bias, correction) = (unbiased(AdamStep::BETAS.0), unbiased(AdamStep::BETAS.1).sqrt().recip());
+        let first_bias = unbiased(AdamStep::BETAS.0);
+        let correction = unbiased(AdamStep::BETAS.1).sqrt().recip();
         for (range, rate) in rates {
             let step = AdamStep { rate: rate / first_bias, correction, kept: 1.0 - rate * self.decay };
             let gradient = &gradient[range.clone()];
@@ -77,7 +78,10 @@ mod tests {
 
     /// Algorithm 2 of Loshchilov and Hutter, with Reddi's running maximum, on one weight.
     fn textbook(gradients: &[f64], rate: f64, decay: f64, amsgrad: bool) -> f64 {
-        let (mut weight, mut m, mut v, mut peak) = (1.0, 0.0, 0.0, 0.0_f64);
+        let mut weight = 1.0;
+        let mut m = 0.0;
+        let mut v = 0.0;
+        let mut peak = 0.0_f64;
         for (t, g) in (1..).zip(gradients) {
             (m, v) = (0.9 * m + 0.1 * g, 0.999 * v + 0.001 * g * g);
             peak = if amsgrad { peak.max(v) } else { v };

@@ -72,7 +72,8 @@ enum Sweep {
 impl Cholesky {
     /// `A⁻¹ · right`
     pub fn solve(&self, mut right: Dense) -> Dense {
-        let (upper, size) = (self.negated.view(), self.negated.rows());
+        let upper = self.negated.view();
+        let size = self.negated.rows();
         assert_eq!(right.rows(), size, "rows of a right-hand side");
         substitute(upper.t(), &mut right, 0..size, Sweep::Down);
         substitute(upper, &mut right, 0..size, Sweep::Up);

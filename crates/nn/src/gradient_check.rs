@@ -15,7 +15,8 @@ use crate::weights::{Weights, normal};
 /// # Errors
 /// Names the first parameter that fails.
 pub fn check_gradients(weights: &Weights, loss: impl Fn(&[f32], &mut Backprop) -> f32) -> Result<(), String> {
-    let (mut backprop, mut rng) = (Backprop::default(), Rng::with_seed(1));
+    let mut backprop = Backprop::default();
+    let mut rng = Rng::with_seed(1);
     let value = loss(weights.values(), &mut backprop);
     let gradient = backprop.gradient().to_vec();
     for (name, param) in weights.params() {

@@ -74,7 +74,8 @@ impl LayerNorm {
 
     /// Applies the layer.
     pub fn apply(self, tape: &mut Tape<'_>, x: Var) -> Var {
-        let (gain, shift) = (tape.param(self.gain), tape.param(self.shift));
+        let gain = tape.param(self.gain);
+        let shift = tape.param(self.shift);
         tape.layer_norm(x, gain, shift)
     }
 }

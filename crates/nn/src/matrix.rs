@@ -59,8 +59,8 @@ pub(crate) struct Unchecked<V> {
 
 impl<T, V: Deref<Target = [T]>> Unchecked<V> {
     pub(crate) fn checked(self) -> Result<Self, &'static str> {
-        let is_whole = !self.values.is_empty() && self.rows.checked_mul(self.cols) == Some(self.values.len());
-        if is_whole { Ok(self) } else { Err("a matrix is misshapen") }
+        let is_consistent = !self.values.is_empty() && self.rows.checked_mul(self.cols) == Some(self.values.len());
+        if is_consistent { Ok(self) } else { Err("a matrix is misshapen") }
     }
 }
 

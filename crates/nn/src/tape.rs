@@ -241,7 +241,8 @@ pub struct Tape<'a> {
 impl<'a> Tape<'a> {
     /// A tape for inference: it records nothing, and dropout is off.
     pub fn new(weights: &'a [f32], space: &'a mut Workspace) -> Self {
-        let (values, multiplier) = (Values(Vec::with_capacity(64)), Multiplier::default());
+        let values = Values(Vec::with_capacity(64));
+        let multiplier = Multiplier::default();
         Self { values, space, multiplier, noise: None, weights, steps: Vec::new() }
     }
 
@@ -312,7 +313,8 @@ impl<'a> Tape<'a> {
         if !inputs.into_iter().any(Var::wants_gradient) {
             return self.keep(result, shape);
         }
-        let (var, multiplier) = (self.push(Node::Owned(result), shape, Flow::Back), self.multiplier);
+        let var = self.push(Node::Owned(result), shape, Flow::Back);
+        let multiplier = self.multiplier;
         self.steps.push(Box::new(move |values, slopes| {
             if let Some(slope) = slopes.nodes[var.node].take() {
                 slopes.multiplier = multiplier;

@@ -42,7 +42,8 @@ impl<'a> BacktestPlot<'a> {
         let rows: HashMap<&Key, &Series> = panel.series.iter().map(|series| (&series.key, series)).collect();
         let (mut series, mut done) = (Vec::new(), 0);
         for origins in backtest.forecasts()[0].origins().chunk_by(|a, b| a.0 == b.0) {
-            let (key, windows) = (&origins[0].0, done..done + origins.len());
+            let key = &origins[0].0;
+            let windows = done..done + origins.len();
             done = windows.end;
             series.push(Scored { key, rows: rows.get(key).copied(), windows, scores: Vec::new() });
         }
@@ -78,10 +79,13 @@ impl<'a> BacktestPlot<'a> {
 
     /// The latest windows of a series that is one of so many.
     fn chart(&self, index: usize, among: usize) -> Chart {
-        let (Scored { key, rows, windows, scores }, first) = (&self.series[index], self.first());
-        let (horizon, layout, origin) = (first.horizon(), first.layout(), |at: usize| first.origins()[at].1);
-        let (end, room) =
-            (origin(windows.end - 1) + horizon as i64, (PAGE_VALUES / among).min(MOST_STEPS).max(horizon));
+        let Scored { key, rows, windows, scores } = &self.series[index];
+        let first = self.first();
+        let horizon = first.horizon();
+        let layout = first.layout();
+        let origin = |at: usize| first.origins()[at].1;
+        let end = origin(windows.end - 1) + horizon as i64;
+        let room = (PAGE_VALUES / among).min(MOST_STEPS).max(horizon);
         let step =
             if windows.len() > 1 { (origin(windows.start + 1) - origin(windows.start)) as usize } else { horizon };
         // Windows that overlap much would hide one another, so only some are drawn.
@@ -122,7 +126,8 @@ impl<'a> BacktestPlot<'a> {
     }
 
     fn subtitle(&self, shown: usize) -> String {
-        let (first, windows) = (self.first(), self.series.iter().map(|series| series.windows.len()).max().unwrap_or(0));
+        let first = self.first();
+        let windows = self.series.iter().map(|series| series.windows.len()).max().unwrap_or(0);
         let ahead = first.layout().calendar.duration(first.horizon() as f64);
         let series = some_series(if self.is_chosen { "first" } else { "worst" }, shown, self.series.len());
         format!("{} of {ahead} · {series}", count(windows, "window"))
@@ -137,7 +142,8 @@ impl<'a> BacktestPlot<'a> {
             format!("On rows that it had not seen, {} was off by {} on average.", own.model, number(own.mae));
         if let Some(other) = self.baseline().map(|at| &self.overall[at]).filter(|other| other.mase > 0.0) {
             let change = 100.0 * (own.mase / other.mase - 1.0);
-            let (size, side) = (decimal(change.abs(), 0), if change <= 0.0 { "below" } else { "above" });
+            let size = decimal(change.abs(), 0);
+            let side = if change <= 0.0 { "below" } else { "above" };
             text += &format!(" Its scaled error is {size}% {side} that of the {} baseline", other.model);
             let at = self.baseline().unwrap_or(0);
             let wins = self.series.iter().filter(|series| series.scores[0].mae < series.scores[at].mae).count();
@@ -150,7 +156,8 @@ impl<'a> BacktestPlot<'a> {
     }
 
     fn stats(&self) -> Block {
-        let (own, other) = (&self.overall[0], self.baseline().map(|at| &self.overall[at]));
+        let own = &self.overall[0];
+        let other = self.baseline().map(|at| &self.overall[at]);
         let stat = |label: &str, show: &dyn Fn(&Score) -> String| Stat {
             label: label.into(),
             value: show(own),
@@ -169,11 +176,13 @@ impl<'a> BacktestPlot<'a> {
     }
 
     fn by_step(&self) -> Block {
-        let (scores, horizon) = (self.backtest.scores(Grouping::Step), self.first().horizon());
+        let scores = self.backtest.scores(Grouping::Step);
+        let horizon = self.first().horizon();
         let chart =
             |title: &str| Chart::new(title, Axis::numbers("steps ahead"), (1..=horizon).map(|n| n as f64).collect());
         let errors = scores.chunks(horizon).enumerate().map(|(at, scores)| {
-            let (name, errors) = (&scores[0].model, scores.iter().map(|score| score.mase).collect());
+            let name = &scores[0].model;
+            let errors = scores.iter().map(|score| score.mase).collect();
             match at.checked_sub(self.backtest.forecasts().len()) {
                 None => Mark::line(name, Colour::nth(at), errors),
                 Some(extra) => Mark::dashed(name, [Colour::Ink, Colour::Grey][extra % 2], errors),

@@ -91,8 +91,10 @@ impl View<'_> {
 
     /// A chart over the horizon and some steps before it, with what was observed in those.
     fn chart(&self, title: &str, past: usize) -> Chart {
-        let (rows, layout) = (&self.facts.rows[self.index], self.facts.forecast.layout());
-        let (from, origin) = (rows.end() - past as i64, rows.end());
+        let rows = &self.facts.rows[self.index];
+        let layout = self.facts.forecast.layout();
+        let from = rows.end() - past as i64;
+        let origin = rows.end();
         let chart = over(title, layout, &rows.key, from..origin + self.own().forecast.len() as i64);
         let history = Mark::line("Observed", Colour::Ink, observed(&[rows], from..origin));
         if past == 0 { chart } else { chart.with(history).ruled([layout.position(&rows.key, origin - 1)]) }
@@ -160,7 +162,8 @@ impl View<'_> {
     }
 
     fn weights(&self) -> Vec<Block> {
-        let (own, calendar) = (self.own(), &self.facts.learning.calendar);
+        let own = self.own();
+        let calendar = &self.facts.learning.calendar;
         let largest = own.time_weights.iter().fold(0.0, |largest, weight| weight.abs().max(largest));
         if largest == 0.0 {
             return Vec::new();
@@ -171,7 +174,8 @@ impl View<'_> {
             let last = weights.iter().rposition(|weight| weight.abs() >= least).unwrap_or(0);
             weights[..weights.len().min(last + last / 8 + 12)].to_vec()
         };
-        let (mut by_time, by_lag) = (visible(&own.time_weights), visible(&own.lag_weights));
+        let mut by_time = visible(&own.time_weights);
+        let by_lag = visible(&own.lag_weights);
         by_time.reverse();
         let rows = &self.facts.rows[self.index];
         let times =
@@ -217,13 +221,16 @@ impl View<'_> {
 
     fn members(&self) -> Vec<Block> {
         let SeriesExplanation { members, forecast, .. } = self.own();
-        let (mut bars, mut chart) = (Vec::new(), self.chart("Their forecasts", 0));
-        let (record, coloured) = (&self.facts.learning, coloured(&self.facts.learning));
+        let mut bars = Vec::new();
+        let mut chart = self.chart("Their forecasts", 0);
+        let record = &self.facts.learning;
+        let coloured = coloured(&self.facts.learning);
         for (at, member) in members.iter().enumerate().filter(|(_, member)| member.weight >= 0.005) {
             // A member keeps the colour that it has in the chart of weights over time, if there is one.
             let rank = coloured.iter().position(|&other| record.members[other] == member.name);
             let rank = if record.total.is_some() { rank } else { Some(at) };
-            let (size, colour) = (f64::from(member.weight), rank.and_then(|rank| Colour::HUES.get(rank).copied()));
+            let size = f64::from(member.weight);
+            let colour = rank.and_then(|rank| Colour::HUES.get(rank).copied());
             let text = format!("{}%", decimal(100.0 * size, 0));
             bars.push(Bar { label: member.name.clone(), size, text, colour: colour.unwrap_or(Colour::Grey) });
             chart = chart.with_all(colour.map(|colour| Mark::line(&member.name, colour, member.forecast.clone())));

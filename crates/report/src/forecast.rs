@@ -100,8 +100,11 @@ impl<'a> ForecastPlot<'a> {
 
     /// A chart that is one of so many `series`, or that has room for so many steps.
     fn draw(&self, index: usize, series: usize, room: Option<usize>) -> Chart {
-        let (forecast, horizon, at) = (self.forecast, self.forecast.horizon(), self.chosen[index]);
-        let ((key, origin), layout) = (&forecast.origins()[at], forecast.layout());
+        let forecast = self.forecast;
+        let horizon = self.forecast.horizon();
+        let at = self.chosen[index];
+        let (key, origin) = &forecast.origins()[at];
+        let layout = forecast.layout();
         let rows = self.rows.get(key).map_or(&[][..], Vec::as_slice);
         let most = room.map_or(PAGE_VALUES / series, |room| room.saturating_sub(horizon)).max(horizon).max(24);
         let stored = rows.iter().map(|series| origin - series.start).max().unwrap_or(0).max(0);
@@ -119,10 +122,11 @@ impl<'a> ForecastPlot<'a> {
     }
 
     fn subtitle(&self, shown: usize) -> String {
-        let (forecast, calendar) = (self.forecast, &self.forecast.layout().calendar);
+        let forecast = self.forecast;
+        let calendar = &self.forecast.layout().calendar;
         let zone = calendar.zone().map_or(String::new(), |zone| format!(" · times in {}", zone.name()));
-        let (ahead, series) =
-            (calendar.duration(forecast.horizon() as f64), some_series("first", shown, self.chosen.len()));
+        let ahead = calendar.duration(forecast.horizon() as f64);
+        let series = some_series("first", shown, self.chosen.len());
         format!("{ahead} ahead · model {} · {series}{zone}", forecast.model())
     }
 }
@@ -135,8 +139,8 @@ impl Plot for ForecastPlot<'_> {
     }
 
     fn page(&self) -> Page {
-        let (names, count) =
-            (self.chosen.iter().map(|&at| self.forecast.origins()[at].0.to_string()), self.chosen.len());
+        let names = self.chosen.iter().map(|&at| self.forecast.origins()[at].0.to_string());
+        let count = self.chosen.len();
         let charts = gallery(names.collect(), |index| self.draw(index, count, None));
         Page::new(
             title("Forecast", self.forecast),

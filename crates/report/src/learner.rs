@@ -61,10 +61,13 @@ fn cycle(period: Span) -> String {
 impl LearnerPlot {
     /// The plot of a learner as it stands.
     pub fn new(learner: &Learner) -> Self {
-        let (settings, scores, shapes) = (learner.settings(), learner.scores(), learner.shapes());
+        let settings = learner.settings();
+        let scores = learner.scores();
+        let shapes = learner.shapes();
         let events = decimal(scores.as_ref().map_or(0.0, |scores| scores.events as f64), 0);
         let subtitle = format!("{events} events · method {}", settings.method);
-        let (label, history) = (settings.label.clone(), learner.history().to_vec());
+        let label = settings.label.clone();
+        let history = learner.history().to_vec();
         let facts = LearnerFacts { label, summary: Vec::new(), scores, shapes, history };
         let mut plot = Self { facts, is_chance: learner.task() != Some(Task::Real), subtitle };
         plot.facts.summary = plot.sentences();
@@ -84,7 +87,9 @@ impl LearnerPlot {
         let Some(Scores { metric, loss, constant_loss, .. }) = self.facts.scores else {
             return vec!["The learner has seen no events.".into()];
         };
-        let (label, loss, constant) = (&self.facts.label, number(loss), number(constant_loss));
+        let label = &self.facts.label;
+        let loss = number(loss);
+        let constant = number(constant_loss);
         let mut sentences = vec![format!(
             "It predicted “{label}” for each event before learning from it, with {} {metric} of {loss}; the best \
              constant has {constant}.",
@@ -117,7 +122,8 @@ impl LearnerPlot {
 
     /// One cycle, with a line for each of the likeliest classes.
     fn shape(&self, shapes: &[CycleShape]) -> Chart {
-        let (first, factor) = (&shapes[0], if self.is_chance { 100.0 } else { 1.0 });
+        let first = &shapes[0];
+        let factor = if self.is_chance { 100.0 } else { 1.0 };
         let mut shown: Vec<&CycleShape> = shapes.iter().collect();
         shown.sort_by(|a, b| b.values.iter().sum::<f64>().total_cmp(&a.values.iter().sum()));
         shown.truncate(Colour::HUES.len());

@@ -7,7 +7,7 @@ use foretide::Table;
 
 use crate::batch::{Batch, Envelope};
 use crate::problem::Result;
-use crate::roster::Roster;
+use crate::registry::Registry;
 use crate::streams::{Stream, StreamSettings};
 
 const NAME: &str = "demo";
@@ -16,20 +16,21 @@ const FIRST_HOURS: usize = 4 * 7 * 24;
 /// The real time that each later hour takes.
 const HOUR: Duration = Duration::from_millis(250);
 
-pub(crate) async fn replay(streams: Arc<Roster<Stream>>) {
+pub(crate) async fn replay(streams: Arc<Registry<Stream>>) {
     match send_example(&streams).await {
         Ok(()) => tracing::info!("the demo has sent all its rows; delete its stream and restart to see it again"),
         Err(problem) => tracing::warn!(%problem, "the demo has stopped"),
     }
 }
 
-async fn send_example(streams: &Arc<Roster<Stream>>) -> Result<()> {
+async fn send_example(streams: &Arc<Registry<Stream>>) -> Result<()> {
     // A stream of this name that was here before may be the user's own.
     if streams.get(NAME).is_ok() {
         return Ok(());
     }
     streams.create(NAME.into(), || Stream::new(StreamSettings::default())).await?;
-    let (stream, example) = (streams.get(NAME)?, Table::example());
+    let stream = streams.get(NAME)?;
+    let example = Table::example();
     let time = |row: &usize| example.column("time").map(|times| times.text(*row));
     let mut rows = Vec::from_iter(0..example.rows());
     rows.sort_by_key(time);

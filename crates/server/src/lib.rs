@@ -12,11 +12,11 @@ mod limits;
 mod metrics;
 mod notes;
 mod problem;
-mod roster;
+mod registry;
+mod resource;
 mod schema;
 mod store;
 mod streams;
-mod subject;
 mod threads;
 mod worker;
 
@@ -33,10 +33,10 @@ use tokio::sync::watch;
 use http::Guard;
 use learners::Learner;
 use metrics::Metrics;
-use roster::Roster;
+use registry::Registry;
+use resource::Resources;
 use store::Store;
 use streams::Stream;
-use subject::Resources;
 use threads::Threads;
 
 /// How long open requests may take to finish once the server is told to stop.
@@ -60,8 +60,8 @@ pub struct Options {
 /// All that requests reach.
 struct Service {
     resources: Arc<Resources>,
-    streams: Arc<Roster<Stream>>,
-    learners: Arc<Roster<Learner>>,
+    streams: Arc<Registry<Stream>>,
+    learners: Arc<Registry<Learner>>,
     guard: Guard,
     metrics: Metrics,
 }
@@ -79,7 +79,8 @@ pub fn serve(options: &Options) -> Result<()> {
     let listener = listener.map_err(|cause| Error::from(cause).within(format_args!("cannot listen on {address}")))?;
     let threads = Threads::new(options.threads.max(1))?;
     let resources = Arc::new(Resources { store, threads, runtime: runtime.handle().clone() });
-    let (streams, learners) = (Roster::open(&resources)?, Roster::open(&resources)?);
+    let streams = Registry::open(&resources)?;
+    let learners = Registry::open(&resources)?;
     let service = Arc::new(Service { resources, streams, learners, guard, metrics: Metrics::new() });
     runtime.block_on(run(service, listener, options.demo))
 }
@@ -91,8 +92,10 @@ fn resolve(listen: &str) -> Result<SocketAddr> {
 }
 
 async fn run(service: Arc<Service>, listener: TcpListener, demo: bool) -> Result<()> {
-    let (stop_signal, url) = (stop_signal()?, format!("http://{}", listener.local_addr()?));
-    let (streams, learners) = (service.streams.statuses().await.len(), service.learners.statuses().await.len());
+    let stop_signal = stop_signal()?;
+    let url = format!("http://{}", listener.local_addr()?);
+    let streams = service.streams.statuses().await.len();
+    let learners = service.learners.statuses().await.len();
     tracing::info!(%url, streams, learners, "listening");
     let demo = demo.then(|| tokio::spawn(demo::replay(service.streams.clone())));
 
@@ -115,7 +118,8 @@ async fn run(service: Arc<Service>, listener: TcpListener, demo: bool) -> Result
 fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
 
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     Ok(async move {
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
     })

@@ -4,7 +4,7 @@ use foretide_codec::{Bytes, Document, Fault, Result, Stored, decode, encode, rec
 use foretide_data::model_file::{self, Kind, Saved};
 
 use crate::batch::{Envelope, Taken};
-use crate::subject::Subject;
+use crate::resource::Resource;
 
 record!(Envelope { is_json: "is_json", is_future: "is_future", key: "key", joined: "joined", arrived: "arrived" });
 
@@ -22,19 +22,19 @@ impl Stored for Taken {
 
 pub(crate) struct Snapshot<S> {
     pub taken: Taken,
-    pub subject: S,
+    pub resource: S,
 }
 
-record!([S: Subject] Snapshot<S> { taken: "taken", subject: "subject" });
+record!([S: Resource] Snapshot<S> { taken: "taken", resource: "subject" });
 
-pub(crate) fn encode_snapshot(taken: &Taken, subject: &impl Subject) -> Vec<u8> {
+pub(crate) fn encode_snapshot(taken: &Taken, resource: &impl Resource) -> Vec<u8> {
     let mut bytes = Vec::new();
     let out = &mut bytes;
-    write_fields!(out, taken: "taken", subject: "subject");
+    write_fields!(out, taken: "taken", resource: "subject");
     bytes
 }
 
-pub(crate) fn decode_snapshot<S: Subject>(bytes: &[u8], format: i32) -> Result<Snapshot<S>> {
+pub(crate) fn decode_snapshot<S: Resource>(bytes: &[u8], format: i32) -> Result<Snapshot<S>> {
     let mut snapshot = Document::new(bytes);
     if format == 1 {
         S::migrate_format_1(snapshot.get("subject")?)?;

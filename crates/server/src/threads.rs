@@ -96,7 +96,8 @@ impl Pace {
 
 impl Observer for Pace {
     fn progress(&self, _: &str, _: usize, _: usize) {
-        let (mut mark, time) = (self.mark.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
+        let mut mark = self.mark.lock().unwrap_or_else(PoisonError::into_inner);
+        let time = Instant::now();
         let (due, cpu) = match &*mark {
             Some(mark) if time < mark.next => return,
             Some(mark) => (mark.time + mark.cpu.elapsed() / self.cores, ProcessTime::now()),

@@ -13,9 +13,9 @@ use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
 use crate::batch::{Batch, Receipt, Taken};
 use crate::problem::{Problem, Result, contained};
+use crate::resource::{Handle, Resource, Resources, Tended};
 use crate::schema::{Snapshot, decode_snapshot, encode_snapshot};
 use crate::store::{self, Entry, Logged};
-use crate::subject::{Handle, Resources, Subject, Tended};
 use crate::threads::spawn_alone;
 
 /// A snapshot is due when the log is larger than the last one, and than this.
@@ -27,7 +27,7 @@ const LOG_OVERHEAD: usize = 64;
 
 pub(crate) enum Message<S> {
     Batch(Delivery),
-    /// Calls [`Subject::adjust`].
+    /// Calls [`Resource::adjust`].
     Adjust {
         wanted: Box<S>,
         is_original: bool,
@@ -53,7 +53,7 @@ struct Cost {
     time: Duration,
 }
 
-struct Worker<S: Subject> {
+struct Worker<S: Resource> {
     handle: Arc<Handle<S>>,
     taken: Taken,
     chores: S::Chores,
@@ -63,7 +63,7 @@ struct Worker<S: Subject> {
 }
 
 /// Starts the worker of a stored subject, which begins by loading it.
-pub(crate) fn start<S: Subject>(entry: Entry, resources: Arc<Resources>) -> Result<Arc<Handle<S>>> {
+pub(crate) fn start<S: Resource>(entry: Entry, resources: Arc<Resources>) -> Result<Arc<Handle<S>>> {
     let (inbox, messages) = channel();
     let handle = Arc::new(Handle::new(entry, resources, inbox));
     let worked = handle.clone();
@@ -79,9 +79,9 @@ fn is_breakage<T>(outcome: &Result<T>) -> bool {
     outcome.as_ref().is_err_and(|problem| problem.status.is_server_error())
 }
 
-impl<S: Subject> Worker<S> {
+impl<S: Resource> Worker<S> {
     fn run(mut self, messages: &Receiver<Message<S>>) {
-        let _span = tracing::info_span!("work", kind = S::KIND, subject = self.handle.entry.name).entered();
+        let _span = tracing::info_span!("work", kind = S::KIND, resource = self.handle.entry.name).entered();
         self.load();
         loop {
             let first = if self.tend() == Tended::Unfinished { None } else { messages.recv().ok() };
@@ -123,8 +123,8 @@ impl<S: Subject> Worker<S> {
     /// The log cannot hold a change of settings, so that stands only if a snapshot can be taken.
     fn adjust(&mut self, wanted: S, is_original: bool) -> Result<()> {
         let adjust = |state: &mut Result<S>| {
-            let subject = state.as_mut().map_err(|problem| Problem::conflict(&problem.error))?;
-            contained(|| subject.adjust(wanted, is_original))
+            let resource = state.as_mut().map_err(|problem| Problem::conflict(&problem.error))?;
+            contained(|| resource.adjust(wanted, is_original))
         };
         let outcome = self.handle.change(adjust).and_then(|has_changed| if has_changed { self.save() } else { Ok(()) });
         if outcome.is_ok() {
@@ -159,13 +159,14 @@ impl<S: Subject> Worker<S> {
 
     fn commit(&mut self, batches: &[(Delivery, Table)]) -> Result<Vec<Result<Receipt>>> {
         let handle = self.handle.clone();
-        let (store, id) = (&handle.resources.store, handle.entry.id);
+        let store = &handle.resources.store;
+        let id = handle.entry.id;
         let positions = store.append(id, batches.iter().map(|(delivery, _)| &delivery.batch))?;
         let (mut outcomes, mut is_broken) = (Vec::new(), false);
         handle.change(|state| {
             for (Delivery { batch, .. }, table) in batches {
                 let outcome = match state {
-                    Ok(subject) => self.take(subject, batch, table),
+                    Ok(resource) => self.take(resource, batch, table),
                     Err(problem) => Err(problem.clone()),
                 };
                 if is_breakage(&outcome) {
@@ -191,11 +192,12 @@ impl<S: Subject> Worker<S> {
         Ok(outcomes)
     }
 
-    fn take(&mut self, subject: &mut S, batch: &Batch, table: &Table) -> Result<Receipt> {
-        let (began, pace) = (Instant::now(), self.handle.resources.threads.pace());
-        let by_content = subject.counts_repeats();
+    fn take(&mut self, resource: &mut S, batch: &Batch, table: &Table) -> Result<Receipt> {
+        let began = Instant::now();
+        let pace = self.handle.resources.threads.pace();
+        let by_content = resource.counts_repeats();
         let receipt =
-            self.taken.once(batch, by_content, || contained(|| subject.take(table, &batch.envelope, &pace)))?;
+            self.taken.once(batch, by_content, || contained(|| resource.take(table, &batch.envelope, &pace)))?;
         self.log.bytes += batch.body.len() + 9 * table.rows() * batch.envelope.joined.len() + LOG_OVERHEAD;
         self.log.time += began.elapsed();
         Ok(Receipt { rows: table.rows(), ..receipt })
@@ -204,8 +206,8 @@ impl<S: Subject> Worker<S> {
     fn load(&mut self) {
         (self.chores, self.log) = Default::default();
         match contained(|| self.recover()) {
-            Ok((subject, format)) => {
-                self.handle.change(|state| *state = Ok(subject));
+            Ok((resource, format)) => {
+                self.handle.change(|state| *state = Ok(resource));
                 if format < store::VERSION {
                     self.try_to_save();
                 }
@@ -217,13 +219,14 @@ impl<S: Subject> Worker<S> {
 
     /// The snapshot with the log replayed on it, and the format that the snapshot had.
     fn recover(&mut self) -> Result<(S, i32)> {
-        let (resources, id) = (self.handle.resources.clone(), self.handle.entry.id);
+        let resources = self.handle.resources.clone();
+        let id = self.handle.entry.id;
         let (bytes, format) = resources.store.snapshot(id)?;
-        let Snapshot { taken, mut subject } = decode_snapshot(&bytes, format).map_err(Problem::internal)?;
+        let Snapshot { taken, mut resource } = decode_snapshot(&bytes, format).map_err(Problem::internal)?;
         (self.taken, self.snapshot.bytes) = (taken, bytes.len());
         drop(bytes);
         for Logged { position, batch } in resources.store.log(id)? {
-            let outcome = batch.and_then(|batch| self.take(&mut subject, &batch, &batch.table()?));
+            let outcome = batch.and_then(|batch| self.take(&mut resource, &batch, &batch.table()?));
             if is_breakage(&outcome) {
                 outcome?;
             } else if let Err(problem) = outcome {
@@ -232,7 +235,7 @@ impl<S: Subject> Worker<S> {
             }
         }
         self.set_aside = resources.store.count_set_aside(id)?;
-        Ok((subject, format))
+        Ok((resource, format))
     }
 
     /// Takes the subject out of service, and leaves what is stored of it as it is.
@@ -253,7 +256,7 @@ impl<S: Subject> Worker<S> {
         let began = Instant::now();
         // After a failure too, so that the next attempt waits as long again.
         self.log = Cost::default();
-        let encode = |state: &Result<S>| state.as_ref().ok().map(|subject| encode_snapshot(&self.taken, subject));
+        let encode = |state: &Result<S>| state.as_ref().ok().map(|resource| encode_snapshot(&self.taken, resource));
         let Some(bytes) = self.handle.read(encode) else { return Ok(()) };
         self.handle.resources.store.replace(self.handle.entry.id, &bytes)?;
         self.snapshot = Cost { bytes: bytes.len(), time: began.elapsed() };

@@ -41,7 +41,9 @@ impl Evaluate {
             result.rounds.iter().zip(1..).map(|(round, number)| format!("round {number}   {}", describe(round))),
         );
         lines.push(format!("test      {}", describe(&result.errors)));
-        let (parameters, steps, seconds) = (result.parameters, result.train_steps, result.train_seconds);
+        let parameters = result.parameters;
+        let steps = result.train_steps;
+        let seconds = result.train_seconds;
         lines.push(format!("training  {parameters} parameters, {steps} steps in {seconds:.2} s"));
         lines.extend(result.stream_seconds.map(|seconds| format!("stream    {seconds:.2} s")));
         output::text(lines.join("\n") + "\n")

@@ -63,7 +63,8 @@ impl Explain {
         };
         let facts = model.explain(&options, &global.progress())?;
         if self.series.is_empty() && facts.series.len() < facts.series_count {
-            let (shown, all) = (facts.series.len(), facts.series_count);
+            let shown = facts.series.len();
+            let all = facts.series_count;
             global.note(format_args!("explained the first {shown} of {all} series; name others with --series"));
         }
         let paragraphs: Vec<_> =

@@ -96,7 +96,8 @@ impl Forecast {
     }
 
     fn fit(&self, origin: &Origin, global: &Global) -> Result<Vec<Forecaster>> {
-        let (settings, models) = (self.modelling.first(&self.horizon, global), &self.modelling.model);
+        let settings = self.modelling.first(&self.horizon, global);
+        let models = &self.modelling.model;
         settings.check_with(models)?;
         let panel = origin.cut(self.input.panel(self.data.as_deref(), global)?)?;
         // A mistyped name should not cost a fit.

@@ -79,7 +79,8 @@ impl Choices {
     fn settings(self, spelling: &Spelling, seed: u64) -> Result<Settings> {
         let Self { label, task, method, period: periods, update_every, lateness, features, ignore, categorical, set } =
             self;
-        let (reading, usual) = (spelling.reading(), Settings::new(label.unwrap_or_default()));
+        let reading = spelling.reading();
+        let usual = Settings::new(label.unwrap_or_default());
         let mut settings = Settings {
             task,
             method,

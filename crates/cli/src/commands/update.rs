@@ -62,7 +62,8 @@ impl Update {
     ) -> Result<(Forecaster, foretide::Update)> {
         // Opening it first gives a missing model its own message.
         File::open(&self.model).map_err(|cause| Error::file("read", &self.model, cause))?;
-        let (_lock, progress) = (model_file::lock(&self.model)?, global.progress());
+        let _lock = model_file::lock(&self.model)?;
+        let progress = global.progress();
         let mut model = Forecaster::load(&self.model)?;
         model_file::check_destination(&self.model)?;
         let update = model.update(model.read_as(self.repeats(), rows, future, &progress)?, &progress)?;

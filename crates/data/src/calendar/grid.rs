@@ -22,7 +22,7 @@ impl Grid {
     pub(crate) const COUNTING: Self = Self::Fixed { origin: 0, stride: 1 };
 
     /// Whether it does increase, as one from a damaged file might not.
-    pub(crate) fn is_whole(&self) -> bool {
+    pub(crate) fn is_consistent(&self) -> bool {
         let ascend_below = |values: &[i64], end: i64| {
             values.first() >= Some(&0) && values.last() < Some(&end) && values.is_sorted_by(|a, b| a < b)
         };

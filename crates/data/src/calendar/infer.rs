@@ -13,9 +13,9 @@ const MOST: f64 = 0.95;
 const SHORTEST_MONTH: i64 = 27 * DAY;
 
 /// How often each value occurs, in ascending order of value.
-struct Tally(Vec<(i64, usize)>);
+struct Histogram(Vec<(i64, usize)>);
 
-impl Tally {
+impl Histogram {
     fn of(values: impl Iterator<Item = i64>) -> Self {
         let mut counts = HashMap::<i64, usize>::default();
         let mut values = values.peekable();
@@ -42,7 +42,8 @@ impl Tally {
     }
 
     fn median(&self) -> Option<i64> {
-        let (total, mut seen) = (self.total(), 0);
+        let total = self.total();
+        let mut seen = 0;
         let middle = self.0.iter().find(|(_, count)| {
             seen += count;
             2 * seen >= total
@@ -60,13 +61,13 @@ impl Tally {
 /// The ascending times of some series, and the gaps between them.
 pub(crate) struct Spacing<'a> {
     series: Vec<Cow<'a, [i64]>>,
-    gaps: Tally,
+    gaps: Histogram,
 }
 
 impl<'a> Spacing<'a> {
     pub(crate) fn new(series: Vec<Cow<'a, [i64]>>) -> Self {
         let gaps = series.iter().flat_map(|times| times.windows(2).map(|pair| pair[1] - pair[0]));
-        Self { gaps: Tally::of(gaps.filter(|&gap| gap > 0)), series }
+        Self { gaps: Histogram::of(gaps.filter(|&gap| gap > 0)), series }
     }
 
     /// Whether no series has two different times.
@@ -87,7 +88,7 @@ impl<'a> Spacing<'a> {
                 Frequency::Count(stride) | Frequency::Fixed(stride) => spacing.fixed(stride),
                 Frequency::Months(stride) => spacing.months_by(stride)?,
                 Frequency::BusinessDays => {
-                    let time = Tally::of(spacing.times().map(|time| time.rem_euclid(DAY))).mode()?;
+                    let time = Histogram::of(spacing.times().map(|time| time.rem_euclid(DAY))).mode()?;
                     Grid::Open { days: (0..5).collect(), times: [time].into(), stride: DAY }
                 }
             };
@@ -99,7 +100,7 @@ impl<'a> Spacing<'a> {
     /// The share of consecutive rows that are one step of this calendar apart. It is low for raw events.
     pub(crate) fn continuity(&self, calendar: &Calendar) -> f64 {
         let steps = |pair: &[i64]| calendar.step_at_or_before(pair[1]) - calendar.step_at_or_before(pair[0]);
-        Tally::of(self.series.iter().flat_map(|times| times.windows(2).map(steps))).share(|steps| steps == 1)
+        Histogram::of(self.series.iter().flat_map(|times| times.windows(2).map(steps))).share(|steps| steps == 1)
     }
 
     /// In a zone, a grid may run on absolute time or on the local clock. Takes whichever more times lie on.
@@ -127,7 +128,7 @@ impl<'a> Spacing<'a> {
     }
 
     fn share(&self, holds: impl Fn(i64) -> bool) -> f64 {
-        Tally::of(self.times().map(|time| holds(time).into())).share(|held| held == 1)
+        Histogram::of(self.times().map(|time| holds(time).into())).share(|held| held == 1)
     }
 
     fn counted_grid(&self) -> Option<Grid> {
@@ -153,7 +154,7 @@ impl<'a> Spacing<'a> {
 
     /// The grid of this stride that most times lie on.
     fn fixed(&self, stride: i64) -> Grid {
-        let origin = Tally::of(self.times().map(|time| time.rem_euclid(stride))).mode().unwrap_or(0);
+        let origin = Histogram::of(self.times().map(|time| time.rem_euclid(stride))).mode().unwrap_or(0);
         let round = Grid::Fixed { origin: 0, stride };
         let anchored = Grid::Fixed { origin, stride };
         // Readings that scatter around the hour belong to the hour, and not to whichever second came up most.
@@ -180,16 +181,16 @@ impl<'a> Spacing<'a> {
         }
         let month = civil::YEAR / 12;
         let gaps = self.gaps.0.iter().flat_map(|&(gap, count)| std::iter::repeat_n((gap + month / 2) / month, count));
-        let gaps = Tally::of(gaps.filter(|&months| months > 0));
+        let gaps = Histogram::of(gaps.filter(|&months| months > 0));
         let usual = gaps.mode()?;
         let is_even = gaps.share(|months| months % usual == 0) >= MOST;
         self.months_by(if is_even { usual } else { gaps.common().into_iter().reduce(gcd)? })
     }
 
     fn months_by(&self, stride: i64) -> Option<Grid> {
-        let time = Tally::of(self.times().map(|time| time.rem_euclid(DAY))).mode()?;
-        let origin = Tally::of(self.times().map(|time| civil::month_of(time).rem_euclid(stride))).mode()?;
-        let usual_day = Tally::of(self.times().map(|time| civil::datetime(time).day().into())).mode()? as i8;
+        let time = Histogram::of(self.times().map(|time| time.rem_euclid(DAY))).mode()?;
+        let origin = Histogram::of(self.times().map(|time| civil::month_of(time).rem_euclid(stride))).mode()?;
+        let usual_day = Histogram::of(self.times().map(|time| civil::datetime(time).day().into())).mode()? as i8;
         let on = |day| Grid::Months { origin, stride, day, time };
         let fit = |day| {
             self.share(|time| civil::day_of_month(civil::month_of(time), day) == Some(time - time.rem_euclid(DAY)))
@@ -201,19 +202,19 @@ impl<'a> Spacing<'a> {
     fn opening_times(&self) -> Option<Grid> {
         let stride = self.gaps.mode().filter(|&gap| gap < WEEK && self.gaps.0.len() > 1)?.min(DAY);
         let span = self.series.iter().filter_map(|times| Some(times.last()? - times.first()?)).max()?;
-        let mut days = Tally::of(self.times().map(|time| civil::weekday(time) as i64)).common();
+        let mut days = Histogram::of(self.times().map(|time| civil::weekday(time) as i64)).common();
         if span < 3 * WEEK - DAY {
             // So short a history shows nothing but the usual weekend.
             let skips_weekend = span >= WEEK - DAY && days.iter().all(|&day| day < 5);
             days = (0..if skips_weekend { 5 } else { 7 }).collect();
         }
-        let mut times = Tally::of(self.times().map(|time| time.rem_euclid(DAY))).common();
+        let mut times = Histogram::of(self.times().map(|time| time.rem_euclid(DAY))).common();
         let closes_daily = span > DAY && times.len() as i64 <= DAY / 10 * 9 / stride;
         if !closes_daily {
             if days.len() == 7 || DAY % stride != 0 {
                 return None;
             }
-            let first = Tally::of(self.times().map(|time| time.rem_euclid(stride))).mode()?;
+            let first = Histogram::of(self.times().map(|time| time.rem_euclid(stride))).mode()?;
             times = (0..DAY / stride).map(|slot| first + slot * stride).take(1 << 20).collect();
         } else if times.len() == 1 && days.len() == 7 {
             return None;
@@ -222,7 +223,7 @@ impl<'a> Spacing<'a> {
         let grid = Grid::Open { days: days.into(), times: times.into(), stride };
         let fits = self.share(|time| grid.exact(time).is_some()) >= MOST;
         let steps = |pair: &[i64]| grid.floor(pair[1]) - grid.floor(pair[0]);
-        let steps = Tally::of(self.series.iter().flat_map(|times| times.windows(2).map(steps)).filter(|&n| n > 0));
+        let steps = Histogram::of(self.series.iter().flat_map(|times| times.windows(2).map(steps)).filter(|&n| n > 0));
         let needed = if span < 3 * DAY { 1.0 } else { 0.75 };
         (is_seen_twice && fits && steps.share(|steps| steps == 1) >= needed).then_some(grid)
     }

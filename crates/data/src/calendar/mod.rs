@@ -189,7 +189,8 @@ impl Calendar {
         }
         let fraction = |part: i64, whole: i64| ((part as f64 / whole as f64) as f32).min(1f32.next_down());
         // Offsets and years last for many steps, so each is looked up once.
-        let (mut offset, mut offset_ends) = (0, i64::MIN);
+        let mut offset = 0;
+        let mut offset_ends = i64::MIN;
         let mut year = 0..0;
         let phases = (first..).take(steps).map(|step| {
             let time = self.grid.time(step);

@@ -31,7 +31,8 @@ impl Table {
         }
         let read = |(index, field): (usize, &Arc<Field>)| {
             let arrays = batches.iter().map(|batch| batch.column(index).clone());
-            let (mut all, mut interner) = (cells(&new_empty_array(field.data_type()))?, Interner::default());
+            let mut all = cells(&new_empty_array(field.data_type()))?;
+            let mut interner = Interner::default();
             for array in arrays {
                 match (&mut all, cells(&array)?) {
                     (Cells::Numbers(all), Cells::Numbers(more)) => all.extend(more),
@@ -260,7 +261,8 @@ fn from_text(declared: &DataType, texts: &Texts) -> Option<ArrayRef> {
         DataType::Utf8View => Some(Arc::new(StringViewArray::from_iter(text_cells(texts)))),
         DataType::Boolean => Some(Arc::new(BooleanArray::from_iter(text_cells(texts).map(|cell| cell?.parse().ok())))),
         DataType::Dictionary(_, label_type) => {
-            let (mut labels, mut interner) = (Texts::default(), Interner::default());
+            let mut labels = Texts::default();
+            let mut interner = Interner::default();
             let keys = text_cells(texts).map(|cell| Some(interner.code(&mut labels, cell?) as i32)).collect();
             let labels: Texts = labels.labels().collect();
             let labels = from_text(label_type, &labels).or_else(|| from_text(&DataType::Utf8, &labels))?;

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use super::input::{self, Stream};
+use super::input::{self, ByteSource};
 use super::records::Blocks;
 use super::{Format, delimited, json};
 use crate::{Result, Table};
@@ -25,7 +25,8 @@ pub struct Batches {
 impl Batches {
     /// Opens a file, or standard input if the path is `-`, to be read in batches of at most `most_rows` rows.
     pub fn open(path: &Path, most_rows: usize) -> Result<Self> {
-        let (name, (path, sheet)) = (input::name_of(path), input::file_and_sheet(path));
+        let name = input::name_of(path);
+        let (path, sheet) = input::file_and_sheet(path);
         let blocks = blockwise(input::open(path)?, input::is_file(path).then_some(path), sheet);
         Self::start(name, blocks, most_rows)
     }
@@ -41,7 +42,7 @@ impl Batches {
     }
 }
 
-fn blockwise(stream: Stream, file: Option<&Path>, sheet: Option<&str>) -> Result<Blockwise> {
+fn blockwise(stream: ByteSource, file: Option<&Path>, sheet: Option<&str>) -> Result<Blockwise> {
     let (format, stream) = input::unwrap(stream)?;
     // Parquet's index is at its end, which only a plain file can seek to.
     #[cfg(feature = "parquet")]
@@ -54,7 +55,8 @@ fn blockwise(stream: Stream, file: Option<&Path>, sheet: Option<&str>) -> Result
             Box::new(move || reader.next())
         }
         Format::JsonLines => {
-            let (mut blocks, mut lines) = (Blocks::new(stream, file.is_none()), 0);
+            let mut blocks = Blocks::new(stream, file.is_none());
+            let mut lines = 0;
             Box::new(move || {
                 let Some(block) = blocks.next()? else { return Ok(None) };
                 let table = json::read(&block, lines)?;

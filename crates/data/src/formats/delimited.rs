@@ -4,7 +4,7 @@ use encoding_rs::UTF_8;
 use rayon::prelude::*;
 
 use super::dialect::Dialect;
-use super::input::Stream;
+use super::input::ByteSource;
 use super::records::{Blocks, Records};
 use crate::calendar::Zone;
 use crate::calendar::civil::Style;
@@ -25,14 +25,14 @@ pub(crate) enum Typing<'a> {
 
 /// How a column is stored while it is read.
 #[derive(Clone, Copy, PartialEq)]
-enum Plan {
+enum ColumnPlan {
     Text,
     Numbers,
     Times { offset: Option<i32>, style: Style },
 }
 
 /// The cells of one column of one block.
-enum Part {
+enum BlockCells {
     Text(Texts),
     Numbers(Vec<f64>),
     Times {
@@ -45,12 +45,12 @@ enum Part {
     Misfit,
 }
 
-impl Part {
-    fn new(plan: Plan, rows: usize) -> Self {
+impl BlockCells {
+    fn new(plan: ColumnPlan, rows: usize) -> Self {
         match plan {
-            Plan::Text => Self::Text(Texts::default()),
-            Plan::Numbers => Self::Numbers(Vec::with_capacity(rows)),
-            Plan::Times { offset, style } => {
+            ColumnPlan::Text => Self::Text(Texts::default()),
+            ColumnPlan::Numbers => Self::Numbers(Vec::with_capacity(rows)),
+            ColumnPlan::Times { offset, style } => {
                 Self::Times { ticks: Vec::with_capacity(rows), offset, style, reader: IsoReader::default() }
             }
         }
@@ -108,7 +108,7 @@ impl Part {
 
 /// Consecutive rows, parsed.
 struct Rows {
-    parts: Vec<Part>,
+    parts: Vec<BlockCells>,
     count: usize,
     lines: Lines,
     line_count: usize,
@@ -118,12 +118,12 @@ struct Rows {
 }
 
 impl Rows {
-    fn new(plans: &[Plan], capacity: usize) -> Self {
-        let parts = plans.iter().map(|&plan| Part::new(plan, capacity)).collect();
+    fn new(plans: &[ColumnPlan], capacity: usize) -> Self {
+        let parts = plans.iter().map(|&plan| BlockCells::new(plan, capacity)).collect();
         Self { parts, count: 0, lines: Lines::default(), line_count: 0, has_bad_bytes: false, fault: None }
     }
 
-    fn parse(block: &[u8], delimiter: u8, plans: &[Plan]) -> Self {
+    fn parse(block: &[u8], delimiter: u8, plans: &[ColumnPlan]) -> Self {
         let (text, has_bad_bytes) = UTF_8.decode_without_bom_handling(block);
         let capacity = memchr::memchr_iter(b'\n', block).count().min(block.len() / plans.len());
         let mut rows = Self { has_bad_bytes, ..Self::new(plans, capacity) };
@@ -133,9 +133,10 @@ impl Rows {
             let (mut field, mut filled) = (0, 0);
             let is_record = records.visit(|cell| {
                 if !cell.is_empty() {
-                    if let Some((part, skipped)) = rows.parts.get_mut(filled..=field).and_then(<[Part]>::split_last_mut)
+                    if let Some((part, skipped)) =
+                        rows.parts.get_mut(filled..=field).and_then(<[BlockCells]>::split_last_mut)
                     {
-                        skipped.iter_mut().for_each(Part::push_empty);
+                        skipped.iter_mut().for_each(BlockCells::push_empty);
                         part.push(cell);
                     }
                     filled = field + 1;
@@ -154,7 +155,7 @@ impl Rows {
                 return rows;
             }
             if filled > 0 {
-                rows.parts[filled..].iter_mut().for_each(Part::push_empty);
+                rows.parts[filled..].iter_mut().for_each(BlockCells::push_empty);
                 rows.lines.set(rows.count, line);
                 rows.count += 1;
             }
@@ -188,9 +189,10 @@ pub(super) struct Reader {
 }
 
 impl Reader {
-    pub(super) fn open(stream: Stream, delimiter: Option<u8>, eager: bool) -> Result<Self> {
+    pub(super) fn open(stream: ByteSource, delimiter: Option<u8>, eager: bool) -> Result<Self> {
         let mut blocks = Blocks::new(stream, eager);
-        let (mut start, mut dialect) = (Vec::new(), None::<Dialect>);
+        let mut start = Vec::new();
+        let mut dialect = None::<Dialect>;
         while !dialect.as_ref().is_some_and(|dialect| dialect.has_rows)
             && let Some(block) = blocks.next()?
         {
@@ -216,7 +218,7 @@ impl Reader {
     /// The rows of the next block, as text.
     pub(super) fn next(&mut self) -> Result<Option<Table>> {
         let Some(block) = self.blocks.next()? else { return Ok(None) };
-        let plans = vec![Plan::Text; self.dialect.names.len()];
+        let plans = vec![ColumnPlan::Text; self.dialect.names.len()];
         let mut rows = Rows { line_count: self.lines_read, ..Rows::new(&plans, 0) };
         let mut interners: Vec<_> = plans.iter().map(|_| None).collect();
         rows.append(&[Rows::parse(&block, self.dialect.delimiter, &plans)], &mut interners)?;
@@ -225,8 +227,8 @@ impl Reader {
     }
 
     /// Guesses each column's plan from the first block.
-    fn plans(&mut self, typing: Typing<'_>) -> Result<Vec<Plan>> {
-        let mut plans = vec![Plan::Text; self.dialect.names.len()];
+    fn plans(&mut self, typing: Typing<'_>) -> Result<Vec<ColumnPlan>> {
+        let mut plans = vec![ColumnPlan::Text; self.dialect.names.len()];
         let (Typing::Eager { keep_text }, Some(block)) = (typing, self.blocks.next()?) else { return Ok(plans) };
         let mut sample = vec![Vec::new(); plans.len()];
         let text = UTF_8.decode_without_bom_handling(&block).0;
@@ -244,11 +246,11 @@ impl Reader {
             if let Some(Stamp { offset, style: Some(style), .. }) =
                 cells.first().and_then(|c| IsoReader::default().read(c))
             {
-                *plan = Plan::Times { offset, style };
+                *plan = ColumnPlan::Times { offset, style };
             } else if cells.iter().all(|cell| number::plain(cell).is_some() || parse::is_missing(cell))
                 && (!points_may_group || shows(cells, Decimal::Point))
             {
-                *plan = Plan::Numbers;
+                *plan = ColumnPlan::Numbers;
             }
         }
         self.blocks.unread(block.clone());
@@ -256,12 +258,13 @@ impl Reader {
     }
 
     /// Parses a few blocks at a time while the next are being read, so that the text is never all in memory.
-    fn rows(&mut self, plans: &[Plan], intern: bool) -> Result<Rows> {
+    fn rows(&mut self, plans: &[ColumnPlan], intern: bool) -> Result<Rows> {
         let mut rows = Rows { line_count: self.lines_read, ..Rows::new(plans, 0) };
         let mut interners: Vec<_> = plans.iter().map(|_| intern.then(Interner::default)).collect();
         let delimiter = self.dialect.delimiter;
         let wave_size = (2 * rayon::current_num_threads()).min(32);
-        let (mut wave, mut parsed) = (Vec::<Vec<u8>>::new(), Vec::new());
+        let mut wave = Vec::<Vec<u8>>::new();
+        let mut parsed = Vec::new();
         loop {
             let store_and_read = || {
                 rows.append(&parsed, &mut interners)?;
@@ -281,7 +284,7 @@ impl Reader {
         if rows.has_bad_bytes | std::mem::take(&mut self.has_bad_header) {
             notes.push("some text is not UTF-8 and has \u{fffd} in place of letters; save the file as UTF-8".into());
         }
-        let cells = rows.parts.into_iter().filter_map(Part::into_cells);
+        let cells = rows.parts.into_iter().filter_map(BlockCells::into_cells);
         let columns = self.dialect.names.iter().zip(cells).map(|(name, cells)| Column::new(name, cells)).collect();
         let delimiter = Some(self.dialect.delimiter);
         Table::from_columns(
@@ -293,18 +296,18 @@ impl Reader {
 
 /// Reads a whole table. If a late cell belies its column's plan, the file is read `again` with that column as text.
 pub(super) fn read(
-    stream: Stream,
-    again: impl FnOnce() -> Result<Stream>,
+    stream: ByteSource,
+    again: impl FnOnce() -> Result<ByteSource>,
     delimiter: Option<u8>,
     typing: Typing<'_>,
 ) -> Result<Table> {
     let intern = matches!(typing, Typing::Eager { .. });
     let mut reader = Reader::open(stream, delimiter, false)?;
-    let mut plans = if intern { reader.plans(typing)? } else { vec![Plan::Text; reader.dialect.names.len()] };
+    let mut plans = if intern { reader.plans(typing)? } else { vec![ColumnPlan::Text; reader.dialect.names.len()] };
     let mut rows = reader.rows(&plans, intern)?;
-    if rows.parts.iter().any(|part| matches!(part, Part::Misfit)) {
-        let misfits = plans.iter_mut().zip(rows.parts).filter(|(_, part)| matches!(part, Part::Misfit));
-        misfits.for_each(|(plan, _)| *plan = Plan::Text);
+    if rows.parts.iter().any(|part| matches!(part, BlockCells::Misfit)) {
+        let misfits = plans.iter_mut().zip(rows.parts).filter(|(_, part)| matches!(part, BlockCells::Misfit));
+        misfits.for_each(|(plan, _)| *plan = ColumnPlan::Text);
         reader = Reader::open(again()?, delimiter, false)?;
         rows = reader.rows(&plans, intern)?;
     }

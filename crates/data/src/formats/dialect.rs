@@ -133,7 +133,9 @@ fn sample(text: &str, delimiter: u8) -> Vec<Record> {
         _ if parse::is_date(field) => Class::Date,
         _ => Class::Text,
     };
-    let (mut reader, mut records, mut lines_above) = (Records::new(text, delimiter), Vec::new(), 0);
+    let mut reader = Records::new(text, delimiter);
+    let mut records = Vec::new();
+    let mut lines_above = 0;
     while records.len() < SAMPLE_RECORDS
         && let Some(fields) = reader.next()
     {
@@ -155,7 +157,8 @@ fn first_row_of_data(records: &[Record]) -> Option<usize> {
             move |field: &usize| 2 * later.iter().filter(|row| row.class(*field) == class).count() > later.len();
         (0..SAMPLE_FIELDS).filter(holds).collect::<Vec<_>>()
     };
-    let (dates, numbers) = (usually(Class::Date), usually(Class::Number));
+    let dates = usually(Class::Date);
+    let numbers = usually(Class::Number);
     let narrowest = later.iter().map(|record| record.fields.len()).min()?;
     records.iter().enumerate().position(|(index, record)| {
         let fits = match dates.first() {

@@ -10,7 +10,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use super::{Format, Typing, delimited, json, unpacking};
 use crate::{Error, Result, Table};
 
-pub(super) type Stream = Box<dyn Read + Send>;
+pub(super) type ByteSource = Box<dyn Read + Send>;
 
 /// Bytes that can be read more than once.
 pub(super) struct Input {
@@ -27,7 +27,8 @@ enum Content {
 impl Input {
     /// A pipe cannot be read twice, so it is taken into memory.
     pub(super) fn open(path: &Path) -> Result<Self> {
-        let (name, (path, sheet)) = (name_of(path), file_and_sheet(path));
+        let name = name_of(path);
+        let (path, sheet) = file_and_sheet(path);
         if is_file(path) {
             return Ok(Self { name, content: Content::File(path.to_owned()), sheet: sheet.map(String::from) });
         }
@@ -39,8 +40,8 @@ impl Input {
         Self { name: String::new(), content: Content::Memory(bytes.into()), sheet: None }
     }
 
-    fn stream(&self) -> Result<(Format, Stream)> {
-        let raw: Stream = match &self.content {
+    fn stream(&self) -> Result<(Format, ByteSource)> {
+        let raw: ByteSource = match &self.content {
             Content::File(path) => open(path)?,
             Content::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
         };
@@ -64,7 +65,7 @@ impl Input {
 
 /// Reads a format that is held in memory to be parsed.
 #[cfg_attr(not(feature = "xlsx"), expect(unused_variables))]
-pub(super) fn whole(format: Format, stream: Stream, sheet: Option<&str>) -> Result<Table> {
+pub(super) fn whole(format: Format, stream: ByteSource, sheet: Option<&str>) -> Result<Table> {
     let bytes = read_all(stream)?;
     match format {
         #[cfg(feature = "parquet")]
@@ -96,21 +97,21 @@ pub(super) fn is_file(path: &Path) -> bool {
     path != Path::new("-") && path.is_file()
 }
 
-pub(super) fn open(path: &Path) -> Result<Stream> {
+pub(super) fn open(path: &Path) -> Result<ByteSource> {
     if path == Path::new("-") {
         return Ok(Box::new(io::stdin()));
     }
     Ok(Box::new(File::open(path).map_err(|cause| Error::file("read", path, cause))?))
 }
 
-fn read_all(mut stream: Stream) -> Result<Bytes> {
+fn read_all(mut stream: ByteSource) -> Result<Bytes> {
     let mut bytes = Vec::new();
     stream.read_to_end(&mut bytes)?;
     Ok(bytes.into())
 }
 
 /// Undoes gzip, names the format, and turns text with a byte-order mark into UTF-8.
-pub(super) fn unwrap(raw: Stream) -> Result<(Format, Stream)> {
+pub(super) fn unwrap(raw: ByteSource) -> Result<(Format, ByteSource)> {
     let (mut magic, mut stream) = peek(raw)?;
     if magic.starts_with(b"\x1f\x8b") {
         (magic, stream) = peek(Box::new(unpacking::gunzip(stream)))?;
@@ -138,7 +139,7 @@ pub(super) fn unwrap(raw: Stream) -> Result<(Format, Stream)> {
     Ok((format, Box::new(Cursor::new(start).chain(text))))
 }
 
-fn peek(mut stream: Stream) -> Result<(Vec<u8>, Stream)> {
+fn peek(mut stream: ByteSource) -> Result<(Vec<u8>, ByteSource)> {
     let mut magic = Vec::new();
     stream.by_ref().take(4).read_to_end(&mut magic)?;
     Ok((magic.clone(), Box::new(Cursor::new(magic).chain(stream))))

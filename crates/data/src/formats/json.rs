@@ -31,7 +31,9 @@ pub(super) fn read(bytes: &[u8], lines_above: usize) -> Result<Table> {
 
     let mut source = Source { has_lines: true, ..Source::default() };
     let mut columns: IndexMap<Text<'_>, (Texts, Option<DataType>), foldhash::fast::RandomState> = IndexMap::default();
-    let (mut line, mut counted, mut cells) = (lines_above + 1, 0, 0);
+    let mut line = lines_above + 1;
+    let mut counted = 0;
+    let mut cells = 0;
     for (row, record) in records.iter().enumerate() {
         let start = record.get().as_ptr().addr() - bytes.as_ptr().addr();
         line += memchr::memchr_iter(b'\n', &bytes[counted..start]).count();

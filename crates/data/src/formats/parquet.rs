@@ -50,7 +50,8 @@ impl Reader {
         let chunks = metadata.metadata().row_groups().iter().flat_map(|group| group.columns());
         let total =
             |size: fn(&ColumnChunkMetaData) -> i64| chunks.clone().map(size).fold(0, i64::saturating_add) as u64;
-        let (packed, cells) = (file.len(), total(ColumnChunkMetaData::num_values) as usize);
+        let packed = file.len();
+        let cells = total(ColumnChunkMetaData::num_values) as usize;
         limits::check_unpacked(total(ColumnChunkMetaData::uncompressed_size), packed)?;
 
         let declared = with_lost_zones(&metadata).map_or_else(|| metadata.schema().clone(), SchemaRef::new);

@@ -8,14 +8,14 @@ use std::io::{ErrorKind, Read};
 
 use memchr::{memchr, memchr3, memrchr2};
 
-use super::input::Stream;
+use super::input::ByteSource;
 use crate::{Error, Result, limits};
 
 const BLOCK_BYTES: usize = 1 << 19;
 
 /// A stream cut at the ends of records.
 pub(super) struct Blocks {
-    stream: Stream,
+    stream: ByteSource,
     pending: Vec<u8>,
     ended: bool,
     /// Whether to hand over each whole record as it arrives, and not wait for a full block.
@@ -25,7 +25,7 @@ pub(super) struct Blocks {
 }
 
 impl Blocks {
-    pub(super) fn new(stream: Stream, eager: bool) -> Self {
+    pub(super) fn new(stream: ByteSource, eager: bool) -> Self {
         Self { stream, pending: Vec::new(), ended: false, eager, delimiter: None }
     }
 

@@ -33,7 +33,8 @@ fn aligned(column: &Column, rows: &[usize]) -> Vec<String> {
         let mut sizes: Vec<f64> = values.clone().map(f64::abs).filter(|size| size.is_normal()).collect();
         sizes.sort_by(f64::total_cmp);
         let size = |rank: usize| sizes.get(rank).copied().unwrap_or(1.0);
-        let (small, largest) = (size(sizes.len() / 10), size(sizes.len().saturating_sub(1)));
+        let small = size(sizes.len() / 10);
+        let largest = size(sizes.len().saturating_sub(1));
         // Five digits of the largest value, and three of the small ones if that takes few more.
         let places = |size: f64, digits: f64| (digits - 1.0 - size.log10().floor()).max(0.0) as usize;
         let is_whole = sizes.iter().all(|size| size.fract() == 0.0);

@@ -88,12 +88,14 @@ impl Rows {
     pub(super) fn check_strays(&self, layout: &Layout, allowed: usize, notes: &mut Vec<Note>) -> Result<()> {
         let strays = self.placements.iter().map(|placed| placed.strays).fold(Incidents::default(), Incidents::and);
         let Some((row, time)) = strays.first else { return Ok(()) };
-        let (time, calendar) = (layout.calendar.label_instant(time), &layout.calendar);
+        let time = layout.calendar.label_instant(time);
+        let calendar = &layout.calendar;
         if strays.count > allowed {
             let advice = format!("correct it, or gather rows into steps with {FREQ} and {DUPLICATES}");
             return Err(self.table.error_at(row, format!("{time} is not on the calendar ({calendar}); {advice}")));
         }
-        let (rows, place) = (count(strays.count, "row"), self.table.source.position(row));
+        let rows = count(strays.count, "row");
+        let place = self.table.source.position(row);
         notes.push(format!("left out {rows} off the calendar ({calendar}), the first at {time} on {place}").into());
         Ok(())
     }
@@ -251,7 +253,8 @@ impl Rows {
             (Some(rule), _) => format!("took the {} where {repeats} repeated a time", rule.noun()),
             (None, None) => format!("dropped {repeats} that repeated another"),
             (None, Some(Conflict { target, rows: [a, b], step })) => {
-                let ((name, column), time) = (&targets[target], layout.calendar.label(step));
+                let (name, column) = &targets[target];
+                let time = layout.calendar.label(step);
                 if first && !ids::are_few(conflicts.count.div_ceil(targets.len()), self.groups.total_rows()) {
                     let other = self.table.source.position(a);
                     let clash = format!("{} is {} at {time}, but {} on {other}", quote(name), column[b], column[a]);
@@ -261,8 +264,8 @@ impl Rows {
                 if !first {
                     layout.check_clash(&self.table, [a, b])?;
                 }
-                let (kept, differing) =
-                    (if first { "averaging" } else { "keeping the last of" }, count(conflicts.count, "value"));
+                let kept = if first { "averaging" } else { "keeping the last of" };
+                let differing = count(conflicts.count, "value");
                 format!("merged {repeats} that repeated a time, {kept} {differing} that differed (first at {time})")
             }
         };

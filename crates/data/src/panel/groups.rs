@@ -89,14 +89,17 @@ impl Groups {
         let Some(Factor { codes, count }) = factor else {
             return Self { order: Order::AsWritten, bounds: vec![0, rows], was_unsorted: false };
         };
-        let (mut sizes, mut appearance, mut runs) = (vec![0; count], Vec::new(), 0);
+        let mut sizes = vec![0; count];
+        let mut appearance = Vec::new();
+        let mut runs = 0;
         for run in codes.chunk_by(u32::eq) {
             let code = run[0] as usize;
             appearance.extend((sizes[code] == 0).then_some(code));
             sizes[code] += run.len();
             runs += 1;
         }
-        let (mut bounds, mut next) = (vec![0], vec![0; count]);
+        let mut bounds = vec![0];
+        let mut next = vec![0; count];
         for (group, &code) in appearance.iter().enumerate() {
             next[code] = bounds[group];
             bounds.push(bounds[group] + sizes[code]);

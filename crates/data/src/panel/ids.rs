@@ -135,7 +135,9 @@ impl Search<'_> {
         let factor = ids.iter().map(|id| id.codes.borrowed()).reduce(Factor::and);
         let mut groups = Groups::new(factor, self.rows.len());
         groups.sort(&self.ranks);
-        let (mut repeats, mut conflicts, mut adjacent) = (0, 0, 0);
+        let mut repeats = 0;
+        let mut conflicts = 0;
+        let mut adjacent = 0;
         for group in 0..groups.len() {
             for (a, b) in groups.rows(group).zip(groups.rows(group).skip(1)) {
                 let step = self.ranks[b] - self.ranks[a];

@@ -115,7 +115,7 @@ impl Layout {
     /// Whether it can describe this series, as a layout from a damaged file might not.
     pub fn suits(&self, series: &Series) -> bool {
         let Series { key, start, covariates, vintages, .. } = series;
-        self.calendar.grid.is_whole()
+        self.calendar.grid.is_consistent()
             && key.ids.len() == self.ids.len()
             && crate::limits::is_step(*start)
             && covariates.len() == self.covariates.len()
@@ -130,7 +130,8 @@ impl Layout {
     /// # Errors
     /// If any row is unreadable or off the calendar. The message names its line.
     pub fn panel(&self, table: Option<&Table>, future: Option<&Table>, notes: &mut Vec<Note>) -> Result<Panel> {
-        let (mut layout, mut series) = (self.clone(), Vec::new());
+        let mut layout = self.clone();
+        let mut series = Vec::new();
         if let Some(table) = table.filter(|table| table.rows() > 0) {
             self.check_lone_ids(table)?;
             layout.add_filled_targets(table);
@@ -204,7 +205,8 @@ impl Layout {
 
     /// Takes the targets that a later reading has added, and says whether there were any.
     pub(crate) fn adopt_targets(&mut self, later: &Self) -> bool {
-        let (ours, theirs) = (self.targets.columns(), later.targets.columns());
+        let ours = self.targets.columns();
+        let theirs = later.targets.columns();
         let has_grown = theirs.len() > ours.len() && theirs.starts_with(ours);
         if has_grown {
             self.targets = later.targets.clone();

@@ -77,9 +77,11 @@ impl Layout {
         steps.iter_mut().for_each(|time| *time = self.first_unknown(time.saturating_sub(shift), instants));
 
         let by_cells = Groups::by(columns.iter().map(|(_, column)| *column), events.rows());
-        let (mut groups, mut numbers) = (vec![0; events.rows()], HashMap::default());
+        let mut groups = vec![0; events.rows()];
+        let mut numbers = HashMap::default();
         for group in 0..by_cells.len() {
-            let (row, next) = (by_cells.first_row(group), numbers.len() as u32);
+            let row = by_cells.first_row(group);
+            let next = numbers.len() as u32;
             let label = |&(part, column): &(usize, &Column)| match self.ids.get(part) {
                 Some(id) => id.label(column, row),
                 None => column.text(row).trim().to_owned(),
@@ -100,7 +102,8 @@ impl Layout {
         for pair in renamed {
             let (column, id) = pair.split_once('=').unwrap_or((pair, if names.len() == 1 { names[0] } else { pair }));
             let Some(part) = names.iter().position(|name| name.to_lowercase() == id.trim().to_lowercase()) else {
-                let (id, names) = (quote(id), list(&names));
+                let id = quote(id);
+                let names = list(&names);
                 return Err(Error::settings(format!("the series have no id {id}, only {names}; write {ON} COLUMN=ID")));
             };
             columns[part] = Some(&events.columns[events.require(column, ErrorKind::Settings)?]);
@@ -146,7 +149,8 @@ impl Layout {
     }
 
     fn first_unknown(&self, instant: i64, instants: bool) -> i64 {
-        let (step, grid) = (self.calendar.step_at_or_before(instant), &self.calendar.grid);
+        let step = self.calendar.step_at_or_before(instant);
+        let grid = &self.calendar.grid;
         let known_after = match (grid, &self.placing) {
             (_, Placing::Loose | Placing::Events | Placing::Resampled(_)) => return step,
             // A row that was moved to its step may lie up to a quarter step after it.

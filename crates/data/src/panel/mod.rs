@@ -147,7 +147,8 @@ impl Key {
         let known: Vec<String> = keys.map(Self::to_string).collect();
         let find = |name: &String| {
             known.iter().position(|other| other == name).ok_or_else(|| {
-                let (name, known) = (words::quote(name), words::list(&known));
+                let name = words::quote(name);
+                let known = words::list(&known);
                 crate::Error::settings(format!("there is no series {name}; choose from {known}"))
             })
         };

@@ -138,7 +138,8 @@ impl Placement {
     pub(super) fn outlier(&self) -> Option<(u64, usize, i64)> {
         let gap = |pair: &[Stretch]| (pair[1].step - pair[0].step - i64::from(pair[0].length)).max(0) as u64;
         let (index, pair) = self.stretches.windows(2).enumerate().max_by_key(|(_, pair)| gap(pair))?;
-        let (gap, rows) = (gap(pair), self.rows());
+        let gap = gap(pair);
+        let rows = self.rows();
         let before: usize = self.stretches[..=index].iter().map(|stretch| stretch.length as usize).sum();
         let is_alone = before.min(rows - before) <= 2 && rows >= 10 && gap > 1000.max(10 * (self.len() as u64 - gap));
         let last = pair[0].length - 1;
@@ -157,7 +158,8 @@ impl Placement {
         rule: Duplicates,
         empty: f64,
     ) -> (Vec<f64>, Incidents<([usize; 2], i64)>) {
-        let (mut values, mut conflicts) = (Vec::with_capacity(self.len()), Incidents::default());
+        let mut values = Vec::with_capacity(self.len());
+        let mut conflicts = Incidents::default();
         let start = self.steps().start;
         // The values combined in the latest step, and the row of the first.
         let (mut count, mut first_row) = (0.0, 0);

@@ -103,7 +103,8 @@ impl<'a> Roles<'a> {
             let column = |name: &String| self.table.column(name).or_else(|| future?.column(name));
             names.iter().filter_map(column).map(|column| self.covariate(column, role)).collect::<Vec<_>>()
         };
-        let (mut covariates, past) = (named(&self.reading.known, Role::Known), named(&self.reading.past, Role::Past));
+        let mut covariates = named(&self.reading.known, Role::Known);
+        let past = named(&self.reading.past, Role::Past);
         let supplied =
             future.iter().flat_map(|future| &future.columns).filter(|column| column.kind(&[]) != Kind::Empty);
         for index in supplied.filter_map(|column| self.table.position(&column.name)) {
@@ -161,7 +162,8 @@ impl<'a> Roles<'a> {
             let columns = self.free().filter(|(_, kind)| (*kind == Kind::Empty) == empty);
             columns.map(|(index, _)| self.table.columns[index].name.clone()).collect()
         };
-        let (aside, empty) = (names(false), names(true));
+        let aside = names(false);
+        let empty = names(true);
         if !aside.is_empty() {
             notes.push(
                 format!("left aside {}; use {ID}, {TARGET}, {KNOWN} or {PAST} to give a role", list(&aside)).into(),

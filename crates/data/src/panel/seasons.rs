@@ -57,8 +57,10 @@ impl Correlogram {
     fn new(series: impl Iterator<Item = Vec<f64>>, length: usize) -> Self {
         // Padding to twice the length keeps the transform's wrap-around out of the sums.
         let size = (2 * length.max(1)).next_power_of_two();
-        let (forward, inverse) = (fourier::forward(size), fourier::inverse(size));
-        let (mut spectrum, mut power) = (forward.make_output_vec(), forward.make_output_vec());
+        let forward = fourier::forward(size);
+        let inverse = fourier::inverse(size);
+        let mut spectrum = forward.make_output_vec();
+        let mut power = forward.make_output_vec();
         let mut observations = 0;
         for mut values in series {
             let observed = values.iter().filter(|value| value.is_finite()).count();

@@ -187,7 +187,8 @@ fn numbers<'a>(table: &Table, column: &'a Column) -> Result<std::borrow::Cow<'a,
 }
 
 fn unreadable(table: &Table, column: &Column, row: usize, expected: &str) -> Error {
-    let (cell, name) = (column.text(row), quote(&column.name));
+    let cell = column.text(row);
+    let name = quote(&column.name);
     table
         .error_at(
             row,
@@ -231,7 +232,8 @@ impl Stamps {
                 if let Some(row) = ticks.iter().position(|tick| !civil::RANGE.contains(tick)) {
                     return Err(unreadable(table, &base, row, "time"));
                 }
-                let (zone, style) = (zone.clone(), base.declared.is_none().then_some(*style));
+                let zone = zone.clone();
+                let style = base.declared.is_none().then_some(*style);
                 let Cells::Times { ticks, .. } = Arc::unwrap_or_clone(base.cells) else {
                     unreachable!("matched above")
                 };
@@ -265,7 +267,8 @@ impl Stamps {
         let offset = first.and_then(|stamp| stamp.offset);
         if let Some(row) = texts.first_row(|code| stamps[code].is_some_and(|s| s.offset.is_some() != offset.is_some()))
         {
-            let (cell, other) = (quote(texts.get(row)), quote(texts.get(0)));
+            let cell = quote(texts.get(row));
+            let other = quote(texts.get(0));
             return Err(
                 table.error_at(row, format!("only one of {cell} and {other} has a zone; write all times one way"))
             );

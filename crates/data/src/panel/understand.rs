@@ -88,7 +88,8 @@ impl Layout {
     /// # Errors
     /// As [`Panel::from_table`], but a part may have no values at all.
     pub fn part(&self, table: &Table, future: Option<&Table>, notes: &mut Vec<Note>) -> Result<Panel> {
-        let (mut layout, mut table) = (self.clone(), table.clone());
+        let mut layout = self.clone();
+        let mut table = table.clone();
         if layout.placing == Placing::Exact {
             layout.placing = Placing::Nearest;
         }
@@ -128,7 +129,9 @@ fn first_reading(
 }
 
 pub(super) fn as_written(mut table: Table) -> Result<Panel> {
-    let (reading, notes, row_count) = (&Reading::default(), &mut Vec::new(), table.rows());
+    let reading = &Reading::default();
+    let notes = &mut Vec::new();
+    let row_count = table.rows();
     if row_count == 0 {
         return Err(table.error("there are no rows of data"));
     }

@@ -145,7 +145,8 @@ impl<S: AsRef<Series> + AsMut<Series>> Store<S> {
 
     /// Refuses rows that were read for another store.
     pub fn require_layout(&self, panel: &Panel) -> Result<()> {
-        let (ours, theirs) = (&self.layout, &panel.layout);
+        let ours = &self.layout;
+        let theirs = &panel.layout;
         let has_same_steps = (0..2).all(|step| ours.calendar.instant(step) == theirs.calendar.instant(step));
         if has_same_steps && ours.covariates == theirs.covariates {
             return Ok(());
@@ -221,7 +222,8 @@ impl<S: AsRef<Series> + AsMut<Series>> Store<S> {
     }
 
     fn is_retired(&self, number: usize, horizon: usize) -> bool {
-        let (series, calendar) = (self.entries[number].as_ref(), &self.layout.calendar);
+        let series = self.entries[number].as_ref();
+        let calendar = &self.layout.calendar;
         let Some((_, newest)) = self.register.span.filter(|_| calendar.is_timed()) else { return false };
         if self.layout.counts_zeros() {
             let is_live = self

@@ -44,7 +44,8 @@ impl Table {
                 let by_label: Vec<f64> =
                     (0..texts.labels().len()).into_par_iter().with_min_len(4096).map(read).collect();
                 if let Some(row) = texts.first_row(|code| by_label[code].is_infinite()) {
-                    let (cell, name) = (quote(texts.get(row)), quote(&column.name));
+                    let cell = quote(texts.get(row));
+                    let name = quote(&column.name);
                     let advice = format!("correct it, or name it with {MISSING}");
                     return Err(self
                         .error_at(row, format!("{cell} in column {name} is not a number; {advice}"))
@@ -83,7 +84,8 @@ impl Table {
         if self.source.delimiter == Some(b',') || (written == Decimal::Point && self.source.delimiter != Some(b';')) {
             return Ok(Some(Decimal::Point));
         }
-        let (cell, name) = (quote(cell), quote(&column.name));
+        let cell = quote(cell);
+        let name = quote(&column.name);
         if texts.labels().all(|cell| is_ambiguous(cell) || is_absent(cell, &[])) && self.rows() > 1 {
             let note =
                 Note::from(format!("read {cell} in column {name} as having three decimals; if not, give {DECIMAL}"));

@@ -50,7 +50,8 @@ impl Texts {
     }
 
     pub(crate) fn append(&mut self, other: &Self) {
-        let (labels, bytes) = (self.ends.len() as u32, self.text.len());
+        let labels = self.ends.len() as u32;
+        let bytes = self.text.len();
         self.codes.extend(other.codes.iter().map(|code| code + labels));
         self.ends.extend(other.ends.iter().map(|end| end + bytes));
         self.text.push_str(&other.text);
@@ -74,7 +75,8 @@ impl Texts {
 
     /// Codes that are equal where the trimmed text is, and a bound on them.
     pub(crate) fn distinct_codes(&self) -> (Cow<'_, [u32]>, usize) {
-        let (mut interner, mut distinct) = (Interner::default(), Self::default());
+        let mut interner = Interner::default();
+        let mut distinct = Self::default();
         let recoded: Vec<u32> = self.labels().map(|label| interner.code(&mut distinct, label.trim())).collect();
         let count = distinct.ends.len();
         (if count == recoded.len() { Cow::Borrowed(&self.codes) } else { self.spread(&recoded).into() }, count)

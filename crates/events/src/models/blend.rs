@@ -97,7 +97,8 @@ impl Blend {
     fn update(&mut self, inputs: &Inputs<'_>, label: f32, link: Link) {
         let size = self.weights.len();
         let mean = link.mean(self.predict(inputs));
-        let (residual, mut noise) = (f64::from(label - mean), 1.0);
+        let residual = f64::from(label - mean);
+        let mut noise = 1.0;
         if link == Link::Identity {
             self.noise += (residual * residual - self.noise) / self.events.min(1000) as f64;
             noise = self.noise.max(1e-12);

@@ -110,7 +110,8 @@ fn score(weights: &[f32], embedded: &[f32; WIDTH], basis: &[f32], shape: &Shape)
 impl Network {
     pub(super) fn new(shape: &Shape) -> Self {
         let weights = Layers::declare(shape.waves, shape.seed).1.values().to_vec();
-        let (published, squares) = (weights.clone(), vec![0.0; weights.len()]);
+        let published = weights.clone();
+        let squares = vec![0.0; weights.len()];
         Self { rows: Rows::new(shape.bits), weights, published, squares, batch: Vec::new() }
     }
 
@@ -159,7 +160,8 @@ impl Network {
     }
 
     fn step(&mut self, shape: &Shape) {
-        let (layers, embedded) = (shape.layers, shape.layers.embedded.range());
+        let layers = shape.layers;
+        let embedded = shape.layers.embedded.range();
         self.weights[embedded.clone()].fill(0.0);
         for (sum, event) in self.weights[embedded.clone()].chunks_mut(WIDTH).zip(&self.batch) {
             event.terms.iter().for_each(|&(row, value)| add_scaled(&self.rows.weights[row].weights, value, sum));

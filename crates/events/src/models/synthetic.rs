@@ -15,7 +15,9 @@ fn coefficient_error(method: Method, harmonics: usize, slots: usize, rate: f32) 
     let cycles = Cycles::new(&[DAY], harmonics);
     let shape = Shape::new(&settings, Link::Identity, 1, &cycles);
     let mut models = vec![Model::new(&settings, &shape); slots];
-    let (mut rng, mut phases, mut error) = (Rng::with_seed(1), Phases::default(), 0.0);
+    let mut rng = Rng::with_seed(1);
+    let mut phases = Phases::default();
+    let mut error = 0.0;
     for period in 0..50 {
         let mut times: Vec<i64> = (0..1000).map(|_| period * DAY + rng.i64(0..DAY)).collect();
         times.sort_unstable();
@@ -44,7 +46,8 @@ fn coefficient_error(method: Method, harmonics: usize, slots: usize, rate: f32) 
 fn the_fourier_model_is_a_hundred_times_closer_than_the_baselines() {
     let best =
         |slots| (0..8).map(|i| coefficient_error(Method::Plain, 1, slots, 0.01 + 0.05 * i as f32)).fold(1.0, f32::min);
-    let (plain, pluralistic) = (best(1), [2, 4, 6, 8, 12, 24].map(best).into_iter().fold(1.0, f32::min));
+    let plain = best(1);
+    let pluralistic = [2, 4, 6, 8, 12, 24].map(best).into_iter().fold(1.0, f32::min);
     let fourier = coefficient_error(Method::Fourier, 13, 1, 0.01);
     println!("fourier {fourier:e}, plain {plain:e}, pluralistic {pluralistic:e}");
     assert!(fourier <= 3e-5 && 100.0 * fourier <= plain.min(pluralistic));

@@ -121,7 +121,9 @@ impl Tracker {
             let age = now.wrapping_sub(used) as f32 * per_period;
             Tap { row: row as u32, value: term.value, age, group: term.group as u8, publish: used < block_began }
         }));
-        let (rows, basis, dynamics) = (&mut self.rows.weights, basis(example), dynamics(&self.prior));
+        let rows = &mut self.rows.weights;
+        let basis = basis(example);
+        let dynamics = dynamics(&self.prior);
         let expected = filter::advance(rows, &self.taps, &basis, &dynamics);
         let mean = link.mean(expected.mean);
         let curvature = link.curvature(mean);

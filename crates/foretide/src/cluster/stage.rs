@@ -2,7 +2,7 @@
 
 use crate::decomposition::Event;
 use crate::ensemble::{Job, Parts, Shared};
-use crate::history::{Cleaning, History, Part};
+use crate::history::{Cleaning, History, RowRanges};
 use crate::models::Architecture;
 use crate::ridge::Merged;
 use crate::settings::refusal;
@@ -31,10 +31,11 @@ impl Terms {
         &self,
         mut rows: Panel,
         observer: &dyn Observer,
-        work: impl FnOnce(Job<'_>, &Part) -> T,
+        work: impl FnOnce(Job<'_>, &RowRanges) -> T,
     ) -> Option<(History, T)> {
         rows.series.retain(|series| series.values.iter().any(|value| !value.is_nan()));
-        let (settings, horizon) = (&self.settings, self.settings.horizon?);
+        let settings = &self.settings;
+        let horizon = self.settings.horizon?;
         // The settings were checked with the sample.
         let cleaning = Cleaning::restored(&rows.layout, &self.seasons, settings, self.shared_events.clone()).ok()?;
         let history = (!rows.series.is_empty()).then(|| History::new(rows, self.seasons.clone(), cleaning))?;

@@ -35,6 +35,16 @@ pub(super) struct Almanac {
     blocks: RwLock<BTreeMap<i64, Arc<Block>>>,
 }
 
+/// For each rule, its place in a list of some of them, from 1, or else 0.
+pub(super) struct Places(Vec<u16>);
+
+impl Places {
+    /// The places, from 0, of those of some rules that are in the list.
+    pub(super) fn among(&self, numbers: &[u16]) -> impl Iterator<Item = usize> {
+        numbers.iter().filter_map(|&number| usize::from(self.0[usize::from(number)]).checked_sub(1))
+    }
+}
+
 /// A day's year, month and day of the month.
 fn date(day: i64) -> [i64; 3] {
     let (year, month, day) = gregorian::gregorian_from_fixed(EPOCH + day).unwrap_or_default();
@@ -146,12 +156,21 @@ impl Almanac {
         rules
     }
 
-    pub(super) fn number(&self, rule: &Rule) -> Option<u16> {
-        self.rules().binary_search(rule).ok()?.try_into().ok()
+    pub(super) fn number(&self, rule: &Rule) -> Option<usize> {
+        self.rules().binary_search(rule).ok()
+    }
+
+    pub(super) fn places(&self, numbers: impl Iterator<Item = Option<usize>>) -> Places {
+        let mut places = vec![0; self.rules().len()];
+        numbers
+            .zip(1..=u16::MAX)
+            .for_each(|(number, place)| number.into_iter().for_each(|number| places[number] = place));
+        Places(places)
     }
 
     fn rules_of_day(&self, day: i64, feasts: &[(Feast, i64)]) -> Vec<Rule> {
-        let ([_, month, of_month], left) = (date(day), days_left_in_month(day));
+        let [_, month, of_month] = date(day);
+        let left = days_left_in_month(day);
         let mut rules = vec![Rule::DayOfMonth { day: of_month }, Rule::Date { month, day: of_month }];
         rules.extend(MONTH_END.contains(&-left).then_some(Rule::MonthEnd { offset: -left }));
         for (is_last, others, nearest) in [(false, of_month - 1, 0), (true, left, FRIDAY)] {
@@ -163,7 +182,8 @@ impl Almanac {
         let is_day = self.periods.are_days();
         rules.extend(nths(day).filter(|_| is_day).map(|nth| Rule::WeekdayOfMonth { nth, weekday: weekday(day) }));
         for offset in NEIGHBOURS.filter(|&offset| is_day || offset == 0) {
-            let ([_, month, _], weekday) = (date(day - offset), weekday(day - offset));
+            let [_, month, _] = date(day - offset);
+            let weekday = weekday(day - offset);
             let nths = nths(day - offset).filter(|_| is_day);
             rules.extend(nths.map(|nth| Rule::WeekdayOfYear { month, nth, weekday, offset }));
             let names = self.holidays.get(&(day - offset)).into_iter().flatten();
@@ -183,7 +203,9 @@ impl Almanac {
         let rules =
             |day: i64| if self.is_monthly() { rules_of_month(day, &feasts) } else { self.rules_of_day(day, &feasts) };
         let numbers = |period: i64| {
-            let mut numbers = Vec::from_iter(days(period).flat_map(rules).filter_map(|rule| self.number(&rule)));
+            let mut numbers = Vec::<u16>::from_iter(
+                days(period).flat_map(rules).filter_map(|rule| self.number(&rule)?.try_into().ok()),
+            );
             numbers.sort_unstable();
             numbers.dedup();
             numbers.into()

@@ -89,7 +89,8 @@ impl Search<'_> {
         let first = run.start..run.end.min(run.start + ROWS_OF_A_LEVEL);
         let rows = self.rows[first.clone()].iter().copied();
         let expected = |row: usize| self.ordinary.expected(row, level + self.ordinary.drift * row as f64);
-        let (value, expected) = (mean(rows.clone().map(|row| self.values[row])), mean(rows.map(expected)));
+        let value = mean(rows.clone().map(|row| self.values[row]));
+        let expected = mean(rows.map(expected));
         let effect = self.ordinary.effect(value, expected);
         let size = mean(self.levels[first].iter().copied()) - level;
         Departure { rows: self.rows[run.start]..self.rows[run.end - 1] + 1, size, effect, rise: value - expected }

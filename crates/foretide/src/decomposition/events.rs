@@ -14,7 +14,7 @@ use std::ops::Range;
 
 use super::Form;
 use super::almanac::Almanac;
-use super::order::{mean, median, present};
+use super::order::{mean, median, sample};
 use super::ordinary::{MEDIAN_DISTANCE, Ordinary};
 use super::periods::DAYS_IN_A_WEEK;
 use super::rules::{Cycle, Rule};
@@ -30,8 +30,8 @@ const SPREAD: f64 = 3.0;
 const DISAGREEMENT: f64 = 0.5;
 /// ε is at least this.
 const RAREST_SHOCKS: f64 = 0.01;
-/// A rule is weighed only if its sightings, each bounded by the next number, are this many standard errors from none.
-const PROMISING: f64 = 2.5;
+/// A rule is weighed only if its sightings, each bounded by the next number, have this log likelihood ratio.
+const PROMISING: f64 = 3.0;
 const LARGEST_GLANCE: f64 = 4.0;
 /// A yearly event is at least this many deviations, and one that was seen once the next number.
 const LEAST_YEARLY: f64 = 1.5;
@@ -92,9 +92,9 @@ impl<'a> Sightings<'a> {
 
     pub(super) fn new(ordinary: &'a Ordinary, effects: Vec<f64>, long_departures: Vec<Range<usize>>) -> Self {
         let mut scores = Vec::from_iter(effects.iter().map(|&effect| ordinary.size_of(effect)));
-        let noise = (median(scores.iter().map(|size| size.abs())) / MEDIAN_DISTANCE).max(ordinary.least_noise);
+        let noise = (median(sample(scores.iter().map(|size| size.abs()))) / MEDIAN_DISTANCE).max(ordinary.least_noise);
         scores.iter_mut().for_each(|size| *size /= noise);
-        let wide = mean(present(scores.iter().copied()).iter().map(|score| f64::from(score.abs() > SPREAD)));
+        let wide = mean(scores.iter().filter(|score| !score.is_nan()).map(|score| f64::from(score.abs() > SPREAD)));
         // Half of a Cauchy law lies beyond its scale.
         let shock_rate = (2.0 * wide).clamp(RAREST_SHOCKS, 0.5);
         Self { form: ordinary.form, ordinary: Some(ordinary), effects, scores, noise, shock_rate, long_departures }
@@ -176,7 +176,8 @@ impl<'a> Sightings<'a> {
 
     /// An event's effect on each weekday, if its days are more alike in their level than in their effect.
     fn by_weekday(&self, event: &Event, days: &[usize], weekday: impl Fn(usize) -> usize) -> Option<Vec<f64>> {
-        let (ordinary, form) = (self.ordinary.filter(|_| event.effect != 0.0)?, self.form);
+        let ordinary = self.ordinary.filter(|_| event.effect != 0.0)?;
+        let form = self.form;
         let mut usual = [form.neutral(); DAYS_IN_A_WEEK];
         (0..DAYS_IN_A_WEEK).for_each(|day| usual[weekday(day)] = ordinary.seasonal_effect(day));
         let seen = Vec::from_iter(days.iter().rev().filter(|&&day| !self.scores[day].is_nan()).take(YEARS_REMEMBERED));
@@ -202,30 +203,36 @@ impl<'a> Sightings<'a> {
     }
 }
 
-/// The rules of a cycle that are worth weighing, by their numbers, each with its periods.
-fn candidates(
-    almanac: &Almanac,
-    first: i64,
-    scores: &[f64],
-    is_wanted: impl Fn(&Rule, bool) -> bool,
-) -> Vec<(usize, Vec<usize>)> {
-    let span = first..first + scores.len() as i64;
-    let mut sums = vec![[0.0; 2]; almanac.rules().len()];
-    almanac.visit(span.clone(), |index, numbers| {
-        let score = scores[index].clamp(-LARGEST_GLANCE, LARGEST_GLANCE);
+/// Whether each rule is worth weighing, by a glance at its periods' scores.
+fn promising(almanac: &Almanac, first: i64, scores: &[f64]) -> Vec<bool> {
+    let mut sums = vec![[0.0_f32; 2]; almanac.rules().len()];
+    almanac.visit(first..first + scores.len() as i64, |index, numbers| {
+        let score = scores[index].clamp(-LARGEST_GLANCE, LARGEST_GLANCE) as f32;
         for &number in numbers.iter().filter(|_| !score.is_nan()) {
             let [sum, count] = &mut sums[usize::from(number)];
-            (*sum, *count) = (*sum + score, *count + 1.0);
+            *sum += score;
+            *count += 1.0;
         }
     });
-    let open = |(rule, [sum, count]): (&Rule, [f64; 2])| {
-        is_wanted(rule, sum * sum > PROMISING * PROMISING * count).then(Vec::new)
+    let is_promising = |(rule, [sum, count]): (&Rule, [f32; 2])| {
+        let support = f64::from(0.5 * sum * sum / count);
+        support > PROMISING && support + rule.prior_odds().ln() > 0.0
     };
-    let mut periods: Vec<Option<Vec<usize>>> = almanac.rules().iter().zip(sums).map(open).collect();
-    almanac.visit(span, |index, numbers| {
-        numbers.iter().for_each(|&number| periods[usize::from(number)].iter_mut().for_each(|it| it.push(index)));
-    });
-    periods.into_iter().enumerate().filter_map(|(number, periods)| Some((number, periods?))).collect()
+    almanac.rules().iter().zip(sums).map(is_promising).collect()
+}
+
+/// Some rules by their numbers, in order, each with its places among some `periods`.
+fn with_periods(
+    almanac: &Almanac,
+    periods: Range<i64>,
+    numbers: impl Iterator<Item = usize>,
+) -> Vec<(usize, Vec<usize>)> {
+    let mut rules = Vec::from_iter(numbers.map(|number| (number, Vec::new())));
+    if !rules.is_empty() {
+        let places = almanac.places(rules.iter().map(|(number, _)| Some(*number)));
+        almanac.visit(periods, |index, numbers| places.among(numbers).for_each(|place| rules[place].1.push(index)));
+    }
+    rules
 }
 
 /// Several dates fall in the same weeks of a few years. The middle one is the least likely to miss the next.
@@ -244,12 +251,18 @@ fn middle_date<'a>(rules: impl Iterator<Item = &'a Rule>) -> Option<Rule> {
 /// The events of a series whose periods begin at `first`, in order of precedence. A monthly and a yearly one add up.
 pub(super) fn find(almanac: &Almanac, first: i64, mut sightings: Sightings<'_>, shared: &[Event]) -> Vec<Event> {
     let mut events = Vec::new();
+    let mut wanted = Vec::new();
+    let periods = first..first + sightings.scores.len() as i64;
     for cycle in [Cycle::Month, Cycle::Year] {
         let of_panel = |rule: &Rule| shared.iter().find(|event| event.rule == *rule).map(|event| event.effect);
-        let is_wanted = |rule: &Rule, is_promising: bool| {
-            rule.cycle() == cycle && (is_promising || rule.is_holiday() || of_panel(rule).is_some())
-        };
-        let mut candidates = candidates(almanac, first, &sightings.scores, is_wanted);
+        if wanted.is_empty() || !events.is_empty() {
+            wanted = promising(almanac, first, &sightings.scores);
+            shared.iter().filter_map(|event| almanac.number(&event.rule)).for_each(|number| wanted[number] = true);
+        }
+        let rules = almanac.rules().iter().zip(&wanted).enumerate();
+        let numbers =
+            rules.filter(|(_, (rule, is_wanted))| (**is_wanted || rule.is_holiday()) && rule.cycle() == cycle);
+        let mut candidates = with_periods(almanac, periods.clone(), numbers.map(|(number, _)| number));
         // A holiday that has not been seen is expected to be like the others.
         let any = candidates.pop_if(|(number, _)| almanac.rules()[*number] == Rule::AnyHoliday);
         let of_holidays = any.and_then(|(_, periods)| sightings.weigh(&Rule::AnyHoliday, &periods, None));

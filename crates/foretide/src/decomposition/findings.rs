@@ -152,7 +152,7 @@ impl Decomposer {
             None => vec![Occurrence::default(); (periods.end - periods.start) as usize],
         };
         let open = findings.open.as_ref().map(|open| (open, self.periods.of_step(open.steps.end)));
-        let mut effects = Vec::new();
+        let mut effects = Vec::with_capacity((steps.end - steps.start) as usize);
         for (period, occurrence) in periods.zip(occurrences) {
             let own = self.periods.first_step(period)..self.periods.first_step(period + 1);
             let mut effect = Effect { size: form.neutral(), doubts: [0.0; 2] };

@@ -21,7 +21,8 @@ pub(super) fn parts(periods: &Periods) -> usize {
 /// The mean of each part of a whole day, without the day's own mean.
 fn course(periods: &Periods, rows: Rows<'_>, form: Form, day: i64) -> Option<Vec<f64>> {
     let [first, end] = [day, day + 1].map(|day| usize::try_from(periods.first_step(day) - rows.series.start).ok());
-    let (values, parts) = (rows.values.get(first?..end?)?, parts(periods));
+    let values = rows.values.get(first?..end?)?;
+    let parts = parts(periods);
     let border = |part: usize| (part * values.len()).div_ceil(parts);
     let of_part = |part: usize| mean(values[border(part)..border(part + 1)].iter().copied());
     let of_day = mean(values.iter().copied());

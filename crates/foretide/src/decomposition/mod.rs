@@ -51,8 +51,9 @@ const FEWEST_PERIODS: usize = 10;
 const STEPS_SEARCHED: usize = 4096;
 /// Of an unconfirmed day, the last of this many parts is left as it is.
 const PARTS_OF_A_DAY: usize = 4;
-/// Unless a row is surprising, a series is searched again once it has grown by this share.
-const GROWTH_BETWEEN_SEARCHES: usize = 64;
+/// Unless a row is surprising, a series is searched again once it has grown by one part in so many, and by some rows.
+const GROWTH_BETWEEN_SEARCHES: usize = 32;
+const ROWS_BETWEEN_SEARCHES: usize = 4;
 /// A panel's events are those of the mean of up to this many series, if it has at least the next number.
 const MOST_POOLED: usize = 2048;
 const FEWEST_POOLED: usize = 3;
@@ -181,7 +182,11 @@ impl Decomposer {
         }
         let [before, now] = [steps.start, steps.end].map(|step| self.periods.of_step(step + 1));
         let length = (steps.end - series.start) as usize + older.map_or(0, Older::len);
-        let interval = if self.periods.are_gathered() { 1 } else { (length / GROWTH_BETWEEN_SEARCHES).max(1) as i64 };
+        let interval = if self.periods.are_gathered() {
+            1
+        } else {
+            (length / GROWTH_BETWEEN_SEARCHES).max(ROWS_BETWEEN_SEARCHES) as i64
+        };
         // The series of a panel take turns, so that no one update searches them all.
         let turn = if interval > 1 { category(&series.key.to_string()) as i64 % interval } else { 0 };
         (before + turn).div_euclid(interval) != (now + turn).div_euclid(interval)
@@ -209,7 +214,8 @@ impl Decomposer {
     }
 
     fn search_periods(&self, rows: Rows<'_>, first: i64, mut view: Vec<f64>, findings: &mut Findings) {
-        let (form, pace) = (findings.form, self.periods.pace());
+        let form = findings.form;
+        let pace = self.periods.pace();
         let step = |index: usize| self.periods.first_step(first + index as i64);
         let launch = zeros::launch(&view);
         findings.launch = launch.map(step);

@@ -1,6 +1,5 @@
 //! When the events that were found occur, and what they do at each step.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::almanac::Almanac;
@@ -14,11 +13,10 @@ pub(super) type Occurrence = [Option<usize>; 2];
 /// Where several events of one cycle fall in a period, the first in the list holds.
 pub(super) fn of(almanac: &Almanac, events: &[Event], periods: Range<i64>) -> Vec<Occurrence> {
     let mut occurrences = vec![Occurrence::default(); (periods.end - periods.start) as usize];
-    let numbered = events.iter().enumerate().filter_map(|(place, event)| Some((almanac.number(&event.rule)?, place)));
-    let places = BTreeMap::from_iter(numbered);
-    if !places.is_empty() {
+    if !events.is_empty() {
+        let places = almanac.places(events.iter().map(|event| almanac.number(&event.rule)));
         almanac.visit(periods, |index, numbers| {
-            for &place in numbers.iter().filter_map(|number| places.get(number)) {
+            for place in places.among(numbers) {
                 let first = &mut occurrences[index][usize::from(events[place].rule.cycle() == Cycle::Year)];
                 *first = Some(first.map_or(place, |other| other.min(place)));
             }

@@ -4,7 +4,7 @@
 //! `ln(y + c)`, where c grows with the noise, so that a zero among small counts is as unremarkable as it should be.
 
 use super::Form;
-use super::order::{median, middles, present, quantile};
+use super::order::{median, middles, present, quantile, sample};
 
 /// c is this share of the typical value, plus this many deviations of the noise.
 const LEAST_OFFSET: f64 = 0.05;
@@ -35,8 +35,8 @@ pub(super) struct Ordinary {
     pub(super) least_noise: f64,
 }
 
-fn changes(values: &[f64], lag: usize) -> impl Iterator<Item = f64> + Clone {
-    values.iter().zip(values.iter().skip(lag)).map(|(before, after)| after - before)
+fn changes(values: &[f64], lag: usize) -> impl ExactSizeIterator<Item = f64> {
+    (lag..values.len()).map(move |row| values[row] - values[row - lag])
 }
 
 /// A quick test that spares most series the search.
@@ -85,7 +85,7 @@ fn seasonal_profile(values: &[f64], season: usize) -> Vec<f64> {
 
 /// The sizes of the changes over a lag, less their median, and that median.
 fn centred_changes(levels: &[f64], lag: usize) -> (Vec<f64>, f64) {
-    let mut sizes = present(changes(levels, lag));
+    let mut sizes = sample(changes(levels, lag));
     let centre = quantile(&mut sizes, 0.5);
     sizes.iter_mut().for_each(|change| *change = (*change - centre).abs());
     (sizes, centre)
@@ -94,9 +94,9 @@ fn centred_changes(levels: &[f64], lag: usize) -> (Vec<f64>, f64) {
 impl Ordinary {
     /// `None` if there are too few values.
     pub(super) fn of(values: &[f64], season: usize, form: Form) -> Option<Self> {
-        let typical = median(values.iter().copied().filter(|&value| value != 0.0));
+        let typical = median(sample(values.iter().map(|&value| if value == 0.0 { f64::NAN } else { value })));
         let seasonal_changes = Vec::from_iter(changes(values, season));
-        let deviation = median(changes(&seasonal_changes, 1).map(f64::abs)) / (2.0 * MEDIAN_DISTANCE);
+        let deviation = median(sample(changes(&seasonal_changes, 1).map(f64::abs))) / (2.0 * MEDIAN_DISTANCE);
         let offset = LEAST_OFFSET * typical + OFFSET_DEVIATIONS * deviation;
         let (profile, levels) = Default::default();
         let mut ordinary = Self { form, offset, typical, profile, levels, drift: 0.0, noise: 0.0, least_noise: 0.0 };
@@ -116,7 +116,7 @@ impl Ordinary {
         let of_changes = f64::max(quantile(&mut near, share) / normal, 0.0);
         let wandering = (quantile(&mut far, 0.5) / quantile(&mut near, 0.5)).clamp(1.0, (lag as f64).sqrt());
         // The profile was fitted to these very rows, so they lie closer to it than the next will.
-        let seasons = near.len() as f64 / season as f64;
+        let seasons = levels.len() as f64 / season as f64;
         let flattery = (seasons / (seasons - 1.0).max(1.0)).max(1.0).sqrt();
         ordinary.noise = (flattery * wandering * of_changes / 2_f64.sqrt()).max(ordinary.least_noise);
         ordinary.drift = far_centre / lag as f64;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::departures::{self, Departure, Departures, Pace};
 use super::events::Sightings;
 use super::findings::Open;
-use super::order::{middles, present};
+use super::order::{present, trimmed_mean};
 use super::ordinary::Ordinary;
 use super::{Form, zeros};
 
@@ -43,14 +43,6 @@ pub(super) struct Verdicts {
 fn moves_in_steps(values: &[f64]) -> bool {
     let pairs = values.windows(2).filter(|pair| pair[0] != 0.0 && !(pair[0] + pair[1]).is_nan());
     2 * pairs.clone().filter(|pair| pair[0] == pair[1]).count() > pairs.count()
-}
-
-/// The mean of some values without the least and the greatest.
-fn trimmed_mean(values: impl Iterator<Item = f64>) -> f64 {
-    let add =
-        |[sum, count, least, most]: [f64; 4], value: f64| [sum + value, count + 1.0, least.min(value), most.max(value)];
-    let [sum, count, least, most] = values.fold([0.0, 0.0, f64::MAX, f64::MIN], add);
-    if count > 2.0 { (sum - least - most) / (count - 2.0) } else { f64::NAN }
 }
 
 impl Verdicts {
@@ -90,20 +82,19 @@ impl Verdicts {
             let after = before + usize::from(!level.is_nan());
             let earlier = &usual[before.saturating_sub(NEIGHBOURS)..before];
             before = after;
-            trimmed_mean(earlier.iter().chain(usual[after..].iter().take(NEIGHBOURS)).copied())
+            trimmed_mean::<1>(earlier.iter().chain(usual[after..].iter().take(NEIGHBOURS)).copied())
         };
         let around = Vec::from_iter(levels.iter().map(around));
         // A week's pattern may change through the year, as Monday's does in the football season.
         let season = ordinary.season();
         let follows_season = season > 1 && values.len() >= SEASONS_TO_FOLLOW * season;
+        let distances = levels.iter().zip(&around).map(|(level, around)| level - around);
+        let distances = Vec::from_iter(distances.map(|distance| if distance.is_nan() { 0.0 } else { distance }));
         let local_season = |row: usize| {
             let others =
                 (1..=SEASONS_AROUND).flat_map(|turns| [row.wrapping_sub(turns * season), row + turns * season]);
-            let mut distances = [0.0; 2 * SEASONS_AROUND];
-            let seen = others.filter_map(|other| Some(levels.get(other)? - around[other])).filter(|it| !it.is_nan());
-            distances.iter_mut().zip(seen).for_each(|(distance, seen)| *distance = seen);
-            let [lower, upper] = middles(&mut distances);
-            lower.midpoint(upper)
+            let distances = others.map(|other| distances.get(other).copied().unwrap_or(0.0));
+            trimmed_mean::<{ SEASONS_AROUND - 1 }>(distances)
         };
         let effect = |row: usize| {
             let level = around[row] + trend[row] + if follows_season { local_season(row) } else { 0.0 };
@@ -172,7 +163,8 @@ impl Verdicts {
         };
         // An item that has come back from as long a pause before may well do so again.
         let pauses = self.idle.iter().filter(|_| open.effect == 0.0).map(|run| run.len() + 1);
-        let (length, confirming) = (open.rows.len(), pauses.fold(pace.confirming, usize::max));
+        let length = open.rows.len();
+        let confirming = pauses.fold(pace.confirming, usize::max);
         let progress = ((length - 1) as f64 / (confirming - 1) as f64).min(1.0);
         let lasting = progress * progress * (3.0 - 2.0 * progress);
         let doubt = fading(length, confirming) + (MOST_DOUBT - LEAST_DOUBT) * 4.0 * lasting * (1.0 - lasting);

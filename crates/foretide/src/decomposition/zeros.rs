@@ -54,7 +54,8 @@ impl Counts {
 
     /// Minus the logarithm of a run's probability, going by the rest of the series.
     fn surprise(&self, run: &Self) -> f64 {
-        let ([values, zeros], [length, _]) = (self.total(), run.total());
+        let [values, zeros] = self.total();
+        let [length, _] = run.total();
         let overall = (zeros - length + 0.5) / (values - length + 1.0);
         let of_place = |([values, zeros], [length, _]): (&[f64; 2], &[f64; 2])| {
             -length * ((zeros - length + BACKING * overall) / (values - length + BACKING)).ln()
@@ -66,7 +67,8 @@ impl Counts {
 /// The first sale, if the zeros before it were no demand at all.
 pub(super) fn launch(values: &[f64]) -> Option<usize> {
     let first = values.iter().position(|&value| !value.is_nan() && value != 0.0)?;
-    let (before, after) = (present(values[..first].iter().copied()).len(), &values[first..]);
+    let before = present(values[..first].iter().copied()).len();
+    let after = &values[first..];
     if before == 0 || after.iter().any(|&value| value < 0.0) {
         return None;
     }

@@ -91,7 +91,8 @@ impl<'a> ErrorLaw<'a> {
     /// A horizon of errors for each of `count` paths. Every second one mirrors the one before, which halves the noise.
     pub(super) fn draw(&self, count: usize, horizon: usize, rng: &mut Rng) -> Vec<f32> {
         let Copula { errors, common, persistence } = self.copula.get_or_init(|| self.copula(horizon));
-        let (own, renewal) = ((1.0 - common).sqrt(), (1.0 - persistence * persistence).sqrt());
+        let own = (1.0 - common).sqrt();
+        let renewal = (1.0 - persistence * persistence).sqrt();
         let mut scores = vec![0.0; count * horizon];
         for pair in scores.chunks_mut(2 * horizon) {
             let (path, mirror) = pair.split_at_mut(horizon);

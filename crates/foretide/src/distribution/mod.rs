@@ -74,13 +74,15 @@ impl Distribution<'_> {
     }
 
     fn unscaler(&self) -> impl Fn(f32) -> f64 {
-        let (unscale, Limits { least, most, .. }) = (self.track.unscaler(), self.limits);
+        let unscale = self.track.unscaler();
+        let Limits { least, most, .. } = self.limits;
         move |scaled| unscale(scaled).clamp(least, most)
     }
 
     /// Turns it from a distribution of the ordinary course into one of the values.
     pub(crate) fn put_back(&mut self, history: &History) {
-        let (track, horizon) = (self.track, self.horizon());
+        let track = self.track;
+        let horizon = self.horizon();
         let steps = track.end()..track.end() + horizon as i64;
         if let Some((effects, findings)) = track.effects(steps, &history.cleaning).zip(track.findings.as_ref()) {
             let room = 1.0 + ROOM_FOR_SHOCKS * findings.share_of_shocks(track.steps()).min(MOST_SHOCKS);
@@ -179,7 +181,8 @@ impl Distribution<'_> {
     }
 
     fn means(&self) -> Vec<f64> {
-        let (unscale, range) = (self.unscaler(), self.range());
+        let unscale = self.unscaler();
+        let range = self.range();
         self.in_order((0..self.horizon()).map(|step| unscale(self.mean(step, range, 1.0))).collect())
     }
 
@@ -199,12 +202,16 @@ impl Distribution<'_> {
 
     /// The quantiles of the totals through each step, a horizon for each probability.
     fn quantiles_of_totals(&self, probabilities: &[f64]) -> Vec<f64> {
-        let (horizon, unscale, [least, most]) = (self.horizon(), self.unscaler(), self.range());
+        let horizon = self.horizon();
+        let unscale = self.unscaler();
+        let [least, most] = self.range();
         // The first step's total is that step, whose quantiles are known exactly.
         let mut quantiles = self.quantiles(probabilities);
-        let (mut sums, mut ranked) = (vec![0.0; PATHS_FOR_TOTALS], vec![0.0; PATHS_FOR_TOTALS]);
+        let mut sums = vec![0.0; PATHS_FOR_TOTALS];
+        let mut ranked = vec![0.0; PATHS_FOR_TOTALS];
         for (step, errors) in self.law.draws_for_totals(horizon).chunks_exact(PATHS_FOR_TOTALS).enumerate() {
-            let (median, [below, above]) = (self.medians[step], self.scales.each_ref().map(|scales| scales[step]));
+            let median = self.medians[step];
+            let [below, above] = self.scales.each_ref().map(|scales| scales[step]);
             for (sum, error) in sums.iter_mut().zip(errors) {
                 *sum += (median + below * error.min(0.0) + above * error.max(0.0)).max(least).min(most);
             }

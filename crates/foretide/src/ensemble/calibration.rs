@@ -150,7 +150,8 @@ impl ErrorQuantiles {
     }
 
     pub(crate) fn at(&self, probability: f64) -> f32 {
-        let (own, mirrored) = (self.observed(probability), -self.observed(1.0 - probability));
+        let own = self.observed(probability);
+        let mirrored = -self.observed(1.0 - probability);
         let error = own + 0.5 * (1.0 - self.skew) * (mirrored - own);
         if probability < 0.5 { error.min(0.0) } else { error.max(0.0) }
     }
@@ -174,7 +175,9 @@ pub(crate) struct Calibration {
 
 /// The power of the step by which errors are expected to grow: ½ for a random walk, and less where changes undo each other.
 fn growth(history: &History) -> f64 {
-    let (mut near, mut far, mut count) = (0.0, 0.0, 0.0);
+    let mut near = 0.0;
+    let mut far = 0.0;
+    let mut count = 0.0;
     for track in history.tracks().iter().take(GROWTH_SERIES) {
         let (values, _) = track.before(track.end(), GROWTH_ROWS);
         for rows in values.windows(GROWTH_LAG + 1) {
@@ -183,7 +186,7 @@ fn growth(history: &History) -> f64 {
             count += 1.0;
         }
     }
-    let observed = (far / near).log(GROWTH_LAG as f64).max(0.0).min(RANDOM_WALK);
+    let observed = (far / near).max(1.0).log(GROWTH_LAG as f64).min(RANDOM_WALK);
     ((count * observed + RANDOM_WALK) / (count + 1.0)).max(LEAST_GROWTH)
 }
 
@@ -211,7 +214,8 @@ fn step_factors(horizon: usize, growth: f64, windows: &[Residuals<'_>]) -> Vec<f
     // Where changes undo each other, the first error is smaller than a change too: by √2 for pure noise.
     let mut expected = 2_f64.powf(growth - RANDOM_WALK);
     let factor = |step: usize| {
-        let (first, end) = (step - step / 4, horizon.min(step + step / 4 + 1));
+        let first = step - step / 4;
+        let end = horizon.min(step + step / 4 + 1);
         let backing = if step == 0 { 1.0 } else { 3.0 * (end - first) as f64 };
         let factor = (sums[end] - sums[first] + backing * expected) / (counts[end] - counts[first] + backing);
         expected = factor * ((step + 2) as f64 / (step + 1) as f64).powf(growth);
@@ -248,7 +252,7 @@ impl Calibration {
         self.by_step.iter_mut().for_each(|factor| *factor *= 1.0 + allowance);
     }
 
-    pub(super) fn is_whole(&self, horizon: usize) -> bool {
+    pub(super) fn is_consistent(&self, horizon: usize) -> bool {
         self.by_step.len() == horizon && self.histogram.len() == BINS && (1..1 << 40).contains(&self.season)
     }
 
@@ -269,7 +273,9 @@ impl Calibration {
 
     /// Counts the errors of one window of one of so many `series`.
     pub(crate) fn observe(&mut self, own: &mut ErrorFactor, window: Residuals<'_>, evidence: f32, series: usize) {
-        let (factor, origin, horizon) = (own.value(), window.origin, window.forecast.len() as f32);
+        let factor = own.value();
+        let origin = window.origin;
+        let horizon = window.forecast.len() as f32;
         let standardise = |(step, error): (usize, f32)| (step, error / (factor * self.shared_factor(origin, step)));
         let errors = Vec::from_iter(window.relative().map(standardise));
         let each = relevance(mean_size(errors.iter().copied())) * evidence / horizon;

@@ -63,19 +63,19 @@ fn features(history: &History, breadth: usize, origin: i64) -> Vec<f32> {
 
 /// What a [`Correction`] said of one window.
 #[derive(Clone)]
-pub(crate) struct Hint {
+pub(crate) struct Expectation {
     pub(super) features: Vec<f32>,
     /// The errors that it expected, in the series' unit.
     pub(super) errors: Vec<f32>,
     pub(super) trust: f32,
 }
 
-impl Hint {
+impl Expectation {
     pub(crate) fn apply(&self, unit: f32, forecast: &mut [f32]) {
         add_scaled(&self.errors, self.trust * unit, forecast);
     }
 
-    pub(crate) fn is_whole(&self, breadth: usize, horizon: usize) -> bool {
+    pub(crate) fn is_consistent(&self, breadth: usize, horizon: usize) -> bool {
         [self.features.len(), self.errors.len()] == [feature_count(breadth), horizon]
     }
 }
@@ -115,15 +115,16 @@ impl Correction {
         errors
     }
 
-    pub(super) fn hint(&self, history: &History, breadth: usize, window: Window, horizon: usize) -> Hint {
+    pub(super) fn expectation(&self, history: &History, breadth: usize, window: Window, horizon: usize) -> Expectation {
         let features = features(history, breadth, window.origin);
-        Hint { errors: self.expected(&self.standardised(&features), horizon), features, trust: self.trust() }
+        Expectation { errors: self.expected(&self.standardised(&features), horizon), features, trust: self.trust() }
     }
 
     /// Learns from the `errors` of the uncorrected forecast of series number `own`, in its unit and NaN where unknown.
-    pub(crate) fn learn(&mut self, own: usize, hint: &Hint, errors: &[f32], evidence: f32, loss: Loss) {
-        let (count, horizon) = (hint.features.len(), errors.len());
-        let known = || errors.iter().zip(&hint.errors).filter(|(error, _)| !error.is_nan());
+    pub(crate) fn learn(&mut self, own: usize, expectation: &Expectation, errors: &[f32], evidence: f32, loss: Loss) {
+        let count = expectation.features.len();
+        let horizon = errors.len();
+        let known = || errors.iter().zip(&expectation.errors).filter(|(error, _)| !error.is_nan());
         let mean = |term: fn((&f32, &f32)) -> f32| known().map(term).sum::<f32>() / known().count() as f32;
         let size = mean(|(error, _)| error.abs()) + 1e-3;
         if !size.is_finite() {
@@ -138,15 +139,19 @@ impl Correction {
         }
         self.trials = (self.trials + 1.0).min(TYPICAL);
         self.typical += (size - self.typical) / self.trials;
-        self.squares.iter_mut().zip(&hint.features).for_each(|(square, x)| *square += (x * x - *square) / self.trials);
+        self.squares
+            .iter_mut()
+            .zip(&expectation.features)
+            .for_each(|(square, x)| *square += (x * x - *square) / self.trials);
 
         // Huber's weights: past a bound, errors count by their size and not by its square.
         let bound = self.typical * if loss == Loss::Squared { 5.0 } else { 1.0 };
-        let (weight, kept) = (evidence * (bound / size).min(1.0), (-evidence / RECORD).exp());
+        let weight = evidence * (bound / size).min(1.0);
+        let kept = (-evidence / RECORD).exp();
         self.agreement = kept * self.agreement + weight * mean(|(error, expected)| error * expected);
         self.boldness = kept * self.boldness + weight * mean(|(_, expected)| expected * expected);
 
-        let z = self.standardised(&hint.features);
+        let z = self.standardised(&expectation.features);
         let mut surprise = self.expected(&z, horizon);
         surprise.iter_mut().zip(errors).for_each(|(s, error)| *s = if error.is_nan() { 0.0 } else { error - *s });
         let mut gain: Vec<f32> = self.covariance.chunks_exact(count).map(|row| dot(row, &z)).collect();
@@ -161,8 +166,9 @@ impl Correction {
         }
     }
 
-    pub(super) fn is_whole(&self, breadth: usize, horizon: usize) -> bool {
-        let (sizes, count) = ([self.weights.len(), self.covariance.len(), self.squares.len()], feature_count(breadth));
+    pub(super) fn is_consistent(&self, breadth: usize, horizon: usize) -> bool {
+        let sizes = [self.weights.len(), self.covariance.len(), self.squares.len()];
+        let count = feature_count(breadth);
         sizes == [0; 3] || sizes == [count * horizon, count * count, count]
     }
 }
@@ -175,18 +181,20 @@ mod tests {
 
     /// What it adds to a forecast at the end of a stream whose errors are `slope` times one feature, plus noise.
     fn learned_slope(slope: f32) -> f32 {
-        let (mut correction, mut rng) = (Correction::default(), Rng::with_seed(1));
-        let hint = |correction: &Correction, features: Vec<f32>| {
+        let mut correction = Correction::default();
+        let mut rng = Rng::with_seed(1);
+        let expectation = |correction: &Correction, features: Vec<f32>| {
             let errors = correction.expected(&correction.standardised(&features), 2);
-            Hint { errors, features, trust: correction.trust() }
+            Expectation { errors, features, trust: correction.trust() }
         };
         for _ in 0..10_000 {
-            let hint = hint(&correction, (0..feature_count(2)).map(|_| 3.0 * normal(&mut rng)).collect());
-            let errors = [slope * hint.features[7] + normal(&mut rng), f32::NAN];
-            correction.learn(0, &hint, &errors, 1.0, Loss::Squared);
+            let expectation = expectation(&correction, (0..feature_count(2)).map(|_| 3.0 * normal(&mut rng)).collect());
+            let errors = [slope * expectation.features[7] + normal(&mut rng), f32::NAN];
+            correction.learn(0, &expectation, &errors, 1.0, Loss::Squared);
         }
         let mut forecast = [0.0; 2];
-        hint(&correction, (0..feature_count(2)).map(|at| f32::from(at == 7)).collect()).apply(1.0, &mut forecast);
+        expectation(&correction, (0..feature_count(2)).map(|at| f32::from(at == 7)).collect())
+            .apply(1.0, &mut forecast);
         assert_eq!(forecast[1], 0.0, "a step that was never observed");
         forecast[0]
     }

@@ -2,13 +2,13 @@
 
 use rayon::prelude::*;
 
-use super::member::{Fitted, Learning};
-use super::plan::{LONGEST_TRAINED_HORIZON, Plan, Recipe, plans};
+use super::member::{Learning, Predictor};
+use super::plan::{LONGEST_TRAINED_HORIZON, MemberPlan, Recipe, plans};
 use super::{
-    Calibration, Ensemble, Errors, Job, Member, Mixture, Opinions, Record, Residuals, consult, correction, evidence,
+    Calibration, Ensemble, Errors, Job, Member, Mixture, Predictions, Record, Residuals, consult, correction, evidence,
     in_runs, mixture, widest_group,
 };
-use crate::history::{Batch, Part, Shape, Window};
+use crate::history::{Batch, RowRanges, Shape, Window};
 use crate::models::{Decay, Schedule, naive};
 use crate::network::{Network, Spec, Task, Training};
 use crate::online::{Rates, Trainer};
@@ -27,7 +27,7 @@ const MOST_SERIES_TAUGHT: usize = 1024;
 
 /// A member with what is needed to train it further.
 #[derive(Clone)]
-pub(super) struct Trained {
+pub(super) struct TrainedMember {
     pub(super) member: Member,
     pub(super) prior: f32,
     pub(super) search: Option<Search>,
@@ -38,16 +38,17 @@ pub(super) struct Trained {
 /// Trained members, and what they forecast for the validation windows.
 #[derive(Clone)]
 pub(crate) struct Fitting {
-    pub(super) trained: Vec<Trained>,
+    pub(super) trained: Vec<TrainedMember>,
     /// In order of time.
-    trials: Vec<(Window, Opinions)>,
+    trials: Vec<(Window, Predictions)>,
     /// The work of all training, the candidates that lost included.
     pub(crate) steps: usize,
     pub(crate) seconds: f64,
 }
 
 fn train_best(specs: Vec<Spec>, schedule: &Schedule, task: Task<'_>) -> Result<(Network, Training)> {
-    let (count, mut spent) = (specs.len(), Training::default());
+    let count = specs.len();
+    let mut spent = Training::default();
     let mut best: Option<(Network, Training)> = None;
     for spec in specs {
         let mut network = Network::new(spec, task.seed)?;
@@ -75,24 +76,26 @@ fn threads_each(networks: usize) -> usize {
     (rayon::current_num_threads() / networks.max(1)).max(1)
 }
 
-impl Trained {
+impl TrainedMember {
     /// `None` if it is a ridge with no complete window.
-    fn new(plan: Plan, job: Job<'_>, number: usize, threads: usize) -> Result<Option<Self>> {
-        let (mut search, mut kept_schedule, mut training) = (None, None, Training::default());
+    fn new(plan: MemberPlan, job: Job<'_>, number: usize, threads: usize) -> Result<Option<Self>> {
+        let mut search = None;
+        let mut kept_schedule = None;
+        let mut training = Training::default();
         let task = job.task(plan.model.name(), number, threads);
         let model = match plan.recipe {
             Recipe::Network { specs, schedule } => {
                 let network;
                 (network, training) = train_best(specs, &schedule, task)?;
                 kept_schedule = Some(schedule);
-                Fitted::Network(Box::new(network))
+                Predictor::Network(Box::new(network))
             }
             Recipe::Ridge { lookbacks } => {
                 let search = search.insert(Search::run(task, &lookbacks, job.horizon, job.loss)?);
                 let Some(ridge) = search.solve(job.history, job.train) else { return Ok(None) };
-                Fitted::Ridge(ridge)
+                Predictor::Ridge(ridge)
             }
-            Recipe::Formula(formula) => Fitted::Formula(formula),
+            Recipe::Formula(formula) => Predictor::Formula(formula),
         };
         let member = Member::frozen(plan.model.name(), model);
         Ok(Some(Self { member, prior: plan.prior, search, schedule: kept_schedule, training }))
@@ -100,14 +103,14 @@ impl Trained {
 
     fn refresh(&mut self, task: Task<'_>) -> Result<()> {
         match (&mut self.member.model, &self.search, &self.schedule) {
-            (Fitted::Ridge(ridge), Some(search), _) => {
+            (Predictor::Ridge(ridge), Some(search), _) => {
                 *ridge = search.solve(task.history, task.train).unwrap_or(ridge.clone())
             }
-            (Fitted::Network(network), _, Some(schedule)) => {
+            (Predictor::Network(network), _, Some(schedule)) => {
                 // A short, gentle run that leans on the newest rows. Nothing is left to stop it early.
                 let epochs = (self.training.epochs as f32 * REFRESH).ceil() as usize;
-                let (rate, recency) =
-                    (schedule.rate * REFRESH, if schedule.recency > 1.0 { schedule.recency + 1.0 } else { 1.0 });
+                let rate = schedule.rate * REFRESH;
+                let recency = if schedule.recency > 1.0 { schedule.recency + 1.0 } else { 1.0 };
                 let schedule = Schedule { epochs, rate, recency, decay: Decay::Cosine, warmup: 0, ..schedule.clone() };
                 network.train(&schedule, Task { validation: None, seed: !task.seed, ..task })?;
             }
@@ -127,10 +130,10 @@ impl Fitting {
         let fitted = plans
             .into_iter()
             .par_bridge()
-            .map(|(number, plan)| Ok((number, Trained::new(plan, job, number, threads)?)));
+            .map(|(number, plan)| Ok((number, TrainedMember::new(plan, job, number, threads)?)));
         let mut fitted = fitted.collect::<Result<Vec<_>>>()?;
         fitted.sort_by_key(|(number, _)| *number);
-        let mut trained: Vec<Trained> = fitted.into_iter().filter_map(|(_, trained)| trained).collect();
+        let mut trained: Vec<TrainedMember> = fitted.into_iter().filter_map(|(_, trained)| trained).collect();
         if trained.is_empty() {
             let message =
                 "ridge needs a stretch of rows as long as the horizon with no value missing; use the model auto";
@@ -150,20 +153,20 @@ impl Fitting {
     }
 
     /// Takes members that were trained elsewhere, and tries them here as they were before their refresh.
-    pub(super) fn adopt(job: Job<'_>, early: &[Member], trained: Vec<Trained>) -> Self {
+    pub(super) fn adopt(job: Job<'_>, early: &[Member], trained: Vec<TrainedMember>) -> Self {
         Self { trials: Self::try_out(job, early), trained, steps: 0, seconds: 0.0 }
     }
 
-    fn try_out(job: Job<'_>, members: &[Member]) -> Vec<(Window, Opinions)> {
+    fn try_out(job: Job<'_>, members: &[Member]) -> Vec<(Window, Predictions)> {
         let group = widest_group(members);
         let shape = Shape { lookback: 2, horizon: job.horizon, channels: job.history.tracks().len() };
         let all = job.validation.windows(job.history, shape, group > 1);
         let most = if members.iter().any(Member::is_slow) { MOST_SLOW_TRIALS } else { MOST_TRIALS }
             .min(MOST_TRIAL_STEPS / job.horizon + 1);
         let windows = all.thinned(most.min(all.len() * all.channels / (job.horizon / 8).max(1) + 32));
-        let opinions =
+        let predictions =
             in_runs(&windows, group, |windows| consult(members, job.history, windows, job.horizon, |_| true));
-        let mut trials: Vec<_> = windows.into_iter().zip(opinions).collect();
+        let mut trials: Vec<_> = windows.into_iter().zip(predictions).collect();
         trials.sort_by_key(|(window, _)| window.origin - job.validation.steps[window.track].end);
         trials
     }
@@ -173,7 +176,7 @@ impl Fitting {
     }
 
     /// Trains the members further on `rows`, which hold rows that they have not seen.
-    pub(crate) fn refresh(&mut self, job: Job<'_>, rows: &Part) -> Result<()> {
+    pub(crate) fn refresh(&mut self, job: Job<'_>, rows: &RowRanges) -> Result<()> {
         let threads = threads_each(self.trained.iter().filter(|trained| trained.schedule.is_some()).count());
         self.trained.iter_mut().enumerate().rev().par_bridge().try_for_each(|(number, trained)| {
             let name = trained.member.name.clone();
@@ -184,16 +187,18 @@ impl Fitting {
     /// The ensemble, and its mean absolute validation error over that of the seasonal naive forecast.
     pub(crate) fn finish(self, job: Job<'_>) -> Result<(Ensemble, Option<f64>)> {
         let (mut members, mut prior) = (Vec::new(), Vec::new());
-        for Trained { mut member, prior: share, .. } in self.trained {
-            if let Fitted::Network(network) = member.model {
-                member.model = Fitted::Network(Box::new(network.folded()?));
+        for TrainedMember { mut member, prior: share, .. } in self.trained {
+            if let Predictor::Network(network) = member.model {
+                member.model = Predictor::Network(Box::new(network.folded()?));
             }
             members.push(member);
             prior.push(share);
         }
         add_learners(job, &mut members, &mut prior)?;
 
-        let (history, horizon, series) = (job.history, job.horizon, job.history.tracks().len());
+        let history = job.history;
+        let horizon = job.horizon;
+        let series = job.history.tracks().len();
         let mut counts = vec![0_usize; series];
         self.trials.iter().for_each(|(window, _)| counts[window.track] += 1);
         let evidence_of = |window: &Window| {
@@ -205,37 +210,36 @@ impl Fitting {
         let mut mixture = Mixture::new(&prior, knots, job.loss, job.settings.learner != Learner::Frozen);
         let mut records = vec![Record::default(); series];
         let mut trials = Vec::with_capacity(self.trials.len());
-        for (window, mut opinions) in self.trials {
+        for (window, mut predictions) in self.trials {
             for original in members.iter().filter_map(|member| member.original) {
-                opinions.forecasts.extend_from_within(original * horizon..(original + 1) * horizon);
+                predictions.forecasts.extend_from_within(original * horizon..(original + 1) * horizon);
             }
-            let (track, steps, mut targets) =
-                (&history.tracks()[window.track], &job.validation.steps[window.track], vec![0.0; horizon]);
+            let track = &history.tracks()[window.track];
+            let steps = &job.validation.steps[window.track];
+            let mut targets = vec![0.0; horizon];
             track.read_targets(window.origin, steps.end, &mut targets);
             let evidence = evidence_of(&window);
             if mixture.has_choice() {
-                let errors = Errors::of_window(&opinions.forecasts, &targets, track.unit, evidence, &mixture);
+                let errors = Errors::of_window(&predictions.forecasts, &targets, track.unit, evidence, &mixture);
                 mixture.observe(&mut records[window.track].errors, &errors, series);
             }
-            trials.push((window, opinions, targets, evidence));
+            trials.push((window, predictions, targets, evidence));
         }
         // The panel's weights, unlike a series' own, owe next to nothing to any one window, so these errors are fair.
         let shares = mixture.shares(None);
-        trials.iter_mut().for_each(|(_, opinions, ..)| opinions.forecasts = shares.mix(&opinions.forecasts));
+        trials.iter_mut().for_each(|(_, predictions, ..)| predictions.forecasts = shares.mix(&predictions.forecasts));
         let residuals =
-            Vec::from_iter(trials.iter().map(|(window, Opinions { forecasts, spreads, .. }, targets, _)| Residuals {
-                origin: window.origin,
-                forecast: forecasts,
-                spreads,
-                targets,
+            Vec::from_iter(trials.iter().map(|(window, Predictions { forecasts, spreads, .. }, targets, _)| {
+                Residuals { origin: window.origin, forecast: forecasts, spreads, targets }
             }));
         let mut calibration = Calibration::new(horizon, history, &residuals);
-        let (mut totals, mut baseline) = ([0.0; 2], vec![0.0; horizon]);
-        for ((window, opinions, targets, evidence), &residuals) in trials.iter().zip(&residuals) {
+        let mut totals = [0.0; 2];
+        let mut baseline = vec![0.0; horizon];
+        for ((window, predictions, targets, evidence), &residuals) in trials.iter().zip(&residuals) {
             let track = &history.tracks()[window.track];
             calibration.observe(&mut records[window.track].factor, residuals, *evidence, series);
             naive::forecast(track, window.origin, history.season(), &mut baseline);
-            for (total, forecast) in totals.iter_mut().zip([&opinions.forecasts, &baseline]) {
+            for (total, forecast) in totals.iter_mut().zip([&predictions.forecasts, &baseline]) {
                 *total += track.error(forecast, targets).0;
             }
         }
@@ -252,7 +256,8 @@ impl Fitting {
 
 /// Adds the members that go on learning, each a copy of a frozen one, with which it shares its prior weight.
 fn add_learners(job: Job<'_>, members: &mut Vec<Member>, prior: &mut Vec<f32>) -> Result<()> {
-    let (history, settings) = (job.history, job.settings);
+    let history = job.history;
+    let settings = job.settings;
     let mut learners: Vec<(usize, String, Learning)> = Vec::new();
     if let Some(index) = members.iter().position(|member| member.network().is_some()) {
         // A copy that learns must forecast before the covariates of its horizon have arrived.
@@ -267,7 +272,7 @@ fn add_learners(job: Job<'_>, members: &mut Vec<Member>, prior: &mut Vec<f32>) -
         learners.extend(trainer.map(|trainer| (index, name(&trainer), Learning::Gradient(Box::new(trainer)))));
     }
     for (index, member) in members.iter().enumerate().filter(|_| settings.learner == Learner::Auto) {
-        let Fitted::Ridge(ridge) = &member.model else { continue };
+        let Predictor::Ridge(ridge) = &member.model else { continue };
         let long = ridge.lookback().max(history.typical_length() / 8).min(384);
         let kinds = [(long, false), (long / 4, false), (long, true), (long / 4, true)];
         let kinds = &kinds[..if history.tracks().len() > MOST_SERIES_TAUGHT { 1 } else { kinds.len() }];

@@ -1,7 +1,7 @@
 //! What to fit, and on which rows.
 
 use crate::distribution::Intermittent;
-use crate::history::{History, Part, Track};
+use crate::history::{History, RowRanges, Track};
 use crate::models::Loss;
 use crate::network::Task;
 use crate::{Model, Observer, Settings};
@@ -13,8 +13,8 @@ pub(crate) struct Job<'a> {
     pub(crate) horizon: usize,
     /// How the job is scored.
     pub(crate) loss: Loss,
-    pub(crate) train: &'a Part,
-    pub(crate) validation: &'a Part,
+    pub(crate) train: &'a RowRanges,
+    pub(crate) validation: &'a RowRanges,
     pub(crate) observer: &'a dyn Observer,
 }
 
@@ -43,9 +43,9 @@ impl<'a> Job<'a> {
 /// Each series' training rows, its newest ones, which are held back for validation, and both together.
 pub(crate) struct Parts {
     horizon: usize,
-    train: Part,
-    validation: Part,
-    pub(crate) all: Part,
+    train: RowRanges,
+    validation: RowRanges,
+    pub(crate) all: RowRanges,
 }
 
 impl Parts {
@@ -62,7 +62,7 @@ impl Parts {
         };
         let (train, validation) = history.tracks().iter().map(|t| (t.start()..border(t), border(t)..t.end())).unzip();
         let all = history.tracks().iter().map(Track::steps).collect();
-        let [train, validation, all] = [train, validation, all].map(|steps| Part { steps, whole: false });
+        let [train, validation, all] = [train, validation, all].map(|steps| RowRanges { steps, whole: false });
         Self { horizon, train, validation, all }
     }
 

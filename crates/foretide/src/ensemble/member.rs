@@ -24,7 +24,7 @@ impl BoundFormula {
 }
 
 #[derive(Clone)]
-pub(crate) enum Fitted {
+pub(crate) enum Predictor {
     Formula(BoundFormula),
     Ridge(Ridge),
     Network(Box<Network>),
@@ -39,7 +39,7 @@ pub(crate) enum Learning {
 #[derive(Clone)]
 pub(crate) struct Member {
     pub(crate) name: String,
-    pub(crate) model: Fitted,
+    pub(crate) model: Predictor,
     pub(crate) learning: Option<Learning>,
     /// The frozen member that a learning one began as a copy of.
     pub(crate) original: Option<usize>,
@@ -48,12 +48,12 @@ pub(crate) struct Member {
 }
 
 impl Member {
-    pub(crate) fn frozen(name: impl Into<String>, model: Fitted) -> Self {
+    pub(crate) fn frozen(name: impl Into<String>, model: Predictor) -> Self {
         Self { name: name.into(), model, learning: None, original: None, changed: false }
     }
 
     pub(crate) fn network(&self) -> Option<&Network> {
-        if let Fitted::Network(network) = &self.model { Some(network) } else { None }
+        if let Predictor::Network(network) = &self.model { Some(network) } else { None }
     }
 
     /// Whether its quantiles shape the intervals. Those of a learning copy do not, since trials do not keep them.
@@ -64,7 +64,7 @@ impl Member {
     /// The covariate columns that it reads, with repeats.
     pub(crate) fn covariates(&self) -> Vec<usize> {
         let head = self.network().and_then(|network| network.spec.head.as_ref());
-        let regressed = if let Fitted::Formula(bound) = &self.model { &bound.features[..] } else { &[] };
+        let regressed = if let Predictor::Formula(bound) = &self.model { &bound.features[..] } else { &[] };
         head.iter()
             .flat_map(|head| head.features.encoder.features())
             .chain(regressed)
@@ -74,18 +74,18 @@ impl Member {
 
     pub(crate) fn parameters(&self) -> usize {
         match &self.model {
-            Fitted::Ridge(ridge) => ridge.parameters(),
-            Fitted::Network(network) => network.weights.count(),
-            Fitted::Formula(_) => 0,
+            Predictor::Ridge(ridge) => ridge.parameters(),
+            Predictor::Network(network) => network.weights.count(),
+            Predictor::Formula(_) => 0,
         }
     }
 
     /// How many rows each series must keep for it.
     pub(crate) fn reach(&self, history: &History) -> usize {
         let reads = match &self.model {
-            Fitted::Ridge(ridge) => ridge.lookback(),
-            Fitted::Network(network) => network.reach(),
-            Fitted::Formula(bound) => bound.formula.lookback(history),
+            Predictor::Ridge(ridge) => ridge.lookback(),
+            Predictor::Network(network) => network.reach(),
+            Predictor::Formula(bound) => bound.formula.lookback(history),
         };
         let learns = match &self.learning {
             Some(Learning::Ridge(ridge)) => ridge.reach(),
@@ -99,13 +99,13 @@ impl Member {
     /// Why a trained model cannot forecast a series from `origin`, if it cannot.
     fn objection(&self, number: usize, track: &Track, origin: i64) -> Option<Declined> {
         let fewest = match &self.model {
-            Fitted::Formula(_) => return None,
-            Fitted::Ridge(ridge) => ridge.lookback(),
-            Fitted::Network(network) if network.group() > 1 && number >= network.group() => {
+            Predictor::Formula(_) => return None,
+            Predictor::Ridge(ridge) => ridge.lookback(),
+            Predictor::Network(network) if network.group() > 1 && number >= network.group() => {
                 return Some(Declined::Unknown);
             }
-            Fitted::Network(network) if matches!(network.spec.architecture, Architecture::Stepwise(_)) => 3,
-            Fitted::Network(network) => network.spec.shape.lookback / 2,
+            Predictor::Network(network) if matches!(network.spec.architecture, Architecture::Stepwise(_)) => 3,
+            Predictor::Network(network) => network.spec.shape.lookback / 2,
         };
         (origin - track.start() < fewest as i64).then_some(Declined::TooShort)
     }
@@ -115,7 +115,7 @@ impl Member {
     }
 
     pub(crate) fn is_slow(&self) -> bool {
-        matches!(&self.model, Fitted::Formula(bound) if bound.formula.is_slow())
+        matches!(&self.model, Predictor::Formula(bound) if bound.formula.is_slow())
     }
 
     /// Writes the forecast of each window. A network that has spreads writes those too. Where the model declines,
@@ -129,11 +129,11 @@ impl Member {
     ) -> Vec<Option<Declined>> {
         let mut outcomes = Vec::new();
         match &self.model {
-            Fitted::Formula(BoundFormula { formula, features, .. }) => {
+            Predictor::Formula(BoundFormula { formula, features, .. }) => {
                 outcomes = formula.forecast_all(Inputs { history, features }, windows, out);
             }
-            Fitted::Ridge(ridge) => ridge.forecast(history, windows, out),
-            Fitted::Network(network) => network.forecast(history, windows, out, spreads),
+            Predictor::Ridge(ridge) => ridge.forecast(history, windows, out),
+            Predictor::Network(network) => network.forecast(history, windows, out, spreads),
         }
         outcomes.resize(windows.len(), Ok(()));
         let each = windows.iter().zip(out.chunks_exact_mut(out.len() / windows.len())).zip(outcomes);
@@ -151,12 +151,14 @@ impl Member {
         let outcome = match (&mut self.learning, &mut self.model) {
             (Some(Learning::Ridge(running)), model) => match running.learn(history) {
                 Some(ridge) => {
-                    *model = Fitted::Ridge(ridge);
+                    *model = Predictor::Ridge(ridge);
                     Outcome::Learned
                 }
                 None => Outcome::Waited,
             },
-            (Some(Learning::Gradient(trainer)), Fitted::Network(network)) => trainer.learn(network, history, arrived),
+            (Some(Learning::Gradient(trainer)), Predictor::Network(network)) => {
+                trainer.learn(network, history, arrived)
+            }
             _ => Outcome::Waited,
         };
         self.changed |= outcome != Outcome::Waited;
@@ -166,17 +168,17 @@ impl Member {
     /// Derives what a loaded member does not store, and says whether its parts agree with each other and the history.
     pub(crate) fn restore(&mut self, history: &History, horizon: usize) -> bool {
         let model = match &self.model {
-            Fitted::Ridge(ridge) => ridge.is_whole(horizon),
-            Fitted::Network(network) => {
+            Predictor::Ridge(ridge) => ridge.is_consistent(horizon),
+            Predictor::Network(network) => {
                 network.spec.shape.horizon == horizon && network.group() <= history.tracks().len()
             }
-            Fitted::Formula(bound) => bound.features.len() <= regression::MOST_FEATURES,
+            Predictor::Formula(bound) => bound.features.len() <= regression::MOST_FEATURES,
         };
         model
             && self.covariates().iter().all(|&column| column < history.layout().covariates.len())
             && match (&mut self.learning, &self.model) {
-                (Some(Learning::Ridge(ridge)), _) => ridge.is_whole(history, horizon),
-                (Some(Learning::Gradient(trainer)), Fitted::Network(network)) => trainer.restore(network, history),
+                (Some(Learning::Ridge(ridge)), _) => ridge.is_consistent(history, horizon),
+                (Some(Learning::Gradient(trainer)), Predictor::Network(network)) => trainer.restore(network, history),
                 (learning, _) => learning.is_none(),
             }
     }

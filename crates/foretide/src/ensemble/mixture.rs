@@ -49,7 +49,8 @@ impl Errors {
     /// The errors of one window, in the series' `unit`. A missing target counts for nothing.
     pub(crate) fn of_window(forecasts: &[f32], targets: &[f32], unit: f32, evidence: f32, mixture: &Mixture) -> Self {
         let Mixture { loss, knots, .. } = *mixture;
-        let (horizon, members) = (targets.len(), forecasts.len() / targets.len());
+        let horizon = targets.len();
+        let members = forecasts.len() / targets.len();
         let error = |(forecast, target): (&f32, &f32)| if target.is_nan() { 0.0 } else { (forecast - target) / unit };
         let errors: Vec<f32> =
             forecasts.chunks_exact(horizon).flat_map(|row| row.iter().zip(targets).map(error)).collect();
@@ -70,7 +71,8 @@ impl Errors {
             }
         }
         let mut products = vec![0.0; knots * members * members];
-        let (weighted, errors) = (View::new(&weighted, knots * members, horizon), View::new(&errors, members, horizon));
+        let weighted = View::new(&weighted, knots * members, horizon);
+        let errors = View::new(&errors, members, horizon);
         multiply(ViewMut::new(&mut products, knots * members, members), weighted, errors.t(), Write::Replace);
         let observed = targets.iter().filter(|target| !target.is_nan()).count();
         Self { products, evidence: evidence * observed as f32 / horizon as f32 }
@@ -93,7 +95,7 @@ impl Errors {
         self.evidence = kept * self.evidence + new.evidence;
     }
 
-    fn is_whole(&self, members: usize, knots: usize) -> bool {
+    fn is_consistent(&self, members: usize, knots: usize) -> bool {
         (self.products.is_empty() && self.evidence == 0.0) || self.products.len() == knots * members * members
     }
 }
@@ -106,24 +108,24 @@ pub(crate) struct Own {
 }
 
 impl Own {
-    pub(super) fn is_whole(&self, members: usize, knots: usize) -> bool {
-        self.lasting.is_whole(members, knots) && self.recent.products.len() == self.lasting.products.len()
+    pub(super) fn is_consistent(&self, members: usize, knots: usize) -> bool {
+        self.lasting.is_consistent(members, knots) && self.recent.products.len() == self.lasting.products.len()
     }
 }
 
 /// Each member's weight at each knot.
 #[derive(Clone)]
-pub(crate) struct Shares {
+pub(crate) struct MemberWeights {
     pub(super) knots: usize,
     pub(super) weights: Vec<f32>,
 }
 
-impl Shares {
+impl MemberWeights {
     fn members(&self) -> usize {
         self.weights.len() / self.knots
     }
 
-    pub(crate) fn is_whole(&self, members: usize) -> bool {
+    pub(crate) fn is_consistent(&self, members: usize) -> bool {
         (2..=MOST_KNOTS).contains(&self.knots) && self.weights.len() == self.knots * members
     }
 
@@ -151,7 +153,8 @@ impl Shares {
 
     /// The same weights, with each member's handed to its `heir`.
     pub(crate) fn handed_to(&self, heir: impl Fn(usize) -> usize) -> Self {
-        let (members, mut weights) = (self.members(), vec![0.0; self.weights.len()]);
+        let members = self.members();
+        let mut weights = vec![0.0; self.weights.len()];
         self.weights
             .iter()
             .enumerate()
@@ -218,11 +221,11 @@ impl Mixture {
         if self.adapts { ADAPTING } else { FROZEN }
     }
 
-    pub(super) fn is_whole(&self, members: usize) -> bool {
+    pub(super) fn is_consistent(&self, members: usize) -> bool {
         self.prior.len() == members
             && self.prior.iter().any(|&share| share > 0.0)
             && (2..=MOST_KNOTS).contains(&self.knots)
-            && self.panel.is_whole(members, self.knots)
+            && self.panel.is_consistent(members, self.knots)
     }
 
     fn admits(&self, member: usize) -> bool {
@@ -243,12 +246,13 @@ impl Mixture {
     }
 
     /// The weights for a series with these errors of its own, or for the panel as a whole.
-    pub(crate) fn shares(&self, own: Option<&Own>) -> Shares {
+    pub(crate) fn shares(&self, own: Option<&Own>) -> MemberWeights {
         let mut shares = self.prior.repeat(self.knots);
         if self.panel.evidence <= 0.0 || !self.has_choice() {
-            return Shares { knots: self.knots, weights: shares };
+            return MemberWeights { knots: self.knots, weights: shares };
         }
-        let (mut products, trust) = (self.panel.products.clone(), self.trust());
+        let mut products = self.panel.products.clone();
+        let trust = self.trust();
         if let Some(own) = own.filter(|own| !own.lasting.products.is_empty()) {
             kernels::scale(&mut products, trust.backing / self.panel.evidence);
             let boost = trust.recency * (own.lasting.evidence / own.recent.evidence.max(1e-6) - 1.0);
@@ -256,11 +260,12 @@ impl Mixture {
                 kernels::add_scaled(&errors.products, weight / errors.level(self.prior.len()), &mut products);
             }
         }
-        let (members, pull) = (self.prior.len(), trust.pull + PRIOR_EVIDENCE / self.panel.evidence);
+        let members = self.prior.len();
+        let pull = trust.pull + PRIOR_EVIDENCE / self.panel.evidence;
         for (products, shares) in products.chunks_exact_mut(members * members).zip(shares.chunks_exact_mut(members)) {
             self.minimise(products, pull, shares);
         }
-        Shares { knots: self.knots, weights: shares }
+        MemberWeights { knots: self.knots, weights: shares }
     }
 
     /// Minimises `wᵀGw + λ‖w − prior‖²` over the simplex, where λ is `pull` times the best member's error. Each move
@@ -276,8 +281,10 @@ impl Mixture {
             let by_slope = |a: &usize, b: &usize| slopes[*a].total_cmp(&slopes[*b]);
             let holders = (0..members).filter(|&member| shares[member] > 0.0);
             let Some((to, from)) = admitted().min_by(by_slope).zip(holders.max_by(by_slope)) else { break };
-            let (gain, lose) = (&products[to * members..][..members], &products[from * members..][..members]);
-            let (gap, curvature) = (slopes[from] - slopes[to], gain[to] + lose[from] - 2.0 * gain[from]);
+            let gain = &products[to * members..][..members];
+            let lose = &products[from * members..][..members];
+            let gap = slopes[from] - slopes[to];
+            let curvature = gain[to] + lose[from] - 2.0 * gain[from];
             let is_worthwhile = gap > 1e-4 * least && curvature > 0.0;
             if !is_worthwhile {
                 break;
@@ -300,8 +307,9 @@ mod tests {
 
     #[test]
     fn independent_members_are_weighted_by_their_precision_and_a_bad_one_is_dropped() {
-        let (mut mixture, mut own, mut rng) =
-            (Mixture::new(&[1.0; 3], 2, Loss::Squared, true), Own::default(), Rng::with_seed(0));
+        let mut mixture = Mixture::new(&[1.0; 3], 2, Loss::Squared, true);
+        let mut own = Own::default();
+        let mut rng = Rng::with_seed(0);
         for _ in 0..2000 {
             // Errors of fixed sizes make every step count alike, so that the answer has a closed form.
             let [steady, noisy] = [1.0, 2.0].map(|size| [(); 8].map(|()| size * normal(&mut rng).signum()));

@@ -16,11 +16,11 @@ use foretide_data::Role;
 use rayon::prelude::*;
 
 pub(crate) use calibration::{Calibration, Correlations, ErrorFactor, ErrorQuantiles, Residuals};
-pub(crate) use correction::{Correction, Hint};
+pub(crate) use correction::{Correction, Expectation};
 pub(crate) use fit::Fitting;
 pub(crate) use job::{Job, Parts};
-pub(crate) use member::{Fitted, Member};
-pub(crate) use mixture::{Errors, Mixture, Shares, evidence};
+pub(crate) use member::{Member, Predictor};
+pub(crate) use mixture::{Errors, MemberWeights, Mixture, evidence};
 pub(crate) use shared::Shared;
 
 use crate::history::{History, Track, Window};
@@ -50,7 +50,7 @@ pub(crate) struct Ensemble {
 
 /// What the members forecast for one window, on the series' scale.
 #[derive(Clone)]
-pub(crate) struct Opinions {
+pub(crate) struct Predictions {
     /// A horizon for each member.
     pub(crate) forecasts: Vec<f32>,
     /// A rough size of the errors below the forecast, then of those above it, for each step.
@@ -74,42 +74,44 @@ pub(crate) fn consult(
     windows: &[Window],
     horizon: usize,
     wanted: impl Fn(usize) -> bool,
-) -> Vec<Opinions> {
+) -> Vec<Predictions> {
     let blank =
-        Opinions { forecasts: vec![0.0; members.len() * horizon], spreads: vec![0.0; 2 * horizon], declined: None };
-    let (mut opinions, mut voices) = (vec![blank; windows.len()], vec![0.0; windows.len()]);
-    let (mut forecasts, mut spreads) = (vec![0.0; windows.len() * horizon], Vec::new());
+        Predictions { forecasts: vec![0.0; members.len() * horizon], spreads: vec![0.0; 2 * horizon], declined: None };
+    let mut predictions = vec![blank; windows.len()];
+    let mut voices = vec![0.0; windows.len()];
+    let mut forecasts = vec![0.0; windows.len() * horizon];
+    let mut spreads = Vec::new();
     for (index, member) in members.iter().enumerate().filter(|(index, _)| wanted(*index)) {
         if let Some(original) = member.original.filter(|&original| !member.changed && wanted(original)) {
-            let copy = |opinion: &mut Opinions| {
-                opinion.forecasts.copy_within(original * horizon..(original + 1) * horizon, index * horizon)
+            let copy = |prediction: &mut Predictions| {
+                prediction.forecasts.copy_within(original * horizon..(original + 1) * horizon, index * horizon)
             };
-            opinions.iter_mut().for_each(copy);
+            predictions.iter_mut().for_each(copy);
             continue;
         }
         let has_spreads = member.has_spreads();
         spreads.resize(if has_spreads { 2 * forecasts.len() } else { 0 }, 0.0);
         let declined = member.forecast(history, windows, &mut forecasts, has_spreads.then_some(&mut spreads));
         if index == 0 || member.original == Some(0) {
-            opinions.iter_mut().zip(&declined).for_each(|(opinion, declined)| opinion.declined = *declined);
+            predictions.iter_mut().zip(&declined).for_each(|(prediction, declined)| prediction.declined = *declined);
         }
-        for (opinion, forecast) in opinions.iter_mut().zip(forecasts.chunks_exact(horizon)) {
-            opinion.forecasts[index * horizon..][..horizon].copy_from_slice(forecast);
+        for (prediction, forecast) in predictions.iter_mut().zip(forecasts.chunks_exact(horizon)) {
+            prediction.forecasts[index * horizon..][..horizon].copy_from_slice(forecast);
         }
         for (row, own) in spreads.chunks_exact(2 * horizon).enumerate() {
             if declined[row].is_none() && own.iter().all(|spread| spread.is_finite()) {
-                opinions[row].spreads.iter_mut().zip(own).for_each(|(sum, spread)| *sum += spread.abs());
+                predictions[row].spreads.iter_mut().zip(own).for_each(|(sum, spread)| *sum += spread.abs());
                 voices[row] += 1.0;
             }
         }
     }
-    for ((opinion, voices), window) in opinions.iter_mut().zip(voices).zip(windows) {
+    for ((prediction, voices), window) in predictions.iter_mut().zip(voices).zip(windows) {
         let change = recent_change(&history.tracks()[window.track], window.origin, history.season(), horizon);
         // A network's own spreads count most, but a floor keeps a confident one from making every miss enormous.
         let (own, floor) = if voices > 0.0 { (1.0 / voices, 0.15 * change) } else { (0.0, change) };
-        opinion.spreads.iter_mut().for_each(|spread| *spread = own * *spread + floor);
+        prediction.spreads.iter_mut().for_each(|spread| *spread = own * *spread + floor);
     }
-    opinions
+    predictions
 }
 
 /// Runs `work` on runs of windows across threads, and joins the results in order. A run holds whole `group`s.
@@ -133,12 +135,12 @@ impl Ensemble {
         widest_group(&self.members)
     }
 
-    pub(crate) fn shares(&self, track: usize) -> Shares {
+    pub(crate) fn shares(&self, track: usize) -> MemberWeights {
         self.mixture.shares(self.records.get(track).map(|record| &record.errors))
     }
 
     /// The same weights, with each learning member's handed to the frozen one that it began as.
-    pub(crate) fn with_originals(&self, shares: &Shares) -> Shares {
+    pub(crate) fn with_originals(&self, shares: &MemberWeights) -> MemberWeights {
         shares.handed_to(|member| self.members[member].original.unwrap_or(member))
     }
 
@@ -154,9 +156,9 @@ impl Ensemble {
     }
 
     /// What the series' correction expects of a window, if it has one.
-    pub(crate) fn hint(&self, history: &History, window: Window) -> Option<Hint> {
+    pub(crate) fn expectation(&self, history: &History, window: Window) -> Option<Expectation> {
         let record = self.records[..self.breadth].get(window.track)?;
-        Some(record.correction.hint(history, self.breadth, window, self.horizon))
+        Some(record.correction.expectation(history, self.breadth, window, self.horizon))
     }
 
     /// How many series, and how many rows of each, the correction of a series reads, if it has any effect.
@@ -166,27 +168,33 @@ impl Ensemble {
     }
 
     /// The members' `forecasts` of a window, mixed and corrected.
-    pub(crate) fn combine(&self, history: &History, window: Window, shares: &Shares, forecasts: &[f32]) -> Vec<f32> {
+    pub(crate) fn combine(
+        &self,
+        history: &History,
+        window: Window,
+        shares: &MemberWeights,
+        forecasts: &[f32],
+    ) -> Vec<f32> {
         let mut mixed = shares.mix(forecasts);
-        if let Some(hint) = self.corrects_from(window.track).and_then(|_| self.hint(history, window)) {
-            hint.apply(history.tracks()[window.track].unit, &mut mixed);
+        if let Some(expectation) = self.corrects_from(window.track).and_then(|_| self.expectation(history, window)) {
+            expectation.apply(history.tracks()[window.track].unit, &mut mixed);
         }
         mixed
     }
 
     /// Each window's combined forecast. Its spreads are good only if they are wanted.
-    pub(crate) fn forecast(&self, history: &History, windows: &[Window], wants_spreads: bool) -> Vec<Opinions> {
+    pub(crate) fn forecast(&self, history: &History, windows: &[Window], wants_spreads: bool) -> Vec<Predictions> {
         in_runs(windows, self.group(), |windows| {
-            let shares: Vec<Shares> = windows.iter().map(|window| self.shares(window.track)).collect();
+            let shares: Vec<MemberWeights> = windows.iter().map(|window| self.shares(window.track)).collect();
             let wanted = |member: usize| {
                 (wants_spreads && self.members[member].has_spreads())
                     || shares.iter().any(|shares| shares.counts(member))
             };
-            let mut opinions = consult(&self.members, history, windows, self.horizon, wanted);
-            for ((opinion, shares), &window) in opinions.iter_mut().zip(&shares).zip(windows) {
-                opinion.forecasts = self.combine(history, window, shares, &opinion.forecasts);
+            let mut predictions = consult(&self.members, history, windows, self.horizon, wanted);
+            for ((prediction, shares), &window) in predictions.iter_mut().zip(&shares).zip(windows) {
+                prediction.forecasts = self.combine(history, window, shares, &prediction.forecasts);
             }
-            opinions
+            predictions
         })
     }
 
@@ -197,11 +205,11 @@ impl Ensemble {
             member.original.is_none_or(|original| original < index) && member.restore(history, self.horizon)
         };
         self.members.iter_mut().enumerate().all(member)
-            && self.mixture.is_whole(count)
-            && self.calibration.is_whole(self.horizon)
+            && self.mixture.is_consistent(count)
+            && self.calibration.is_consistent(self.horizon)
             && self.records.len() == history.tracks().len()
             && self.breadth <= self.records.len()
-            && self.records.iter().all(|record| record.errors.is_whole(count, self.mixture.knots))
-            && self.records.iter().all(|record| record.correction.is_whole(self.breadth, self.horizon))
+            && self.records.iter().all(|record| record.errors.is_consistent(count, self.mixture.knots))
+            && self.records.iter().all(|record| record.correction.is_consistent(self.breadth, self.horizon))
     }
 }

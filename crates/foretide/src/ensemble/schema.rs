@@ -3,11 +3,11 @@
 use foretide_codec::{Fault, Result, Stored, by_serde, choice, read_fields, record, write_fields};
 
 use super::calibration::{Calibration, Dependence, ErrorFactor};
-use super::correction::{Correction, Hint};
-use super::fit::Trained;
-use super::member::{BoundFormula, Fitted, Learning, Member};
-use super::mixture::{Errors, Mixture, Own, Shares};
-use super::{Ensemble, Opinions, Record, Shared};
+use super::correction::{Correction, Expectation};
+use super::fit::TrainedMember;
+use super::member::{BoundFormula, Learning, Member, Predictor};
+use super::mixture::{Errors, MemberWeights, Mixture, Own};
+use super::{Ensemble, Predictions, Record, Shared};
 use crate::Model;
 use crate::models::{Loss, Schedule};
 
@@ -38,8 +38,8 @@ record!(Dependence {
     neighbours: "neighbours",
     all_pairs: "all_pairs",
 });
-record!(Opinions { forecasts: "forecasts", spreads: "spreads" } unstored { declined: None });
-record!(Hint { features: "features", errors: "errors", trust: "trust" });
+record!(Predictions { forecasts: "forecasts", spreads: "spreads" } unstored { declined: None });
+record!(Expectation { features: "features", errors: "errors", trust: "trust" });
 record!(Correction {
     weights: "weights",
     covariance: "covariance",
@@ -51,11 +51,17 @@ record!(Correction {
 });
 record!(Errors { products: "products", evidence: "evidence" });
 record!(Own { lasting: "lasting", recent: "recent" });
-record!(Shares { knots: "knots", weights: "weights" });
+record!(MemberWeights { knots: "knots", weights: "weights" });
 record!(Mixture { prior: "prior", knots: "knots", panel: "panel", loss: "loss", adapts: "adapts" });
-choice!(Fitted { "Formula" => Formula(value), "Ridge" => Ridge(value), "Network" => Network(value) });
+choice!(Predictor { "Formula" => Formula(value), "Ridge" => Ridge(value), "Network" => Network(value) });
 choice!(Learning { "Ridge" => Ridge(value), "Gradient" => Gradient(value) });
-record!(Trained { member: "member", prior: "prior", search: "search", schedule: "schedule", training: "training" });
+record!(TrainedMember {
+    member: "member",
+    prior: "prior",
+    search: "search",
+    schedule: "schedule",
+    training: "training"
+});
 record!(Shared { early: "early", trained: "trained", is_intermittent: "intermittent", searches: "searches" });
 record!(Record { errors: "errors", factor: "stretch", correction: "correction" });
 
@@ -78,7 +84,7 @@ impl Stored for Member {
     fn write(&self, out: &mut Vec<u8>) {
         let Self { name, model, learning, original, changed } = self;
         let mut by_weight = ByWeight::new();
-        if let (Some(Learning::Gradient(trainer)), Fitted::Network(network)) = (learning, model) {
+        if let (Some(Learning::Gradient(trainer)), Predictor::Network(network)) = (learning, model) {
             for (name, values) in trainer.clone().per_weight().into_iter().filter(|(_, values)| !values.is_empty()) {
                 by_weight.push((name, network.weights.by_name(values)));
             }
@@ -97,7 +103,8 @@ impl Stored for Member {
         );
         let by_weight: ByWeight = by_weight;
         let mut member = Self { name, model, learning, original, changed };
-        if let (Some(Learning::Gradient(trainer)), Fitted::Network(network)) = (&mut member.learning, &member.model) {
+        if let (Some(Learning::Gradient(trainer)), Predictor::Network(network)) = (&mut member.learning, &member.model)
+        {
             for (name, values) in trainer.per_weight() {
                 let Some((_, named)) = by_weight.iter().find(|(other, _)| *other == name) else { continue };
                 let misfit = |weight| Fault::new(format_args!("the {name} of {weight} is absent or misshapen"));

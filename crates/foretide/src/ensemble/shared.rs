@@ -1,17 +1,17 @@
 //! Members that are trained in one place, and weighted in others on series that they may never have seen.
 
-use super::fit::Trained;
-use super::member::Fitted;
+use super::fit::TrainedMember;
+use super::member::Predictor;
 use super::{Ensemble, Fitting, Job, Member, widest_group};
 use crate::Result;
-use crate::history::Part;
+use crate::history::RowRanges;
 use crate::ridge::{Merged, Search};
 
 #[derive(Clone)]
 pub(crate) struct Shared {
     /// The members before they saw the held-back rows, on which they can therefore be tried.
     pub(super) early: Vec<Member>,
-    pub(super) trained: Vec<Trained>,
+    pub(super) trained: Vec<TrainedMember>,
     /// All parts must agree on it, so the sample decides.
     pub(super) is_intermittent: bool,
     /// The place and the open search of each ridge that still waits for the sums of all series.
@@ -19,7 +19,7 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
-    pub(crate) fn train(job: Job<'_>, all: &Part) -> Result<Self> {
+    pub(crate) fn train(job: Job<'_>, all: &RowRanges) -> Result<Self> {
         let mut fitting = Fitting::train(job)?;
         let early = fitting.trained.iter().map(|trained| trained.member.clone()).collect();
         fitting.refresh(job, all)?;
@@ -38,14 +38,14 @@ impl Shared {
     }
 
     /// The sums of these series for each ridge.
-    pub(crate) fn tally(&self, job: Job<'_>, all: &Part) -> Vec<Merged> {
+    pub(crate) fn tally(&self, job: Job<'_>, all: &RowRanges) -> Vec<Merged> {
         self.searches.iter().map(|(_, search)| search.tally(job.history, [job.train, job.validation, all])).collect()
     }
 
     /// Replaces each ridge by that of these sums.
     pub(crate) fn settle(&mut self, sums: &[Merged]) {
         for ((index, search), sums) in self.searches.drain(..).zip(sums) {
-            [self.early[index].model, self.trained[index].member.model] = search.settle(sums).map(Fitted::Ridge);
+            [self.early[index].model, self.trained[index].member.model] = search.settle(sums).map(Predictor::Ridge);
         }
     }
 

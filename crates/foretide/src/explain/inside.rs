@@ -32,7 +32,8 @@ impl WeightMap {
         let mut values = Vec::new();
         for top in (0..outputs.len()).step_by(down) {
             for left in (0..inputs.len()).step_by(across) {
-                let (rows, cols) = ((top..outputs.len()).take(down), (left..inputs.len()).take(across));
+                let rows = (top..outputs.len()).take(down);
+                let cols = (left..inputs.len()).take(across);
                 let cells = rows.flat_map(|row| cols.clone().map(move |col| (row, col)));
                 values.push(mean(cells.map(|(row, col)| f64::from(entry(row, col)))) as f32);
             }
@@ -56,17 +57,21 @@ pub(super) fn layers(ensemble: &Ensemble, history: &History) -> Vec<WeightMap> {
         _ => None,
     });
     let Some((network, kept)) = lamee else { return Vec::new() };
-    let (calendar, mut maps) = (&history.layout().calendar, Vec::new());
+    let calendar = &history.layout().calendar;
+    let mut maps = Vec::new();
     let times = offsets(calendar, kept, ensemble.horizon);
     let each = |branch: &'static str, part: &'static str| {
         (0..).map_while(move |layer| network.matrix(&format!("{branch}.{layer}.{part}"))).zip(1..)
     };
     for (w1, layer) in each("temporal", "time") {
-        let (title, names) = (format!("Temporal layer {layer}"), [&times, &times[..w1.shape().0]]);
+        let title = format!("Temporal layer {layer}");
+        let names = [&times, &times[..w1.shape().0]];
         maps.push(WeightMap::new(MapKind::Temporal, title, names, |to, from| w1.view().at(from, to).abs()));
     }
     for (u1, layer) in each("frequency", "bins") {
-        let (title, bins, u1) = (format!("Frequency layer {layer}"), u1.shape().0, u1.view());
+        let title = format!("Frequency layer {layer}");
+        let bins = u1.shape().0;
+        let u1 = u1.view();
         let cycles = (1..bins).map(|bin| calendar.duration(times.len() as f64 / bin as f64));
         let periods: Vec<String> = ["level".into()].into_iter().chain(cycles).collect();
         let size = |to: usize, from: usize| u1.at(from, to).hypot(u1.at(from, bins + to));
@@ -91,7 +96,9 @@ pub(super) fn layers(ensemble: &Ensemble, history: &History) -> Vec<WeightMap> {
 
 /// The terms of a series' forecast, if all the members that make it have the same terms.
 pub(super) fn parts(ensemble: &Ensemble, history: &History, number: usize, forecast: &[f64]) -> Vec<Part> {
-    let (track, shares, horizon) = (&history.tracks()[number], ensemble.shares(number), ensemble.horizon);
+    let track = &history.tracks()[number];
+    let shares = ensemble.shares(number);
+    let horizon = ensemble.horizon;
     let mut terms: Vec<(&str, Vec<f32>)> = Vec::new();
     for (index, member) in ensemble.members.iter().enumerate().filter(|(index, _)| shares.counts(*index)) {
         let network = member.network().filter(|_| member.applies(number, track, track.end()));
@@ -138,7 +145,8 @@ impl TimeIndex {
 
     /// `None` for a series shorter than the lookback.
     pub(super) fn curve(&self, history: &History, number: usize) -> Option<Curve> {
-        let (track, (lookback, horizon)) = (&history.tracks()[number], self.map.shape());
+        let track = &history.tracks()[number];
+        let (lookback, horizon) = self.map.shape();
         let x = Some(track.before(track.end(), lookback).0).filter(|x| x.len() == lookback)?;
         let times_x =
             |column: &dyn Fn(usize) -> f64| x.iter().zip(0..).map(|(&x, row)| f64::from(x) * column(row)).sum();

@@ -43,17 +43,20 @@ impl Forecaster {
     /// # Errors
     /// If a series is unknown, more than 1,000 are named, or the observer cancels.
     pub fn explain(&self, options: &Explaining, observer: &dyn Observer) -> Result<Explanation> {
-        let (numbers, history) = (self.chosen(&options.series)?, self.with_future(options.future.as_ref())?);
-        let (ensemble, calendar) = (&self.ensemble, &history.layout().calendar);
-        let (forecast, time_index) =
-            (self.predict(&history, &numbers, &crate::Request::levels(&[80.0, 95.0]))?, TimeIndex::of(ensemble));
+        let numbers = self.chosen(&options.series)?;
+        let history = self.with_future(options.future.as_ref())?;
+        let ensemble = &self.ensemble;
+        let calendar = &history.layout().calendar;
+        let forecast = self.predict(&history, &numbers, &crate::Request::levels(&[80.0, 95.0]))?;
+        let time_index = TimeIndex::of(ensemble);
         let done = AtomicUsize::new(0);
         let explain = |(&number, values): (&usize, &[f64])| {
             observer.advance("explain", done.fetch_add(1, Ordering::Relaxed), numbers.len())?;
             let track = &history.tracks()[number];
             let series = &track.series;
             let mut probe = Probe::new(ensemble, &history, number);
-            let ((baseline, drivers), [time_weights, lag_weights]) = (probe.drivers(), probe.sensitivity());
+            let (baseline, drivers) = probe.drivers();
+            let [time_weights, lag_weights] = probe.sensitivity();
             let steps = series.end()..series.end() + values.len() as i64;
             let facts = SeriesExplanation {
                 name: series.key.to_string(),
@@ -92,7 +95,8 @@ impl Forecaster {
 
     /// The members' weights and the scoreboard, with their times.
     pub fn learning(&self) -> LearningRecord {
-        let (layout, key) = (self.layout(), &self.history.tracks()[0].series.key);
+        let layout = self.layout();
+        let key = &self.history.tracks()[0].series.key;
         let stretch = |snapshot: &Snapshot| Stretch {
             time: layout.label(key, snapshot.step),
             position: layout.position(key, snapshot.step),

@@ -13,7 +13,7 @@ use foretide_nn::Rng;
 use foretide_data::store::Store;
 
 use super::{Driver, Opinion, Source, mean};
-use crate::ensemble::{Ensemble, Fitted, Member, Shares, consult};
+use crate::ensemble::{Ensemble, Member, MemberWeights, Predictor, consult};
 use crate::history::{History, Track, Window, issued};
 use crate::models::smoothing;
 
@@ -38,7 +38,7 @@ enum Input {
 
 pub(super) struct Probe<'a> {
     ensemble: &'a Ensemble,
-    shares: Shares,
+    shares: MemberWeights,
     real: &'a [Track],
     /// A copy of the series that the forecast reads, to be changed.
     history: History,
@@ -51,18 +51,20 @@ pub(super) struct Probe<'a> {
 
 impl<'a> Probe<'a> {
     pub(super) fn new(ensemble: &'a Ensemble, history: &'a History, number: usize) -> Self {
-        let (shares, own) = (ensemble.shares(number), &history.tracks()[number]);
+        let shares = ensemble.shares(number);
+        let own = &history.tracks()[number];
         let reads = |member: &Member| match &member.model {
-            Fitted::Formula(bound) => bound.formula.lookback(history).max(history.season()),
-            Fitted::Ridge(ridge) if member.applies(number, own, own.end()) => ridge.lookback(),
-            Fitted::Network(network) if member.applies(number, own, own.end()) => network.reach(),
+            Predictor::Formula(bound) => bound.formula.lookback(history).max(history.season()),
+            Predictor::Ridge(ridge) if member.applies(number, own, own.end()) => ridge.lookback(),
+            Predictor::Network(network) if member.applies(number, own, own.end()) => network.reach(),
             _ => smoothing::lookback(&history.seasons),
         };
         let counted = ensemble.members.iter().enumerate().filter(|(index, _)| shares.counts(*index));
         let (breadth, least) = ensemble.corrects_from(number).unwrap_or((1, 1));
         let reach = counted.map(|(_, member)| reads(member)).fold(least, usize::max).min(own.len());
         // A model may hold weights for each series, so those that are not read still keep their places.
-        let (real, group) = (history.tracks(), ensemble.group().max(breadth));
+        let real = history.tracks();
+        let group = ensemble.group().max(breadth);
         let copy = |(at, track): (usize, &Track)| match at == number || at < group {
             true => track.clone(),
             false => Track::unscaled(track.series.blank(track.start())),
@@ -105,7 +107,8 @@ impl<'a> Probe<'a> {
 
     /// What this forecast of the series would be without its findings.
     pub(super) fn ordinary(&self, forecast: &[f64]) -> Vec<f64> {
-        let (track, steps) = (self.own(), self.window.origin..self.window.origin + forecast.len() as i64);
+        let track = self.own();
+        let steps = self.window.origin..self.window.origin + forecast.len() as i64;
         let Some(effects) = track.effects(steps, &self.history.cleaning) else { return forecast.to_vec() };
         let scaled = self.ensemble.combine(&self.history, self.window, &self.shares, &self.consult());
         let each = forecast.iter().zip(effects).zip(scaled.into_iter().map(track.unscaler()));
@@ -114,7 +117,8 @@ impl<'a> Probe<'a> {
 
     /// The forecasts of the members that have weight, if there are several.
     pub(super) fn opinions(&self) -> Vec<Opinion> {
-        let (forecasts, members) = (self.consult(), self.ensemble.members.iter().zip(self.shares.overall()));
+        let forecasts = self.consult();
+        let members = self.ensemble.members.iter().zip(self.shares.overall());
         let mut opinions: Vec<Opinion> = Vec::new();
         for ((member, weight), forecast) in members.zip(forecasts.chunks_exact(self.ensemble.horizon)) {
             // A learner that has yet to learn is still the member that it was copied from.
@@ -165,7 +169,9 @@ impl<'a> Probe<'a> {
     }
 
     fn channels(&mut self) -> Vec<Input> {
-        let (own, group, real) = (self.window.track, self.group, self.forecast());
+        let own = self.window.track;
+        let group = self.group;
+        let real = self.forecast();
         let mut others: Vec<usize> = (0..group).filter(|&track| track != own && own < group).collect();
         if others.len() <= NAMED_CHANNELS + 1 {
             return others.into_iter().map(|track| Input::Channels(vec![track])).collect();
@@ -183,13 +189,15 @@ impl<'a> Probe<'a> {
 
     /// A covariate's usual value is its median over the stored rows, or its commonest label.
     fn covariate(&self, column: usize) -> Input {
-        let (covariate, len) = (&self.history.layout().covariates[column], self.own().series.values.len());
+        let covariate = &self.history.layout().covariates[column];
+        let len = self.own().series.values.len();
         let real = self.history.tracks()[self.window.track].series.covariates[column].clone();
         let mut seen: Vec<f64> = real.iter().take(len).copied().filter(|value| !value.is_nan()).collect();
         seen.sort_by(f64::total_cmp);
         let commonest = seen.chunk_by(|a, b| a == b).max_by_key(|run| run.len()).map(|run| run[0]);
         let typical = if covariate.categorical { commonest } else { seen.get(seen.len() / 2).copied() };
-        let (typical, mut usual) = (typical.unwrap_or(f64::NAN), real.clone());
+        let typical = typical.unwrap_or(f64::NAN);
+        let mut usual = real.clone();
         match covariate.role {
             // Its past values stay, since they account for the series' own past.
             Role::Known => {
@@ -224,8 +232,10 @@ impl<'a> Probe<'a> {
         inputs.extend(self.channels());
         inputs.extend(self.ensemble.covariates().into_iter().map(|column| self.covariate(column)));
 
-        let (rounds, mut rng) = (if is_slow(self.ensemble) { 2 } else { 8 }, Rng::with_seed(0));
-        let (mut order, mut baseline) = (Vec::from_iter(0..inputs.len()), Vec::new());
+        let rounds = if is_slow(self.ensemble) { 2 } else { 8 };
+        let mut rng = Rng::with_seed(0);
+        let mut order = Vec::from_iter(0..inputs.len());
+        let mut baseline = Vec::new();
         let mut effects = vec![vec![0.0; self.ensemble.horizon]; inputs.len()];
         for round in 0..rounds {
             // An order and its reverse together are exact for all interactions of two inputs.
@@ -244,7 +254,8 @@ impl<'a> Probe<'a> {
             }
         }
         let driver = |(input, effect): (&Input, Vec<f64>)| {
-            let ((source, name), size) = (self.describe(input), mean(effect.iter().map(|value| value.abs())));
+            let (source, name) = self.describe(input);
+            let size = mean(effect.iter().map(|value| value.abs()));
             (size > 0.0 || source != Source::Past).then_some(Driver { source, name, size, effect })
         };
         let mut drivers: Vec<Driver> = inputs.iter().zip(effects).filter_map(driver).collect();
@@ -254,11 +265,15 @@ impl<'a> Probe<'a> {
 
     /// The forecast's mean slope in each past value, by that value's age and by its distance from the step.
     pub(super) fn sensitivity(&mut self) -> [Vec<f64>; 2] {
-        let (own, horizon, longest) = (self.own(), self.ensemble.horizon, self.history.seasons.last().unwrap_or(&1));
+        let own = self.own();
+        let horizon = self.ensemble.horizon;
+        let longest = self.history.seasons.last().unwrap_or(&1);
         let most =
             if is_slow(self.ensemble) { 2 * self.history.season().clamp(24, 100) } else { 400.max(longest + 24) };
-        let (count, nudge) = (self.reach.min(most).min(1200), NUDGE * own.unit.max(0.04));
-        let (mut by_age, mut by_lag) = (vec![0.0; count], vec![0.0; count + horizon]);
+        let count = self.reach.min(most).min(1200);
+        let nudge = NUDGE * own.unit.max(0.04);
+        let mut by_age = vec![0.0; count];
+        let mut by_lag = vec![0.0; count + horizon];
         let real = self.scaled_forecast();
         for (age, total) in by_age.iter_mut().enumerate() {
             let input = &mut self.history.track_mut(self.window.track).inputs_mut()[own.len() - 1 - age];

@@ -23,7 +23,8 @@ pub(super) fn of_model(facts: &Explanation, fit: &str, lacks_future: bool) -> Ve
             0.0 => "the same as".into(),
             change => format!("{}% {}", change.abs(), if change < 0.0 { "below" } else { "above" }),
         };
-        let (frozen, naive) = (against(total.frozen), against(total.seasonal_naive));
+        let frozen = against(total.frozen);
+        let naive = against(total.seasonal_naive);
         sentences.push(format!(
             "On the rows since, its error has been {frozen} a frozen copy's and {naive} the seasonal naive forecast's."
         ));
@@ -40,9 +41,11 @@ fn peak(weights: &[f64]) -> Option<(usize, f64)> {
 }
 
 pub(super) fn of_series(facts: &SeriesExplanation, series: &Series, calendar: &Calendar) -> Vec<String> {
-    let (horizon, duration) = (facts.forecast.len(), |steps: usize| calendar.duration(steps as f64));
+    let horizon = facts.forecast.len();
+    let duration = |steps: usize| calendar.duration(steps as f64);
     let recent = &series.values[series.values.len().saturating_sub(horizon)..];
-    let (ahead, behind) = (mean(facts.forecast.iter().copied()), mean(recent.iter().copied()));
+    let ahead = mean(facts.forecast.iter().copied());
+    let behind = mean(recent.iter().copied());
     // Enough digits to tell the two apart, unless they differ by next to nothing.
     let places = |size: f64| 2 - size.abs().log10().floor().clamp(-300.0, 300.0) as i32;
     let size = if ahead == 0.0 && behind == 0.0 { 100.0 } else { ahead.abs().max(behind.abs()) };
@@ -55,7 +58,8 @@ pub(super) fn of_series(facts: &SeriesExplanation, series: &Series, calendar: &C
     let mut sentences = vec![level + "."];
     let events = facts.components.iter().find(|part| part.name == "events").and_then(|part| peak(&part.values));
     if let Some((step, most)) = events.filter(|(_, most)| *most != 0.0) {
-        let (verb, size) = (if most < 0.0 { "lower" } else { "raise" }, number(most.abs()));
+        let verb = if most < 0.0 { "lower" } else { "raise" };
+        let size = number(most.abs());
         sentences.push(format!("Events {verb} it by as much as {size}, at {}.", facts.times[step]));
     }
     if facts.drivers.first().is_none_or(|driver| driver.size == 0.0) {
@@ -77,9 +81,11 @@ pub(super) fn of_series(facts: &SeriesExplanation, series: &Series, calendar: &C
     }
     for (source, kind) in [(Source::Channel, "other series"), (Source::Covariate, "covariates")] {
         if let Some(driver) = facts.drivers.iter().find(|driver| driver.source == source && driver.size > 0.0) {
-            let (name, most) = (&driver.name, peak(&driver.effect).map_or(0.0, |(_, most)| most));
-            let (size, verb, most) =
-                (number(driver.size), if most < 0.0 { "lowers" } else { "raises" }, number(most.abs()));
+            let name = &driver.name;
+            let most = peak(&driver.effect).map_or(0.0, |(_, most)| most);
+            let size = number(driver.size);
+            let verb = if most < 0.0 { "lowers" } else { "raises" };
+            let most = number(most.abs());
             sentences.push(format!(
                 "Of the {kind}, {name} matters most: it moves the forecast by {size} on average, and {verb} it by as \
                  much as {most}."

@@ -45,9 +45,11 @@ impl<'a> Demand<'a> {
             return Err(events.error("there are no events, only a header"));
         }
         events.notes().iter().for_each(|note| observer.report(note));
-        let (steps, statistics) = (join.steps(horizon), join.statistics()?);
+        let steps = join.steps(horizon);
+        let statistics = join.statistics()?;
         let matches = layout.match_events(events, &join.reading, join.instants)?;
-        let (mut members, mut slots) = (vec![Vec::new(); matches.group_count()], IndexSet::new());
+        let mut members = vec![Vec::new(); matches.group_count()];
+        let mut slots = IndexSet::new();
         for key in keys {
             let first = slots.insert_full(matches.distinction(key)).0 * steps.len() * statistics.len();
             matches.group_of(key).into_iter().for_each(|group| members[group as usize].push((key, first)));
@@ -59,7 +61,8 @@ impl<'a> Demand<'a> {
             return Err(Error::new(ErrorKind::Limit, message));
         }
         if !matches.unmatched.is_empty() {
-            let (ids, series) = (list(&matches.unmatched), slots.len());
+            let ids = list(&matches.unmatched);
+            let series = slots.len();
             observer.tell(format!("the events lack {ids}, so each gets {series} series; {ON} names a column to match"));
         }
         let is_stranger = |group: &&u32| members[**group as usize].is_empty();
@@ -81,7 +84,8 @@ impl<'a> Demand<'a> {
         requests.dedup();
         requests.shrink_to_fit();
         if requests.len() * width > limits::ROWS {
-            let (values, limit) = (requests.len() * width, limits::ROWS);
+            let values = requests.len() * width;
+            let limit = limits::ROWS;
             let message = format!("{values} forecasts is past the limit of {limit}; choose fewer with {STEPS}");
             return Err(Error::new(ErrorKind::Limit, message));
         }
@@ -103,7 +107,9 @@ impl<'a> Demand<'a> {
     ///
     /// A series whose newest rows are missing gives its last forecast, as far as that reaches.
     pub(super) fn answer(&self, model: &Forecaster, requests: &[Request], rows: &mut [f64]) -> Result<()> {
-        let (mut tracks, mut places, horizon) = (IndexSet::new(), Vec::new(), model.horizon());
+        let mut tracks = IndexSet::new();
+        let mut places = Vec::new();
+        let horizon = model.horizon();
         for (row, request) in requests.iter().enumerate() {
             for &(key, column) in &self.members[request.group as usize] {
                 let Some(track) = model.find(key) else { continue };

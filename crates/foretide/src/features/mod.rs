@@ -115,14 +115,17 @@ pub fn features(
 
     // Each fit serves the requests up to the next, and owes nothing to the others.
     let mut values = demand.blank();
-    let (mut requests, mut rows, mut terms) = (&demand.requests[..], &mut values[..], Vec::new());
+    let mut requests = &demand.requests[..];
+    let mut rows = &mut values[..];
+    let mut terms = Vec::new();
     for fitted in fitting_steps(series).into_iter().rev() {
         let (own_requests, own_rows);
         (requests, own_requests) = requests.split_at(requests.partition_point(|request| request.cutoff < fitted));
         (rows, own_rows) = rows.split_at_mut(requests.len() * demand.width());
         terms.extend((!own_requests.is_empty()).then_some((fitted, own_requests, own_rows)));
     }
-    let (done, hushed) = (AtomicUsize::new(requests.len()), Hushed(observer));
+    let done = AtomicUsize::new(requests.len());
+    let hushed = Hushed(observer);
     let serve = |(index, (fitted, requests, mut rows)): (usize, (i64, &[Request], &mut [f64]))| -> Result<()> {
         let mut replay = match Replay::fit(series, fitted, &settings, &hushed) {
             // The model needs more rows, so no forecast was possible yet.

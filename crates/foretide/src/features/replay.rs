@@ -36,7 +36,8 @@ impl Feed<'_> {
     /// The rows before `cutoff` that are new. A gap is held back until a value ends it, since the mere existence of a
     /// later row must change nothing.
     fn until(&mut self, cutoff: i64) -> Panel {
-        let (Panel { layout, series }, previous) = (self.panel, std::mem::replace(&mut self.cutoff, cutoff));
+        let Panel { layout, series } = self.panel;
+        let previous = std::mem::replace(&mut self.cutoff, cutoff);
         let new = series.iter().zip(&mut self.ends).filter_map(|(series, end)| {
             let mut steps: Range<i64> = previous.max(series.start)..cutoff.min(series.end());
             let last = steps.rfind(|step| !series.values[(step - series.start) as usize].is_nan())?;

@@ -3,7 +3,7 @@
 use foretide_data::Run;
 
 use super::Forecaster;
-use crate::ensemble::{Opinions, in_runs};
+use crate::ensemble::{Predictions, in_runs};
 use crate::forecast::check_size;
 use crate::history::Window;
 use crate::{Result, Table};
@@ -15,7 +15,8 @@ impl Forecaster {
     /// # Errors
     /// If the table would be too large.
     pub fn fitted(&self) -> Result<Table> {
-        let (history, ensemble) = (&self.history, &self.ensemble);
+        let history = &self.history;
+        let ensemble = &self.ensemble;
         let tracks = history.tracks();
         let runs =
             tracks.iter().map(|track| Run { key: &track.series.key, first: track.start() + 1, steps: track.len() - 1 });
@@ -27,8 +28,9 @@ impl Forecaster {
             .flat_map(|(number, track)| track.steps().skip(1).map(move |origin| Window { track: number, origin }));
         let fitted = in_runs(&Vec::from_iter(windows), ensemble.group(), |windows| {
             let each = windows.iter().zip(ensemble.forecast(history, windows, false));
-            let first = |(window, opinions): (&Window, Opinions)| {
-                let (track, mut first) = (&tracks[window.track], [opinions.forecasts[0]]);
+            let first = |(window, predictions): (&Window, Predictions)| {
+                let track = &tracks[window.track];
+                let mut first = [predictions.forecasts[0]];
                 track.put_back(window.origin, &history.cleaning, &mut first);
                 track.unscaler()(first[0])
             };

@@ -14,7 +14,9 @@ fn blanks(series: &Series, column: usize, horizon: usize) -> impl Iterator<Item 
 }
 
 fn absent(layout: &Layout, series: &Series, column: usize, step: i64) -> Error {
-    let (name, key, time) = (&layout.covariates[column].name, &series.key, layout.label(&series.key, step));
+    let name = &layout.covariates[column].name;
+    let key = &series.key;
+    let time = layout.label(&series.key, step);
     let message = format!(
         "the known covariate {name} has no value for {key} at {time}; \
          give its values for the whole horizon with {FUTURE}, shorten the horizon, or fit with it under {PAST}"
@@ -42,7 +44,8 @@ impl Forecaster {
     /// Fails if the rows of a known covariate stop short of these series' horizons, and otherwise tells of blank cells.
     /// A series that ended over a horizon before the newest needs no rows.
     pub(crate) fn require_future(&self, history: &History, numbers: &[usize]) -> Result<Vec<Note>> {
-        let (layout, horizon) = (history.layout(), self.horizon());
+        let layout = history.layout();
+        let horizon = self.horizon();
         let all = numbers.iter().map(|&number| &history.tracks()[number].series);
         let mut notes = Vec::new();
         for column in self.ensemble.known_covariates(history) {
@@ -60,7 +63,9 @@ impl Forecaster {
                 first.get_or_insert((series, step));
             }
             let Some((series, step)) = first else { continue };
-            let (name, key, time) = (&layout.covariates[column].name, &series.key, layout.label(&series.key, step));
+            let name = &layout.covariates[column].name;
+            let key = &series.key;
+            let time = layout.label(&series.key, step);
             let cells = words::count(count, "blank cell");
             let note = format!(
                 "filled {cells} of {} in the horizon with the value before, first {key} at {time}",

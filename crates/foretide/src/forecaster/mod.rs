@@ -21,7 +21,7 @@ use crate::decomposition::note_on_findings;
 use crate::ensemble::{Ensemble, Fitting, Parts};
 use crate::forecast::check_size;
 use crate::history::{Cleaning, History};
-use crate::stream::{Stream, rows_kept};
+use crate::stream::{Ledger, rows_kept};
 use crate::{Error, ErrorKind, Finding, Model, Observer, Panel, Reading, Result, Scoreboard, Settings, Table};
 use masked::Verdicts;
 
@@ -31,7 +31,7 @@ pub struct Forecaster {
     pub(crate) settings: Settings,
     pub(crate) history: History,
     pub(crate) ensemble: Ensemble,
-    pub(crate) stream: Stream,
+    pub(crate) stream: Ledger,
     pub(crate) skill: Option<f64>,
 }
 
@@ -130,14 +130,16 @@ impl Forecaster {
 
     pub(crate) fn assemble(settings: &Settings, mut history: History, ensemble: Ensemble, skill: Option<f64>) -> Self {
         let settings = Settings { horizon: Some(ensemble.horizon), ..settings.clone() };
-        let stream = Stream::new(&history, &ensemble);
+        let stream = Ledger::new(&history, &ensemble);
         history.store.retain(rows_kept(&history, &ensemble));
         Self { settings, history, ensemble, stream, skill }
     }
 
     /// What a user should know of the fit.
     fn remarks(&self) -> Vec<String> {
-        let (tracks, model, mut remarks) = (self.history.tracks(), self.settings.model, Vec::new());
+        let tracks = self.history.tracks();
+        let model = self.settings.model;
+        let mut remarks = Vec::new();
         remarks.extend(note_on_findings(self.findings()));
         let shows_holidays = self.history.cleaning.decomposer.as_ref().is_none_or(|it| it.shows_holidays());
         if !self.settings.holidays.is_empty() && !shows_holidays {
@@ -173,7 +175,8 @@ impl Forecaster {
 
     /// What was fitted, and how it compared with the seasonal naive forecast, in one line.
     pub fn summary(&self) -> String {
-        let (model, members) = (self.settings.model, &self.ensemble.members);
+        let model = self.settings.model;
+        let members = &self.ensemble.members;
         let mut summary = match members[0].network() {
             _ if model == Model::Auto => {
                 let shares = self.ensemble.with_originals(&self.ensemble.mixture.shares(None)).overall();

@@ -9,7 +9,7 @@ use foretide_data::{Key, Note, limits, words};
 use super::Forecaster;
 use crate::decomposition::note_on_open;
 use crate::distribution::{BYTES_FOR_TOTALS, Distribution, ErrorLaw, Intermittent, Limits};
-use crate::ensemble::{Opinions, in_runs};
+use crate::ensemble::{Predictions, in_runs};
 use crate::forecast::{Forecast, check_size};
 use crate::history::{History, Window};
 use crate::models::Declined;
@@ -86,7 +86,8 @@ impl Forecaster {
     /// [`Self::forecast_after`] for any request.
     pub fn forecast_after_with(&self, panel: Panel, request: &Request) -> Result<Forecast> {
         self.history.store.require_layout(&panel)?;
-        let (mut history, mut numbers) = (self.history.clone(), Vec::new());
+        let mut history = self.history.clone();
+        let mut numbers = Vec::new();
         history.store.adopt_targets(&panel.layout);
         for series in panel.series {
             let has_values = series.last_value().is_some();
@@ -100,7 +101,8 @@ impl Forecaster {
 
     /// Forecasts some series of `history`. A known covariate with no value repeats its last.
     pub(crate) fn predict(&self, history: &History, numbers: &[usize], request: &Request) -> Result<Forecast> {
-        let (horizon, ensemble) = (self.horizon(), &self.ensemble);
+        let horizon = self.horizon();
+        let ensemble = &self.ensemble;
         let mut request = request.checked()?;
         if request.point == Point::Auto {
             request.point = if ensemble.is_intermittent { Point::Mean } else { Point::Median };
@@ -113,7 +115,7 @@ impl Forecaster {
             ensemble.is_intermittent || request != Request { point: Point::Median, ..Request::default() };
         let has_covariates = !ensemble.known_covariates(history).is_empty();
         let law = ErrorLaw::new(&ensemble.calibration);
-        let read = |window: &Window, Opinions { forecasts, spreads, declined }: Opinions| {
+        let read = |window: &Window, Predictions { forecasts, spreads, declined }: Predictions| {
             let track = &history.tracks()[window.track];
             let factor = ensemble.records.get(window.track).map(|record| record.factor).unwrap_or_default();
             let sides = [&spreads[..horizon], &spreads[horizon..]];
@@ -141,8 +143,8 @@ impl Forecaster {
             Vec::from_iter(numbers.iter().map(|&track| Window { track, origin: history.tracks()[track].end() }));
         for block in windows.chunks((BLOCK / horizon).max(1).next_multiple_of(ensemble.group())) {
             let all = in_runs(block, ensemble.group(), |windows| {
-                let opinions = ensemble.forecast(history, windows, wants_spreads);
-                windows.iter().zip(opinions).map(|(window, opinions)| read(window, opinions)).collect()
+                let predictions = ensemble.forecast(history, windows, wants_spreads);
+                windows.iter().zip(predictions).map(|(window, predictions)| read(window, predictions)).collect()
             });
             for (window, (numbers, declined)) in block.iter().zip(all) {
                 let key = &history.tracks()[window.track].series.key;
@@ -151,7 +153,8 @@ impl Forecaster {
             }
         }
         for (declined, keys) in stand_ins {
-            let (cause, names) = (declined.cause(forecast.model()), words::list(keys.iter().map(ToString::to_string)));
+            let cause = declined.cause(forecast.model());
+            let names = words::list(keys.iter().map(ToString::to_string));
             forecast.notes.push(format!("smoothing stands in for {} series {cause}: {names}", keys.len()).into());
         }
         let tracks = numbers.iter().map(|&number| &history.tracks()[number]);
@@ -162,7 +165,9 @@ impl Forecaster {
 
     /// The history with these series silent up to an origin.
     fn at_origin<'a>(&self, history: &'a History, numbers: &[usize], origin: &Origin) -> Result<Cow<'a, History>> {
-        let (tracks, layout, mut padded) = (history.tracks(), history.layout(), Cow::Borrowed(history));
+        let tracks = history.tracks();
+        let layout = history.layout();
+        let mut padded = Cow::Borrowed(history);
         let Some(step) = origin.step(layout, tracks.iter().map(|track| &track.series))? else { return Ok(padded) };
         let silences = numbers.iter().map(|&number| step.saturating_sub(tracks[number].end()).max(0) as usize);
         limits::check_memory(
@@ -172,7 +177,8 @@ impl Forecaster {
         for &number in numbers {
             let series = &tracks[number].series;
             if series.end() > step {
-                let (key, last) = (&series.key, layout.label(&series.key, series.end() - 1));
+                let key = &series.key;
+                let last = layout.label(&series.key, series.end() - 1);
                 return Err(refusal(format!(
                     "{key} has rows up to {last}; give a later {ORIGIN}, or fit on the rows up to it"
                 )));

@@ -167,7 +167,8 @@ impl Forecaster {
         }
         intake.verdicts.tell(&self.history, observer);
         let Changes { added, late, corrected, repeated, too_old, new_series, .. } = intake.changes;
-        let (wild, rollbacks) = (intake.verdicts.masked(), self.stream.rollbacks - rollbacks);
+        let wild = intake.verdicts.masked();
+        let rollbacks = self.stream.rollbacks - rollbacks;
         Ok(Update { added, repeated, mended: late + corrected, too_old, wild, new_series, rollbacks })
     }
 
@@ -190,7 +191,8 @@ impl Forecaster {
         let mask = track.mask().clone();
         let rescaling = self.history.derive(number, if changes.revises() { Track::revise } else { Track::extend });
         self.stream.rescaled(number, rescaling, &mut self.ensemble);
-        let (track, cleaning) = (&self.history.tracks()[number], &self.history.cleaning);
+        let track = &self.history.tracks()[number];
+        let cleaning = &self.history.cleaning;
         intake.verdicts.record(number, track, &mask);
         let is_due = changes.revises() || (changes.added > 0 && track.is_due(cleaning));
         if let Some(findings) = is_due.then(|| track.search(cleaning)).flatten() {

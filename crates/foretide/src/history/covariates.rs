@@ -124,7 +124,8 @@ impl Feature {
 
     /// Writes its values from step `first` on, as known at `origin`. A missing one repeats the one before.
     pub(crate) fn read(&self, series: &Series, first: i64, origin: i64, out: &mut [f32]) {
-        let (stored, mut last) = (&series.covariates[self.column], 0.0);
+        let stored = &series.covariates[self.column];
+        let mut last = 0.0;
         let span = usize::try_from(first - series.start).ok().and_then(|from| stored.get(from..from + out.len()));
         if let (Some(span), &Code::Number { mean, deviation }, []) = (span, &self.code, &series.vintages[..]) {
             // Training spends much of its time here, and this loop vectorises.

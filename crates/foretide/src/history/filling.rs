@@ -29,7 +29,10 @@ pub(super) fn ordinary(inputs: &[f32], targets: &[f32], season: usize, zero: Opt
     if season == 1 || targets[rows - season..].iter().all(|target| target.is_nan()) {
         return Some(usual(rows));
     }
-    let (mut weight, mut weights, mut recent, mut earlier) = (1.0, 0.0, 0.0, 0.0);
+    let mut weight = 1.0;
+    let mut weights = 0.0;
+    let mut recent = 0.0;
+    let mut earlier = 0.0;
     for row in (seasons * season..rows).rev().take(ROWS_OF_THE_LEVEL) {
         recent += weight * inputs[row];
         earlier += weight * usual(row);

@@ -21,7 +21,7 @@ pub(crate) use overlay::excerpt;
 pub(crate) use schema::origin_after;
 pub(crate) use screen::Mask;
 pub(crate) use track::{Rescaling, Track};
-pub(crate) use windows::{Batch, Part, Shape, Window, Windows};
+pub(crate) use windows::{Batch, RowRanges, Shape, Window, Windows};
 
 use crate::Finding;
 
@@ -79,7 +79,8 @@ impl History {
     pub(crate) fn typical_length(&self) -> usize {
         let mut lengths: Vec<usize> = self.tracks().iter().map(Track::len).collect();
         lengths.sort_unstable();
-        let (half, mut passed) = (self.rows().div_ceil(2), 0);
+        let half = self.rows().div_ceil(2);
+        let mut passed = 0;
         let middle = lengths.into_iter().find(|len| {
             passed += len;
             passed >= half

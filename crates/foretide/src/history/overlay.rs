@@ -32,11 +32,13 @@ impl History {
     /// Makes a series end where `given` does, with its values in place of those stored, and returns its number. The
     /// stored rows stay if they are near that end. `None` for an unknown series without a value.
     pub(crate) fn overlay(&mut self, mut given: Series) -> Option<usize> {
-        let (keep, cleaning) = (self.store.retained(), &self.cleaning);
+        let keep = self.store.retained();
+        let cleaning = &self.cleaning;
         let known = self.store.find(&given.key);
         let number = known.or_else(|| self.store.admit(&given, Track::unscaled, &mut Default::default()))?;
         let (tracks, layout) = self.store.entries_mut();
-        let (track, covariates) = (&mut tracks[number], &layout.covariates);
+        let track = &mut tracks[number];
+        let covariates = &layout.covariates;
         let is_near = given.end() - given.start.min(track.end()) < keep as i64;
         if given.values.is_empty() {
             track.series.merge_covariates(&given, i64::MIN..track.end() + keep as i64, covariates);

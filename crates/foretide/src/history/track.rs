@@ -178,14 +178,14 @@ impl Track {
     pub(crate) fn restore(&mut self, cleaning: &Cleaning, layout: &Layout) -> bool {
         let departures = self.origin.iter().flat_map(|origin| origin.departure.iter().chain(&origin.peaks));
         let steps = departures.flat_map(|departure| [departure.start, departure.end]);
-        let is_whole = layout.suits(&self.series)
+        let is_consistent = layout.suits(&self.series)
             && steps.chain(self.older.as_deref().map(Older::first)).all(limits::is_step)
             && self.findings.iter().all(|findings| findings.is_consistent());
-        if is_whole {
+        if is_consistent {
             self.screen_all(cleaning, &layout.covariates);
             self.fill(0, cleaning);
         }
-        is_whole
+        is_consistent
     }
 
     /// Its scaled inputs, for asking what a forecast would have been.
@@ -243,7 +243,8 @@ impl Track {
 
     /// Takes in the rows that have been appended to the series.
     pub(crate) fn extend(&mut self, cleaning: &Cleaning, covariates: &[Covariate]) -> Rescaling {
-        let (first, before) = (self.derived.inputs.len(), self.derived.screen.extent());
+        let first = self.derived.inputs.len();
+        let before = self.derived.screen.extent();
         let counted = self.derived.screen.count;
         let is_revised = if cleaning.masks && self.origin.is_none() && counted < FIRST_VALUES {
             self.screen_all(cleaning, covariates);
@@ -316,7 +317,8 @@ impl Track {
     /// The values from the `first` on, with NaN for those that are masked.
     pub(super) fn unmasked(&self, first: usize) -> Cow<'_, [f64]> {
         let mut values = Cow::Borrowed(&self.series.values[first..]);
-        let (start, length) = (self.series.start + first as i64, values.len() as i64);
+        let start = self.series.start + first as i64;
+        let length = values.len() as i64;
         for steps in self.derived.mask.spans().filter(|steps| steps.end > start) {
             let [from, to] = [steps.start, steps.end].map(|step| (step - start).clamp(0, length) as usize);
             values.to_mut()[from..to.max(from)].fill(f64::NAN);
@@ -363,7 +365,8 @@ impl Track {
             Scale { mean: level, deviation: if level == 0.0 || !cleaning.rescales { 1.0 } else { level.abs() } };
         Scale { mean: self.mean, deviation: self.deviation } = self.present_scale(cleaning).unwrap_or(constant);
         self.fill(0, cleaning);
-        let (recent, lag) = (self.before(self.end(), UNIT_ROWS).1, cleaning.season);
+        let recent = self.before(self.end(), UNIT_ROWS).1;
+        let lag = cleaning.season;
         let lag = if recent.len() >= 2 * lag { lag } else { 1 };
         let changes = recent.iter().zip(recent.iter().skip(lag)).map(|(a, b)| (a - b).abs()).filter(|x| !x.is_nan());
         let (sum, count) = changes.fold((0.0, 0.0), |(sum, count), change| (sum + change, count + 1.0));
@@ -388,7 +391,8 @@ impl Track {
             let launch = self.unlaunched();
             for index in (first..inputs.len()).filter(|&index| targets[index].is_nan()) {
                 let earlier = launch.min(index)..index;
-                let (before, seen) = (&inputs[earlier.clone()], &targets[earlier]);
+                let before = &inputs[earlier.clone()];
+                let seen = &targets[earlier];
                 let filled = match &cleaning.decomposer {
                     Some(decomposer) if !self.series.values[index].is_nan() => {
                         filling::ordinary(before, seen, decomposer.filling_season(before.len()), self.zero())

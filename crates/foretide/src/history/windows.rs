@@ -27,14 +27,14 @@ pub(crate) struct Window {
 
 /// For each series, the steps that may be targets.
 #[derive(Clone)]
-pub(crate) struct Part {
+pub(crate) struct RowRanges {
     pub(crate) steps: Vec<Range<i64>>,
     /// Whether a window must have all of its lookback and horizon, as in the papers. Otherwise what it lacks is padded
     /// or masked, which lets short series take part.
     pub(crate) whole: bool,
 }
 
-impl Part {
+impl RowRanges {
     pub(crate) fn rows(&self) -> usize {
         self.steps.iter().map(|steps| (steps.end - steps.start).max(0) as usize).sum()
     }
@@ -91,7 +91,8 @@ impl Windows {
 
     /// At most about `most` windows, spread evenly but in step with no season.
     pub(crate) fn thinned(&self, most: usize) -> Vec<Window> {
-        let (count, mut rng) = (self.len().min(most.div_ceil(self.channels)), Rng::with_seed(0));
+        let count = self.len().min(most.div_ceil(self.channels));
+        let mut rng = Rng::with_seed(0);
         self.expand((0..count).map(|i| rng.usize(i * self.len() / count..(i + 1) * self.len() / count)))
     }
 
@@ -111,7 +112,7 @@ pub(crate) struct Batch<'a> {
     pub(crate) tracks: &'a [Track],
     pub(crate) windows: &'a [Window],
     /// Where targets end, if before the end of each series.
-    pub(crate) part: Option<&'a Part>,
+    pub(crate) part: Option<&'a RowRanges>,
 }
 
 impl<'a> Batch<'a> {

@@ -104,7 +104,8 @@ impl Design for DeepTime {
     }
 
     fn build(&self, shape: Shape, weights: &mut Weights) -> Result<Box<dyn Backbone>> {
-        let (length, count) = (shape.lookback + shape.horizon, SCALES.len() * self.frequencies);
+        let length = shape.lookback + shape.horizon;
+        let count = SCALES.len() * self.frequencies;
         let largest = length * count.max(if self.meta { shape.horizon } else { length });
         affordable("deeptime", largest, || "shorten the lookback or the horizon".into())?;
         // A window with fewer positions than the published width cannot use so many features.
@@ -153,12 +154,16 @@ struct Network {
 impl Network {
     /// The first affine layer, applied to γ at every position.
     fn embed(&self, tape: &mut Tape<'_>, layer: Affine) -> Var {
-        let (length, (half, count)) = (self.shape.lookback + self.shape.horizon, self.sines.shape());
-        let (sines, cosines) = (tape.constant(&self.sines), tape.constant(&self.cosines));
+        let length = self.shape.lookback + self.shape.horizon;
+        let (half, count) = self.sines.shape();
+        let sines = tape.constant(&self.sines);
+        let cosines = tape.constant(&self.cosines);
         let [on_sines, on_cosines, bias] =
             [layer.weight.rows(0..count), layer.weight.rows(count..2 * count), layer.bias].map(|p| tape.param(p));
-        let (odd, even) = (tape.product(sines, on_sines), tape.sum_of_products(&[(cosines, on_cosines)], Some(bias)));
-        let (early, late) = (tape.add(even, odd), tape.subtract(even, odd));
+        let odd = tape.product(sines, on_sines);
+        let even = tape.sum_of_products(&[(cosines, on_cosines)], Some(bias));
+        let early = tape.add(even, odd);
+        let late = tape.subtract(even, odd);
         let halves = tape.stack(early, late);
         tape.gather(halves, (0..length).map(|row| if row < half { row } else { half + length - 1 - row }).collect())
     }
@@ -194,7 +199,8 @@ impl Backbone for Network {
 
     fn forward(&self, tape: &mut Tape<'_>, derived: &[Var], x: Var, _: Batch<'_>) -> Var {
         let Some(&fit) = derived.get(3) else { return tape.product(x, derived[0]) };
-        let (fitted, extrapolated) = (tape.product(x, fit), tape.product(x, derived[0].detach()));
+        let fitted = tape.product(x, fit);
+        let extrapolated = tape.product(x, derived[0].detach());
         tape.join(fitted, extrapolated)
     }
 

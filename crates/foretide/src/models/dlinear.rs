@@ -43,7 +43,8 @@ struct Network {
 
 impl Backbone for Network {
     fn derive(&self, tape: &mut Tape<'_>) -> Vec<Var> {
-        let (seasonal, trend) = (tape.param(self.seasonal), tape.param(self.trend));
+        let seasonal = tape.param(self.seasonal);
+        let trend = tape.param(self.trend);
         let difference = tape.subtract(trend, seasonal);
         let on_trend = self.average.apply(tape, difference);
         let map = tape.add(seasonal, on_trend);

@@ -86,11 +86,13 @@ impl Encoder {
     }
 
     pub(super) fn apply(&self, tape: &mut Tape<'_>, tokens: Var) -> Var {
-        let (mut x, mut earlier) = (tape.dropout(tokens, self.dropout), None);
+        let mut x = tape.dropout(tokens, self.dropout);
+        let mut earlier = None;
         for layer in &self.layers {
             let key = tape.param(layer.key);
-            let (queries, keys, values) =
-                (layer.query.apply(tape, x), tape.product(x, key), layer.value.apply(tape, x));
+            let queries = layer.query.apply(tape, x);
+            let keys = tape.product(x, key);
+            let values = layer.value.apply(tape, x);
             let scores = tape.attention_scores(queries, keys, self.heads, earlier);
             earlier = self.residual_scores.then_some(scores);
             let attended = tape.attend(scores, values, self.heads);

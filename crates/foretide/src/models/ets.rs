@@ -36,7 +36,8 @@ impl Formula for Ets {
     /// Choosing a form takes six fits, so later windows of a series that come together, as in validation, keep the form
     /// of the first.
     fn forecast_all(&self, inputs: Inputs<'_>, windows: &[Window], out: &mut [f32]) -> Vec<Result<(), Declined>> {
-        let (history, horizon) = (inputs.history, out.len() / windows.len());
+        let history = inputs.history;
+        let horizon = out.len() / windows.len();
         let mut jobs = Vec::from_iter(windows.iter().zip(out.chunks_exact_mut(horizon)));
         let one = |(window, out): &mut (&Window, &mut [f32]), form: Option<Form>| {
             fitted_forecast(&history.tracks()[window.track], window.origin, &history.seasons, form, out)
@@ -74,7 +75,8 @@ fn fitted_forecast(
     if values.len() < FEWEST_ROWS {
         return Err(Declined::TooShort);
     }
-    let (season, logarithm) = (usable_season(seasons, values.len()), Logarithm::of(track, values));
+    let season = usable_season(seasons, values.len());
+    let logarithm = Logarithm::of(track, values);
     let apply = |values: &[f32]| logarithm.map_or_else(|| values.to_vec(), |log| log.apply(values));
     let undo = |value: f32| logarithm.map_or(value, |log| log.undo(value));
     let transformed = apply(values);

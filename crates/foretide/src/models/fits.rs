@@ -65,8 +65,9 @@ impl Backbone for Network {
 
     fn forward(&self, tape: &mut Tape<'_>, derived: &[Var], x: Var, _: Batch<'_>) -> Var {
         normalised(tape, x, x.cols() - 1, |tape, x| {
-            let (dft, inverse_dft, bias) =
-                (tape.constant(&self.dft), tape.constant(&self.inverse_dft), tape.param(self.bias));
+            let dft = tape.constant(&self.dft);
+            let inverse_dft = tape.constant(&self.inverse_dft);
+            let bias = tape.param(self.bias);
             let spectrum = tape.product(x, dft);
             let longer = tape.sum_of_products(&[(spectrum, derived[0])], Some(bias));
             tape.product(longer, inverse_dft)

@@ -40,7 +40,8 @@ impl Design for ITransformer {
     }
 
     fn build(&self, shape: Shape, weights: &mut Weights) -> Result<Box<dyn Backbone>> {
-        let (tokens, width) = (shape.channels + CALENDAR_TOKENS, self.sizes.width);
+        let tokens = shape.channels + CALENDAR_TOKENS;
+        let width = self.sizes.width;
         affordable("itransformer", self.sizes.attention_entries(tokens), || {
             format!(
                 "each of the {} series attends to every other; choose a model that takes them apart",
@@ -68,7 +69,9 @@ struct Network {
 
 impl Backbone for Network {
     fn forward(&self, tape: &mut Tape<'_>, _: &[Var], x: Var, batch: Batch<'_>) -> Var {
-        let (windows, tokens, lookback) = (x.rows() / self.channels, self.channels + CALENDAR_TOKENS, x.cols());
+        let windows = x.rows() / self.channels;
+        let tokens = self.channels + CALENDAR_TOKENS;
+        let lookback = x.cols();
         normalised(tape, x, lookback, |tape, x| {
             let inputs = tape.fill(windows * tokens, lookback, |tape, out| {
                 for (window, out) in out.chunks_exact_mut(tokens * lookback).enumerate() {

@@ -112,7 +112,8 @@ impl Design for Lamee {
         let kept = self.kept(shape);
         within("reconstruct", kept, 1..=shape.lookback)?;
         let length = kept + shape.horizon;
-        let (layers, bins) = (self.layers.unwrap_or(USUAL.0), self.frequencies.unwrap_or(USUAL.1).min(length / 2 + 1));
+        let layers = self.layers.unwrap_or(USUAL.0);
+        let bins = self.frequencies.unwrap_or(USUAL.1).min(length / 2 + 1);
         let width = self.mixes().then_some(if self.embed > 0 { self.embed } else { shape.channels });
         affordable("lamee", (layers + 2) * length * length, || "shorten the lookback or the horizon".into())?;
         affordable("lamee", 3 * layers * width.unwrap_or(0).pow(2), || "set mix=false for so many series".into())?;
@@ -200,7 +201,9 @@ impl Network {
 
     /// The trends that were set aside, and then F.
     fn frequency_branch(&self, tape: &mut Tape<'_>, u1: &[Var], x: Var, padded: Var) -> Vec<Var> {
-        let (mut input, mut f, mut parts) = (x, padded, Vec::new());
+        let mut input = x;
+        let mut f = padded;
+        let mut parts = Vec::new();
         let inverse_dft = tape.constant(&self.inverse_dft);
         for (n, layer) in self.frequency.iter().enumerate() {
             let dft = tape.constant(&layer.dft);

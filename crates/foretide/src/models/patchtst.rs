@@ -45,7 +45,8 @@ impl Design for PatchTst {
     }
 
     fn build(&self, shape: Shape, weights: &mut Weights) -> Result<Box<dyn Backbone>> {
-        let (patch, width) = (self.patch.min(shape.lookback), self.sizes.width);
+        let patch = self.patch.min(shape.lookback);
+        let width = self.sizes.width;
         let patches = (shape.lookback - patch) / self.stride + 2;
         let largest = self.sizes.attention_entries(patches).max(patches * width * shape.horizon);
         affordable("patchtst", largest, || "shorten the lookback or the horizon, or lengthen the stride".into())?;
@@ -81,7 +82,8 @@ impl Network {
                 }
             }
         });
-        let (embedded, positions) = (self.embed.apply(tape, patches), tape.param(self.positions));
+        let embedded = self.embed.apply(tape, patches);
+        let positions = tape.param(self.positions);
         let tokens = tape.add_tiled(embedded, positions);
         let encoded = self.encoder.apply(tape, tokens);
         self.project.apply(tape, encoded.reshape(x.rows()))

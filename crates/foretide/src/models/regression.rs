@@ -58,8 +58,11 @@ fn combined(effects: &[f32], x: &[f32]) -> Vec<f32> {
 /// β by least squares, and the share of it that is not noise. Each row is first multiplied by its `trust`.
 fn solve(x: &[f32], y: &[f32], trust: &[f32]) -> Option<(Vec<f32>, f32)> {
     let trusted = |row: &[f32]| Vec::from_iter(row.iter().zip(trust).map(|(value, trust)| value * trust));
-    let (count, x, y) = (x.len() / y.len(), Vec::from_iter(x.chunks_exact(y.len()).map(trusted)).concat(), trusted(y));
-    let (view, mut gram) = (View::new(&x, count, y.len()), vec![0.0; count * count]);
+    let count = x.len() / y.len();
+    let x = Vec::from_iter(x.chunks_exact(y.len()).map(trusted)).concat();
+    let y = trusted(y);
+    let view = View::new(&x, count, y.len());
+    let mut gram = vec![0.0; count * count];
     multiply(ViewMut::new(&mut gram, count, count), view, view.t(), Write::Replace);
     let pulls = Vec::from_iter(x.chunks_exact(y.len()).map(|feature| dot(feature, &y)));
     let factor = Dense::from_fn(count, count, |row, col| gram[row * count + col].into()).cholesky(PENALTY)?;
@@ -67,7 +70,8 @@ fn solve(x: &[f32], y: &[f32], trust: &[f32]) -> Option<(Vec<f32>, f32)> {
     let effects = Vec::from_iter(solved.values().iter().map(|&effect| effect as f32));
     // James–Stein shrinkage: noise alone would explain one variance for each feature that varies.
     let varying = gram.iter().step_by(count + 1).filter(|&&sum| sum > 0.0).count() as f32;
-    let (explained, freedom) = (dot(&effects, &pulls), dot(trust, trust) - varying);
+    let explained = dot(&effects, &pulls);
+    let freedom = dot(trust, trust) - varying;
     let noise = (dot(&y, &y) - explained).max(0.0) / freedom * varying;
     Some((effects, if freedom >= 1.0 && explained > noise { 1.0 - noise / explained } else { 0.0 }))
 }
@@ -96,7 +100,8 @@ fn effects(x: &[f32], y: &[f32], known: &[f32]) -> Option<Vec<f32>> {
 
 fn forecast(features: &[Feature], track: &Track, origin: i64, seasons: &[usize], out: &mut [f32]) {
     let (values, targets) = track.before(origin, lookback(seasons));
-    let (rows, length) = (values.len(), values.len() + out.len());
+    let rows = values.len();
+    let length = values.len() + out.len();
     let lag = seasons.first().copied().filter(|season| rows >= 4 * season).unwrap_or(1);
     if features.is_empty() || rows <= lag || origin > track.end() {
         return smoothing::forecast(track, origin, seasons, out);

@@ -84,7 +84,8 @@ impl Schedule {
 
     /// The rate in an epoch, without and with the warm-up.
     pub(crate) fn rates(&self, epoch: usize) -> (f32, f32) {
-        let (since, span) = (epoch as f32 - self.warmup as f32, self.epochs.saturating_sub(self.warmup).max(1));
+        let since = epoch as f32 - self.warmup as f32;
+        let span = self.epochs.saturating_sub(self.warmup).max(1);
         let decayed = self.rate
             * match self.decay {
                 Decay::Exponential => 0.8_f32.powf(since.max(0.0)),

@@ -75,7 +75,8 @@ impl MovingAverage {
     }
 
     pub(super) fn apply(&self, tape: &mut Tape<'_>, x: Var) -> Var {
-        let (matrix, transposed) = (tape.constant(&self.matrix), tape.constant(&self.transposed));
+        let matrix = tape.constant(&self.matrix);
+        let transposed = tape.constant(&self.transposed);
         tape.banded_product(x, matrix, transposed, Self::REACH)
     }
 }
@@ -95,7 +96,8 @@ pub(super) fn normalised(
 /// Each window less its centre and over its scale, then those centres and scales. The centre is the mean of the last
 /// season, and the scale is the mean distance from it.
 pub(crate) fn centre_and_scale(tape: &mut Tape<'_>, x: Var, batch: Batch<'_>) -> [Var; 3] {
-    let (rows, cols) = (x.rows(), x.cols());
+    let rows = x.rows();
+    let cols = x.cols();
     let last = batch.history.season().max(3).min(cols);
     let centres = tape.fill(rows, 1, |tape, out| {
         for (out, window) in out.iter_mut().zip(tape.value(x).chunks_exact(cols)) {
@@ -110,7 +112,8 @@ pub(crate) fn centre_and_scale(tape: &mut Tape<'_>, x: Var, batch: Batch<'_>) ->
     });
     let standard = tape.fill(rows, cols, |tape, out| {
         for (row, (out, window)) in out.chunks_exact_mut(cols).zip(tape.value(x).chunks_exact(cols)).enumerate() {
-            let (centre, inverse) = (tape.value(centres)[row], tape.value(scales)[row].recip());
+            let centre = tape.value(centres)[row];
+            let inverse = tape.value(scales)[row].recip();
             out.iter_mut().zip(window).for_each(|(out, x)| *out = (x - centre) * inverse);
         }
     });

@@ -70,8 +70,11 @@ pub(super) fn seasonal_profile(values: &[f32], season: usize) -> Vec<f32> {
     if season == 1 {
         return vec![0.0];
     }
-    let (mut sums, mut counts, mut squares) = (vec![0.0_f32; season], vec![0.0_f32; season], 0.0);
-    let (half, mut sum) = (season / 2, total(&values[..season]));
+    let mut sums = vec![0.0_f32; season];
+    let mut counts = vec![0.0_f32; season];
+    let mut squares = 0.0;
+    let half = season / 2;
+    let mut sum = total(&values[..season]);
     for (start, place) in (0..values.len() - season).zip((0..season).cycle().skip(half)) {
         let next = sum + (values[start + season] - values[start]);
         let average = if season.is_multiple_of(2) { 0.5 * (sum + next) } else { sum } / season as f32;
@@ -85,7 +88,8 @@ pub(super) fn seasonal_profile(values: &[f32], season: usize) -> Vec<f32> {
     let explained: f32 = profile.iter().zip(&sums).map(|(mean, sum)| mean * sum).sum();
     let freedom = counts.iter().sum::<f32>() - season as f32;
     let noise = if freedom > 0.0 { (squares - explained).max(0.0) / freedom * season as f32 } else { 0.2 * explained };
-    let (kept, mean) = ((1.0 - noise / explained.max(1e-20)).max(0.0), profile.iter().sum::<f32>() / season as f32);
+    let kept = (1.0 - noise / explained.max(1e-20)).max(0.0);
+    let mean = profile.iter().sum::<f32>() / season as f32;
     profile.iter_mut().for_each(|value| *value = kept * (*value - mean));
     profile
 }
@@ -131,7 +135,8 @@ impl Scale {
 
     /// Runs the grid with this seasonal gain γ, or with no season.
     fn run(&self, gamma: Option<f32>) -> Grid {
-        let (len, profile) = (self.values.len(), if gamma.is_some() { &self.profile[..] } else { &[0.0] });
+        let len = self.values.len();
+        let profile = if gamma.is_some() { &self.profile[..] } else { &[0.0] };
         let adjusted = |range: Range<usize>| {
             let mut places = profile.to_vec();
             places.rotate_left(range.start % profile.len());
@@ -139,7 +144,8 @@ impl Scale {
                 total(&places) * (range.len() / places.len()) as f32 + total(&places[..range.len() % places.len()]);
             (total(&self.values[range.clone()]) - seasonal) / range.len() as f32
         };
-        let (third, opening) = (len.div_ceil(3), len.div_ceil(4).min(8));
+        let third = len.div_ceil(3);
+        let opening = len.div_ceil(4).min(8);
         let overall = (adjusted(len - third..len) - adjusted(0..third)) / (len - third).max(1) as f32;
         let overall = overall / (1.0 + (ROWS_FOR_A_TREND / len as f32).powi(4));
         // The kernel keeps ℓ + φb and φb, which are what the next row needs.
@@ -149,7 +155,8 @@ impl Scale {
             season: bank(|alpha, _| (1.0 - alpha) * gamma.unwrap_or(0.0)),
             damping: bank(|_, [_, phi, ..]| phi),
         };
-        let (first, middle) = (adjusted(0..opening), (opening + 1) as f32 / 2.0);
+        let first = adjusted(0..opening);
+        let middle = (opening + 1) as f32 / 2.0;
         let mut smoothers = Smoothers {
             level: bank(|_, [_, phi, share, _]| first + share * overall * (phi - middle)),
             slope: bank(|_, [_, phi, share, _]| share * overall * phi),
@@ -160,7 +167,8 @@ impl Scale {
 
         // The profile was fitted to these very rows, which flatters it by about half a unit for each place.
         let flattery = if gamma.is_some() { 0.5 * profile.len() as f32 } else { 0.0 };
-        let (mut score, stretch) = (smoothers.errors.0, self.stretch.unwrap_or(0.0));
+        let mut score = smoothers.errors.0;
+        let stretch = self.stretch.unwrap_or(0.0);
         kernels::logarithm(&mut score);
         for (score, cost) in score.iter_mut().zip(bank(|_, [.., cost]| cost).0) {
             *score = TEMPER * (self.count as f32 * (stretch - *score) - flattery) - cost;
@@ -173,8 +181,10 @@ impl Grid {
     /// Writes the mean forecast of its smoothers, and returns their total weight.
     fn forecast(self, best: f32, out: &mut [f32]) -> f32 {
         let weights = self.score.map(|score| (score - best).max(-40.0).exp());
-        let (Smoothers { level, mut slope, seasonal, .. }, phi) = (self.smoothers, bank(|_, [_, phi, ..]| phi));
-        let (sum, mut level) = (total(&weights), kernels::dot(&weights, &level.0));
+        let Smoothers { level, mut slope, seasonal, .. } = self.smoothers;
+        let phi = bank(|_, [_, phi, ..]| phi);
+        let sum = total(&weights);
+        let mut level = kernels::dot(&weights, &level.0);
         for (out, seasonal) in out.iter_mut().zip(seasonal.iter().cycle()) {
             *out = (level + kernels::dot(&weights, &seasonal.0)) / sum;
             slope.0.iter_mut().zip(phi.0).for_each(|(slope, phi)| *slope = phi * *slope + 1e-15);
@@ -222,7 +232,8 @@ pub(crate) fn forecast(track: &Track, origin: i64, seasons: &[usize], out: &mut 
 pub(super) fn extend(track: &Track, values: &[f32], targets: &[f32], seasons: &[usize], out: &mut [f32]) -> Option<()> {
     let oldest = values.len().saturating_sub(lookback(seasons));
     let first = (oldest..values.len().saturating_sub(2)).find(|&row| !targets[row].is_nan())?;
-    let (values, targets) = (&values[first..], &targets[first..]);
+    let values = &values[first..];
+    let targets = &targets[first..];
     let young = seasons.first().copied().filter(|&it| it <= LONGEST_SEASON && young_season::is_young(it, values.len()));
     let Some(season) = young else {
         average_smoothers(track, values, targets, usable_season(seasons, values.len()), out);
@@ -257,7 +268,9 @@ fn average_smoothers(track: &Track, values: &[f32], targets: &[f32], season: usi
             grids.extend([None, Some(GAMMAS[0]), Some(GAMMAS[2])].map(|gamma| scale.run(gamma)));
         }
     }
-    let (best, mut part, mut weights) = (best(&grids), vec![0.0; out.len()], 0.0);
+    let best = best(&grids);
+    let mut part = vec![0.0; out.len()];
+    let mut weights = 0.0;
     out.fill(0.0);
     for grid in grids.into_iter().filter(|grid| grid.peak > best - NEGLIGIBLE) {
         let undo = logarithm.filter(|_| grid.logarithmic);

@@ -57,7 +57,8 @@ impl Head {
         let HeadSpec { code_width: code, step_width: width, ref features, .. } = *spec;
         within("the head's width", code.max(width), 1..=1024)?;
         features.check()?;
-        let (inputs, outputs) = (features.per_step(), if network.loss == Loss::Absolute { 3 } else { 1 });
+        let inputs = features.per_step();
+        let outputs = if network.loss == Loss::Absolute { 3 } else { 1 };
         let bound = |inputs: usize| (inputs as f32).sqrt().recip();
         // The first step feature is the constant 1, so the quantiles start half a scale apart.
         let start = |row: usize, col: usize| if col == 0 { [0.0, -0.5, 0.5][row] } else { 0.0 };
@@ -82,7 +83,9 @@ impl Head {
     }
 
     pub(super) fn apply(&self, tape: &mut Tape<'_>, x: Var, base: Var, batch: Batch<'_>) -> Output {
-        let (features, rows, horizon) = (&self.spec.features, x.rows(), base.cols());
+        let features = &self.spec.features;
+        let rows = x.rows();
+        let horizon = base.cols();
         let [standard, centres, scales] = centre_and_scale(tape, x, batch);
         let squashed = tape.fill(rows, x.cols(), |tape, out| {
             out.copy_from_slice(tape.value(standard));
@@ -104,14 +107,16 @@ impl Head {
         let [from_code, from_features, weight, bias, output, direct] =
             [self.from_code, self.from_features, self.hidden[0], self.hidden[1], self.output[0], self.output[1]]
                 .map(|p| tape.param(p));
-        let (hidden, context) = (tape.product(from_features, per_step), tape.product_with_transpose(from_code, code));
+        let hidden = tape.product(from_features, per_step);
+        let context = tape.product_with_transpose(from_code, code);
         let hidden = tape.relu_spread(hidden, context);
         let hidden = tape.product(weight, hidden);
         let hidden = tape.relu_spread(hidden, bias);
         let outputs = tape.sum_of_products(&[(output, hidden), (direct, per_step)], None);
 
         let output = |tape: &mut Tape<'_>, row: usize| tape.gather(outputs, vec![row]).reshape(rows);
-        let (by_step, by_code) = (output(tape, 0), self.decode.apply(tape, code));
+        let by_step = output(tape, 0);
+        let by_code = self.decode.apply(tape, code);
         let correction = tape.add(by_step, by_code);
         let correction = tape.scale_rows(correction, scales, None);
         let spread = |row: usize| {

@@ -29,7 +29,8 @@ impl Network {
 
     /// The named terms whose sum is the backbone's forecast of one window, if it has such terms.
     pub(crate) fn terms(&self, history: &History, window: Window) -> Vec<(&'static str, Vec<f32>)> {
-        let (group, horizon) = (self.group(), self.spec.shape.horizon);
+        let group = self.group();
+        let horizon = self.spec.shape.horizon;
         let (first, row) = if group > 1 { (0, window.track) } else { (window.track, 0) };
         let windows = Vec::from_iter((first..first + group).map(|track| Window { track, ..window }));
         let mut space = Workspace::default();

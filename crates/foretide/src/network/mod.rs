@@ -67,7 +67,8 @@ impl Network {
     pub(crate) fn new(spec: Spec, seed: u64) -> Result<Self> {
         spec.shape.check()?;
         spec.architecture.check()?;
-        let (mut weights, Shape { lookback, horizon, .. }) = (Weights::new(seed), spec.shape);
+        let mut weights = Weights::new(seed);
+        let Shape { lookback, horizon, .. } = spec.shape;
         let backbone = spec.architecture.build(spec.shape, &mut weights)?.into();
         let head = spec.head.as_ref().map(|head| Head::new(head, &spec, &mut weights).map(Arc::new)).transpose()?;
         let widths = [lookback + horizon, STUDENT_WIDTH, STUDENT_WIDTH, horizon];
@@ -156,7 +157,8 @@ impl Network {
 
     /// The training loss of a pass, summed over its windows, times `weight`.
     pub(crate) fn loss(&self, tape: &mut Tape<'_>, pass: &Pass, batch: Batch<'_>, weight: f32) -> f32 {
-        let (horizon, length) = (self.spec.shape.horizon, pass.taught.cols());
+        let horizon = self.spec.shape.horizon;
+        let length = pass.taught.cols();
         let targets = batch.targets(tape, length - horizon, horizon);
         // Absolute errors count in each series' own unit, leaning toward the window's scale so that no spike dominates.
         let factors = (self.spec.loss == Loss::Absolute).then(|| {
@@ -187,7 +189,8 @@ impl Network {
 
     /// Cuts a batch into passes for `threads` threads. Each is a list of its rows, grouped by channel if they mix.
     fn passes(&self, rows: usize, threads: usize) -> Vec<Vec<usize>> {
-        let (group, groups) = (self.group(), rows / self.group());
+        let group = self.group();
+        let groups = rows / self.group();
         let in_cache = if self.head.is_some() { HEAD_STEPS_PER_PASS / self.spec.shape.horizon } else { usize::MAX };
         let wanted = groups.div_ceil((self.backbone.rows_per_pass().min(in_cache) / group).max(1));
         let count = wanted.next_multiple_of(threads).min(groups);
@@ -259,7 +262,8 @@ impl Network {
         out: &mut [f32],
         mut spreads: Option<&mut [f32]>,
     ) {
-        let (horizon, group) = (self.spec.shape.horizon, self.group());
+        let horizon = self.spec.shape.horizon;
+        let group = self.group();
         // A model that mixes channels runs all of them at each origin. `wanted` says where each row then goes.
         let (mut run, mut wanted) = (Vec::new(), Vec::new());
         let mut order: Vec<usize> = (0..windows.len()).collect();

@@ -15,7 +15,8 @@ record!(Training { steps: "steps", epochs: "epochs", error: "error" } unstored {
 
 impl Stored for Network {
     fn write(&self, out: &mut Vec<u8>) {
-        let (spec, weights) = (&self.spec, &self.named_weights());
+        let spec = &self.spec;
+        let weights = &self.named_weights();
         write_fields!(out, spec: "spec", weights: "weights");
     }
 

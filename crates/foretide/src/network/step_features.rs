@@ -71,7 +71,8 @@ fn mean(values: &[f32]) -> f32 {
 
 impl Features {
     pub(super) fn new(history: &History, encoder: Encoder) -> Self {
-        let (rows, season) = (history.typical_length(), history.season());
+        let rows = history.typical_length();
+        let season = history.season();
         let cycles = history.layout().calendar.steps_per();
         let mut lags = vec![Lags { period: season, single: 3, averaged: 7 }];
         // Longer periods are whole numbers of shorter ones, so that a year back is the same weekday.
@@ -130,7 +131,8 @@ impl Features {
         out: &mut [f32],
     ) {
         let season = self.lags[0].period;
-        let (mut values, mut row) = (vec![0.0; season + horizon], Vec::with_capacity(self.per_window()));
+        let mut values = vec![0.0; season + horizon];
+        let mut row = Vec::with_capacity(self.per_window());
         for (index, ((track, origin), out)) in batch.rows().zip(out.chunks_exact_mut(self.per_window())).enumerate() {
             // How far above zero the series stands, and how much of it there is.
             let height = (centres[index] + (track.mean / track.deviation) as f32) / scales[index];
@@ -158,7 +160,8 @@ impl Features {
         [centres, scales]: [&[f32]; 2],
         out: &mut [f32],
     ) {
-        let (width, mut scratch) = (batch.windows.len() * horizon, Vec::new());
+        let width = batch.windows.len() * horizon;
+        let mut scratch = Vec::new();
         let (positions, out) = out.split_at_mut(POSITIONS * width);
         for (feature, row) in positions.chunks_exact_mut(width).enumerate() {
             let position = |step: f32| [1.0, 2.0 * step / horizon as f32 - 1.0, 2.0 / (1.0 + step), 8.0 / (8.0 + step)];
@@ -186,7 +189,8 @@ impl Features {
         rows: &mut Rows<'_>,
         lag: &mut Vec<f32>,
     ) {
-        let (seen, factor) = ((origin - track.start()).max(0) as usize, (LINEAR_RANGE * scale).recip());
+        let seen = (origin - track.start()).max(0) as usize;
+        let factor = (LINEAR_RANGE * scale).recip();
         let standardise = |from: &[f32], centre: f32, out: &mut [f32]| {
             out.iter_mut().zip(from).for_each(|(out, value)| *out = (value - centre) * factor);
         };
@@ -196,7 +200,8 @@ impl Features {
             // A young series falls back on the longest period that it has seen, and on the oldest turn of it.
             period = if seen >= lags.period { lags.period } else { period };
             let turns = (seen / period).clamp(1, lags.averaged);
-            let (average, moved) = (rows.next(), rows.next());
+            let average = rows.next();
+            let moved = rows.next();
             average.fill(-centre * factor);
             for back in 0..turns.max(lags.single) {
                 if back < turns {
@@ -206,7 +211,8 @@ impl Features {
                 }
                 if back == 0 {
                     let span = if period > self.lags[0].period { self.lags[0].period } else { 3 };
-                    let (now, then) = (track.before(origin, span).0, track.before(origin - period as i64, span).0);
+                    let now = track.before(origin, span).0;
+                    let then = track.before(origin - period as i64, span).0;
                     let rise = if then.len() == span { mean(now) - mean(then) } else { 0.0 };
                     standardise(lag, centre - rise, moved);
                 }
@@ -230,7 +236,8 @@ impl Features {
     }
 
     fn write_covariates(&self, track: &Track, origin: i64, rows: &mut Rows<'_>, values: &mut Vec<f32>) {
-        let (horizon, season) = (rows.part.len(), self.lags[0].period);
+        let horizon = rows.part.len();
+        let season = self.lags[0].period;
         let periods = [season, self.lags.get(1).filter(|lags| lags.single > 1).map_or(2 * season, |lags| lags.period)];
         let read_lag = |feature: &Feature, period: usize, out: &mut [f32]| {
             let span = period.min(horizon);

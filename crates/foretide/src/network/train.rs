@@ -6,7 +6,7 @@ use foretide_nn::{Adam, Backprop, Rng, kernels};
 use rayon::prelude::*;
 
 use super::Network;
-use crate::history::{Batch, History, Part, Window, Windows};
+use crate::history::{Batch, History, RowRanges, Window, Windows};
 use crate::models::{Decay, Loss, Schedule};
 use crate::{Error, ErrorKind, Observer, Result};
 
@@ -23,9 +23,9 @@ const AVERAGE_EVERY: usize = 4;
 #[derive(Clone, Copy)]
 pub(crate) struct Task<'a> {
     pub(crate) history: &'a History,
-    pub(crate) train: &'a Part,
+    pub(crate) train: &'a RowRanges,
     /// Without it, training runs all its epochs.
-    pub(crate) validation: Option<&'a Part>,
+    pub(crate) validation: Option<&'a RowRanges>,
     pub(crate) name: &'a str,
     pub(crate) effort: f32,
     pub(crate) seed: u64,
@@ -92,7 +92,8 @@ impl Network {
     pub(crate) fn train(&mut self, schedule: &Schedule, task: Task<'_>) -> Result<Training> {
         let mut sampler = Sampler::new(self, schedule, task);
         if sampler.windows.len() == 0 {
-            let (name, shape) = (task.name, self.spec.shape);
+            let name = task.name;
+            let shape = self.spec.shape;
             let cause = format!("a lookback of {} and a horizon of {}", shape.lookback, shape.horizon);
             return Err(Error::new(
                 ErrorKind::Data,
@@ -105,7 +106,8 @@ impl Network {
             task.validation.map(|part| part.windows(task.history, self.spec.shape, self.group() > 1).thinned(most));
         let checks = checks.filter(|windows| !windows.is_empty());
 
-        let (mut backprop, mut rng) = (Backprop::default(), Rng::with_seed(task.seed));
+        let mut backprop = Backprop::default();
+        let mut rng = Rng::with_seed(task.seed);
         backprop.limit_threads(task.threads);
         let mut adam = Adam::default().with_decay(schedule.weight_decay);
         let mut training = Training { error: f64::INFINITY, ..Training::default() };
@@ -152,7 +154,8 @@ impl Network {
     }
 
     fn rates(&self, schedule: &Schedule, epoch: usize) -> Vec<(std::ops::Range<usize>, f32)> {
-        let ((unwarmed, rate), len) = (schedule.rates(epoch), self.weights.values().len());
+        let (unwarmed, rate) = schedule.rates(epoch);
+        let len = self.weights.values().len();
         match self.backbone.fast_parameter().map(|(param, factor)| (param.range(), factor)) {
             Some((fast, factor)) => vec![(0..fast.start, rate), (fast.end..len, rate), (fast, factor * unwarmed)],
             None => vec![(0..len, rate)],
@@ -163,7 +166,9 @@ impl Network {
     pub(crate) fn error(&self, batch: Batch<'_>, threads: usize) -> f64 {
         let horizon = self.spec.shape.horizon;
         let share = |windows: &[Window]| {
-            let (mut sum, mut count, mut targets) = (0.0, 0, vec![0.0; horizon]);
+            let mut sum = 0.0;
+            let mut count = 0;
+            let mut targets = vec![0.0; horizon];
             self.infer(Batch { windows, ..batch }, |tape, pass, rows| {
                 for (&row, forecast) in rows.iter().zip(tape.value(pass.forecast).chunks_exact(horizon)) {
                     Batch { windows: &windows[row..=row], ..batch }.read_targets(0, &mut targets);

@@ -62,10 +62,13 @@ impl Dsof {
     }
 
     fn sampled(self, lesson: &mut Lesson<'_>) -> Vec<Window> {
-        let (group, reach, mut windows) = (lesson.network.group(), lesson.network.spec.shape.lookback, Vec::new());
+        let group = lesson.network.group();
+        let reach = lesson.network.spec.shape.lookback;
+        let mut windows = Vec::new();
         for _ in 0..BATCH.div_ceil(group) {
             let track = lesson.arrived[lesson.rng.usize(..lesson.arrived.len())];
-            let (end, rows) = (lesson.history.tracks()[track].end(), lesson.history.tracks()[track].len());
+            let end = lesson.history.tracks()[track].end();
+            let rows = lesson.history.tracks()[track].len();
             let held = (rows - reach.min(rows.div_ceil(3))).min(self.buffer());
             let age = 1 + (held as f32 * lesson.rng.f32().powi(2)) as usize;
             if group > 1 {
@@ -85,14 +88,16 @@ fn slow_step(lesson: &mut Lesson<'_>, windows: &[Window]) -> f32 {
 }
 
 fn fast_step(lesson: &mut Lesson<'_>) -> Option<f32> {
-    let (horizon, mut windows) = (lesson.horizon(), lesson.windows([1]));
+    let horizon = lesson.horizon();
+    let mut windows = lesson.windows([1]);
     let count = windows.len();
     if count == 0 {
         return None;
     }
     windows.extend_from_within(..);
     windows[count..].iter_mut().for_each(|window| window.origin += 1);
-    let (network, history) = (&*lesson.network, lesson.history);
+    let network = &*lesson.network;
+    let history = lesson.history;
     let mut taught = vec![0.0; 2 * count * horizon];
     network.teach(Batch::new(history, &windows), &mut taught);
     let (before, labels) = taught.split_at_mut(count * horizon);
@@ -101,7 +106,8 @@ fn fast_step(lesson: &mut Lesson<'_>) -> Option<f32> {
         history.tracks()[window.track].read_targets(window.origin, i64::MAX, &mut label[..1]);
     }
 
-    let (batch, weight) = (Batch::new(history, &windows[..count]), 1.0 / (count * horizon) as f32);
+    let batch = Batch::new(history, &windows[..count]);
+    let weight = 1.0 / (count * horizon) as f32;
     let [teacher, student] = network.halves();
     let loss = if student.is_empty() {
         network.gradient(lesson.backprop, lesson.rng.u64(..), &[batch], |tape, pass, _, (_, rows)| {
@@ -114,7 +120,8 @@ fn fast_step(lesson: &mut Lesson<'_>) -> Option<f32> {
             |_| Vec::new(),
             1,
             |tape, _, _| {
-                let (x, taught) = (batch.inputs(tape, network.spec.shape.lookback), tape.input(count, horizon, before));
+                let x = batch.inputs(tape, network.spec.shape.lookback);
+                let taught = tape.input(count, horizon, before);
                 let forecast = network.correct(tape, x, taught);
                 discounted_error(tape, forecast, |row| &labels[row * horizon..], weight)
             },
@@ -132,7 +139,8 @@ fn fast_step(lesson: &mut Lesson<'_>) -> Option<f32> {
 /// `weight · Σ γʰ (forecast − label)²`, where a missing label counts for nothing.
 fn discounted_error<'a>(tape: &mut Tape<'_>, forecast: Var, label: impl Fn(usize) -> &'a [f32], weight: f32) -> f32 {
     tape.loss(forecast, |tape, slopes| {
-        let (mut total, horizon) = (0.0, forecast.cols());
+        let mut total = 0.0;
+        let horizon = forecast.cols();
         for (row, (slopes, forecast)) in
             slopes.chunks_exact_mut(horizon).zip(tape.value(forecast).chunks_exact(horizon)).enumerate()
         {

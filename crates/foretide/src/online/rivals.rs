@@ -42,7 +42,8 @@ pub(super) struct Memory {
 
 impl Memory {
     fn of(lesson: &mut Lesson<'_>, newest: &[Window]) -> Self {
-        let (network, history) = (&*lesson.network, lesson.history);
+        let network = &*lesson.network;
+        let history = lesson.history;
         let kept = if network.group() > 1 {
             newest.to_vec()
         } else {
@@ -103,7 +104,9 @@ impl Derpp {
             lesson.rng.usize(..=self.offered)
         };
         let memory = (slot < Self::CAPACITY).then(|| Memory::of(lesson, &newest));
-        let (network, history, horizon) = (&*lesson.network, lesson.history, lesson.horizon());
+        let network = &*lesson.network;
+        let history = lesson.history;
+        let horizon = lesson.horizon();
         let drawn = lesson.rng.choose_multiple(&self.reservoir, Self::DRAWN);
         let weight = Self::WEIGHT / drawn.iter().map(|memory| memory.windows.len()).sum::<usize>() as f32;
         let batches =
@@ -157,7 +160,9 @@ impl Tfcl {
 
     pub(super) fn learn(&mut self, lesson: &mut Lesson<'_>) -> Option<f32> {
         let newest = newest(lesson)?;
-        let (network, history, horizon) = (&*lesson.network, lesson.history, lesson.horizon());
+        let network = &*lesson.network;
+        let history = lesson.history;
+        let horizon = lesson.horizon();
         let recent = self.recent.iter().filter(|_| self.recent.len() == Self::RECENT);
         let old: Vec<&Memory> = recent.chain(&self.hard).collect();
         let batches =
@@ -171,7 +176,8 @@ impl Tfcl {
             parts.lock().iter_mut().for_each(|parts| parts.push((n, rows[0], loss)));
             loss
         });
-        let (mut parts, mut losses) = (parts.into_inner().unwrap_or_default(), vec![0.0; batches.len()]);
+        let mut parts = parts.into_inner().unwrap_or_default();
+        let mut losses = vec![0.0; batches.len()];
         parts.sort_by_key(|&(n, row, _)| (n, row));
         parts.into_iter().for_each(|(n, _, loss)| losses[n] += loss);
         let pulls = self.importance.iter().zip(&self.anchor).zip(network.weights.values());

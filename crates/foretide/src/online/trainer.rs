@@ -90,7 +90,9 @@ impl Lesson<'_> {
 
     /// A window in each series for each of `ages`: the steps from its origin to the end of the series.
     pub(super) fn windows(&self, ages: impl IntoIterator<Item = usize>) -> Vec<Window> {
-        let (tracks, group, mut windows) = (&self.history.tracks(), self.network.group(), Vec::new());
+        let tracks = &self.history.tracks();
+        let group = self.network.group();
+        let mut windows = Vec::new();
         let newest = self.arrived.iter().map(|&track| tracks[track].end()).max().unwrap_or(0);
         for age in ages {
             if group > 1 {
@@ -112,7 +114,8 @@ impl Lesson<'_> {
 
     /// Steps all the weights along the last gradient, with the slow optimiser.
     pub(super) fn slow_step(&mut self) {
-        let ([teacher, student], usual) = (self.network.halves(), self.network.spec.architecture.schedule().rate);
+        let [teacher, student] = self.network.halves();
+        let usual = self.network.spec.architecture.schedule().rate;
         let rates =
             [(teacher, self.rates.slow_rate.unwrap_or(REPLAY_SHARE * usual)), (student, self.rates.student_rate)];
         let rates = rates.map(|(weights, rate)| (weights, self.boldness * rate));
@@ -232,7 +235,8 @@ impl Trainer {
         self.steps += u64::from(loss.is_some());
         let is_due = self.steps.is_power_of_two() || self.steps.is_multiple_of(CHECK_EVERY);
         let checked = (loss.is_some() && is_due).then(|| {
-            let (horizon, origins) = (lesson.horizon(), CHECKED.div_ceil(arrived.len().max(group)));
+            let horizon = lesson.horizon();
+            let origins = CHECKED.div_ceil(arrived.len().max(group));
             lesson.windows((0..origins).map(|n| horizon + n * CHECKED / origins))
         });
         BACKPROP.set(backprop);

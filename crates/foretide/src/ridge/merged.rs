@@ -3,7 +3,7 @@
 use super::sums::Sums;
 use super::{Ridge, Search};
 use crate::Result;
-use crate::history::{History, Part};
+use crate::history::{History, RowRanges};
 use crate::models::Loss;
 
 /// The sums over the training windows, the held-back ones, and all.
@@ -22,7 +22,7 @@ impl Search {
         Self::new(history, &self.lookbacks, self.horizon, loss)
     }
 
-    pub(crate) fn tally(&self, history: &History, parts: [&Part; 3]) -> Merged {
+    pub(crate) fn tally(&self, history: &History, parts: [&RowRanges; 3]) -> Merged {
         Merged(parts.map(|part| self.sums(history, part, 0..history.tracks().len())))
     }
 

@@ -39,13 +39,14 @@ impl Ridge {
         self.shared.values().len() * self.own.len().max(1)
     }
 
-    pub(crate) fn is_whole(&self, horizon: usize) -> bool {
+    pub(crate) fn is_consistent(&self, horizon: usize) -> bool {
         let fits = |map: &Arc<Matrix>| map.shape() == (self.lookback() + 1, horizon);
         self.lookback() > 0 && self.own.iter().chain([&self.shared]).all(fits)
     }
 
     pub(crate) fn forecast(&self, history: &History, windows: &[Window], out: &mut [f32]) {
-        let (lookback, horizon) = (self.lookback(), self.shared.shape().1);
+        let lookback = self.lookback();
+        let horizon = self.shared.shape().1;
         let (mut inputs, mut done) = (Vec::new(), 0);
         for run in windows.chunk_by(|a, b| self.own.is_empty() || a.track == b.track) {
             let map = self.own.get(run[0].track).unwrap_or(&self.shared);

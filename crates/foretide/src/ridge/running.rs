@@ -37,7 +37,8 @@ impl RunningRidge {
         }
         let newest = (FIRST_WINDOWS / series).min(2 * MEMORY as usize) + horizon;
         let next = history.tracks().iter().map(|track| track.end() - newest as i64).collect();
-        let (shared, every) = (Sums::new(lookback, horizon), (lookback / 2).max(4));
+        let shared = Sums::new(lookback, horizon);
+        let every = (lookback / 2).max(4);
         // The first round solves at once.
         let mut ridge = Self { own: vec![shared.clone(); owners], shared, next, every, waited: every };
         ridge.take_in(history);
@@ -49,9 +50,9 @@ impl RunningRidge {
         self.shared.lookback() + self.shared.horizon() + self.every
     }
 
-    pub(crate) fn is_whole(&self, history: &History, horizon: usize) -> bool {
+    pub(crate) fn is_consistent(&self, history: &History, horizon: usize) -> bool {
         let lookback = self.shared.lookback();
-        let fits = self.own.iter().chain([&self.shared]).all(|sums| sums.is_whole(lookback, horizon));
+        let fits = self.own.iter().chain([&self.shared]).all(|sums| sums.is_consistent(lookback, horizon));
         fits && lookback > 0 && self.own.len() <= self.next.len().min(history.tracks().len())
     }
 
@@ -63,7 +64,8 @@ impl RunningRidge {
         }
         self.waited = 0;
         self.take_in(history);
-        let (lookback, steps) = (self.shared.lookback(), Vec::from_iter(0..self.shared.horizon()));
+        let lookback = self.shared.lookback();
+        let steps = Vec::from_iter(0..self.shared.horizon());
         // The penalty is a fixed prior, so it weighs less as windows gather.
         let solve = |sums: &Sums| {
             let penalty = lookback as f64 / sums.weight.max(1.0);
@@ -74,7 +76,8 @@ impl RunningRidge {
     }
 
     fn take_in(&mut self, history: &History) {
-        let (kept, horizon) = ((-(self.every as f64) / MEMORY).exp(), self.shared.horizon() as i64);
+        let kept = (-(self.every as f64) / MEMORY).exp();
+        let horizon = self.shared.horizon() as i64;
         self.next.resize(history.tracks().len(), i64::MIN);
         self.shared.scale(kept);
         let mut runs = Vec::new();

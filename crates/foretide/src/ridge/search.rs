@@ -9,7 +9,7 @@ use super::Ridge;
 use super::solve::Moments;
 use super::sums::{Sums, Weighting};
 use crate::Result;
-use crate::history::{History, Part};
+use crate::history::{History, RowRanges};
 use crate::models::Loss;
 use crate::network::Task;
 use crate::settings::refusal;
@@ -78,7 +78,8 @@ impl Search {
     }
 
     pub(crate) fn run(task: Task<'_>, lookbacks: &[usize], horizon: usize, loss: Loss) -> Result<Self> {
-        let (history, mut search) = (task.history, Self::new(task.history, lookbacks, horizon, loss)?);
+        let history = task.history;
+        let mut search = Self::new(task.history, lookbacks, horizon, loss)?;
         let long = history.typical_length() >= 6 * (search.lookback + horizon);
         let has_own = long && (2..=MOST_OWN_MAPS).contains(&history.tracks().len());
         let all = 0..history.tracks().len();
@@ -108,7 +109,8 @@ impl Search {
     /// The one of these lookbacks with which a ridge regression does best on the validation rows, or the shortest if
     /// there are none.
     pub(crate) fn best_lookback(task: Task<'_>, lookbacks: &[usize], horizon: usize, loss: Loss) -> Result<usize> {
-        let (history, series) = (task.history, 0..task.history.tracks().len());
+        let history = task.history;
+        let series = 0..task.history.tracks().len();
         let mut search = Self::new(history, lookbacks, horizon, loss)?;
         search.chosen.retain(|candidate| candidate.anchor <= 1);
         let held = task.validation.map(|part| search.sums(history, part, series.clone()));
@@ -135,8 +137,9 @@ impl Search {
     }
 
     /// The sums over the windows of some series whose targets lie in `part`.
-    pub(super) fn sums(&self, history: &History, part: &Part, tracks: Range<usize>) -> Sums {
-        let (length, mut sums) = (self.lookback + self.horizon, Sums::new(self.lookback, self.horizon));
+    pub(super) fn sums(&self, history: &History, part: &RowRanges, tracks: Range<usize>) -> Sums {
+        let length = self.lookback + self.horizon;
+        let mut sums = Sums::new(self.lookback, self.horizon);
         // A run costs two outer products however short it is, so a very wide panel is sampled.
         let stride = (2 * tracks.len() * self.lookback * length).div_ceil(WORK);
         let newest = (WORK / (4 * length) * stride / history.tracks().len()).max(length) as i64;
@@ -157,10 +160,13 @@ impl Search {
     pub(super) fn errors(&self, train: &Sums, held: &Sums) -> Vec<f64> {
         let count = self.horizon.min(PROBES);
         let steps: Vec<usize> = (0..count).map(|probe| (2 * probe + 1) * self.horizon / (2 * count)).collect();
-        let (train, weight, held) = (Moments::of(train), held.weight, Moments::of(held));
+        let train = Moments::of(train);
+        let weight = held.weight;
+        let held = Moments::of(held);
         let errors = |alike: &[Candidate]| {
             let Candidate { lookback, anchor, .. } = alike[0];
-            let (system, check) = (train.system(lookback, anchor, &steps), held.system(lookback, 0, &steps));
+            let system = train.system(lookback, anchor, &steps);
+            let check = held.system(lookback, 0, &steps);
             alike.iter().map(|candidate| weight * check.error(&system.solve(candidate.penalty))).collect::<Vec<_>>()
         };
         self.systems().into_par_iter().flat_map_iter(errors).collect()
@@ -168,7 +174,8 @@ impl Search {
 
     /// The sum of the maps of the chosen candidates that are `own` or shared, each over the number chosen.
     pub(super) fn partial_map(&self, sums: &Sums, own: bool) -> Dense {
-        let (moments, steps) = (Moments::of(sums), Vec::from_iter(0..self.horizon));
+        let moments = Moments::of(sums);
+        let steps = Vec::from_iter(0..self.horizon);
         let solve = |alike: &[Candidate]| {
             let system = moments.system(alike[0].lookback, alike[0].anchor, &steps);
             // One solve at the mean log penalty stands for those that differ in nothing else.
@@ -186,7 +193,7 @@ impl Search {
     }
 
     /// The average of the chosen candidates, fitted on `part`, if it has any complete window.
-    pub(crate) fn solve(&self, history: &History, part: &Part) -> Option<Ridge> {
+    pub(crate) fn solve(&self, history: &History, part: &RowRanges) -> Option<Ridge> {
         let sums = Some(self.sums(history, part, 0..history.tracks().len())).filter(|sums| sums.weight > 0.0)?;
         let shared = self.partial_map(&sums, false);
         let whole = |sums: &Sums| {

@@ -29,8 +29,11 @@ impl Moments {
 
     /// The equations for the last `lookback` inputs, with the mean of the last `anchor` taken from inputs and targets.
     pub(super) fn system(&self, lookback: usize, anchor: usize, steps: &[usize]) -> System {
-        let (longest, length) = (self.products.rows(), self.products.cols());
-        let (first, anchored, share) = (longest - lookback, longest - anchor..longest, 1.0 / anchor.max(1) as f64);
+        let longest = self.products.rows();
+        let length = self.products.cols();
+        let first = longest - lookback;
+        let anchored = longest - anchor..longest;
+        let share = 1.0 / anchor.max(1) as f64;
         // The anchor's mean product with each place, with itself, and with 1.
         let mut with = vec![0.0; length];
         for row in anchored.clone() {
@@ -43,7 +46,8 @@ impl Moments {
         };
         let mut inputs = Dense::zeros(lookback + 1, lookback + 1);
         for row in 0..lookback {
-            let (products, shift) = (&self.products.row(first + row)[first..longest], square - with[first + row]);
+            let products = &self.products.row(first + row)[first..longest];
+            let shift = square - with[first + row];
             let entries = products.iter().zip(&with[first..]).map(|(product, with)| product - with + shift);
             inputs.row_mut(row).iter_mut().zip(entries).for_each(|(input, entry)| *input = entry);
             (inputs[(row, lookback)], inputs[(lookback, row)]) = [entry(lookback, first + row); 2].into();
@@ -60,7 +64,8 @@ impl Moments {
 impl System {
     /// The weights on the raw inputs, with the anchor folded in. `penalty` is per window.
     pub(super) fn solve(&self, penalty: f64) -> Dense {
-        let (lookback, steps) = (self.targets.rows() - 1, self.targets.cols());
+        let lookback = self.targets.rows() - 1;
+        let steps = self.targets.cols();
         let solved = self.inputs.clone().cholesky(penalty).map(|factor| factor.solve(self.targets.clone()));
         let mut weights = solved.unwrap_or_else(|| Dense::zeros(lookback + 1, steps));
         let mut rest = vec![1.0; steps];

@@ -59,14 +59,15 @@ impl Sums {
         self.totals.len() - self.lookback()
     }
 
-    pub(super) fn is_whole(&self, lookback: usize, horizon: usize) -> bool {
+    pub(super) fn is_consistent(&self, lookback: usize, horizon: usize) -> bool {
         let shape = (self.differences.rows(), self.differences.cols(), self.totals.len());
         shape == (lookback, lookback + horizon, lookback + horizon)
     }
 
     /// The runs of a series' windows that start at `origins` and have all of their lookback and every target.
     pub(super) fn runs<'a>(&self, track: &'a Track, origins: Range<i64>, weighting: Weighting) -> Vec<Run<'a>> {
-        let (lookback, horizon) = (self.lookback(), self.horizon());
+        let lookback = self.lookback();
+        let horizon = self.horizon();
         let first = origins.start.max(track.start() + lookback as i64);
         let end = (origins.end + horizon as i64 - 1).min(track.end());
         let (values, targets) = track.before(end, (end - first + lookback as i64).max(0) as usize);
@@ -92,7 +93,8 @@ impl Sums {
     }
 
     pub(super) fn add_runs(&mut self, runs: &[Run<'_>]) {
-        let (lookback, length) = (self.lookback(), self.totals.len());
+        let lookback = self.lookback();
+        let length = self.totals.len();
         for runs in runs.chunks(RUNS_AT_ONCE) {
             // Row 2r is the first window of run r, moved on by one place, and row 2r + 1 is its last.
             let mut edges = Dense::zeros(2 * runs.len(), length);
@@ -155,7 +157,8 @@ mod tests {
         let mut rng = Rng::with_seed(4);
         let values: Vec<f32> = (0..90).map(|_| rng.f32() - 0.3).collect();
         let (lookback, horizon) = (37, 5);
-        let (mut sums, mut rest) = (Sums::new(lookback, horizon), Sums::new(lookback, horizon));
+        let mut sums = Sums::new(lookback, horizon);
+        let mut rest = Sums::new(lookback, horizon);
         sums.add_runs(&[Run { values: &values[..42], weight: 2.0 }, Run { values: &values[1..60], weight: 2.0 }]);
         rest.add_runs(&[Run { values: &values[19..], weight: 4.0 }]);
         sums.merge(&rest, 0.5);

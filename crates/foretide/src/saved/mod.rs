@@ -15,7 +15,7 @@ use rayon::prelude::*;
 use crate::decomposition::Event;
 use crate::ensemble::{Ensemble, Record};
 use crate::history::{Cleaning, History, Track};
-use crate::stream::{Lane, Stream};
+use crate::stream::{Lane, Ledger};
 use crate::{Forecaster, Join, Result, Settings};
 
 const SERIES_IN_A_BLOCK: usize = 1024;
@@ -31,7 +31,7 @@ struct Manifest {
     /// `None` if its series are not decomposed.
     shared_events: Option<Vec<Event>>,
     ensemble: Ensemble,
-    stream: Stream,
+    stream: Ledger,
     skill: Option<f64>,
 }
 
@@ -58,7 +58,8 @@ record!(Entry { track: "track", record: "record", lane: "lane" });
 impl Forecaster {
     fn manifest(&self) -> Vec<u8> {
         let Self { settings, history: History { store, seasons, cleaning }, ensemble, stream, skill } = self;
-        let (layout, register) = (store.layout(), store.register());
+        let layout = store.layout();
+        let register = store.register();
         let shared_events = &cleaning.shared_events();
         let mut bytes = Vec::new();
         let out = &mut bytes;
@@ -76,7 +77,9 @@ impl Forecaster {
         let out = &mut bytes;
         wire::write_len(numbers.len(), out);
         for number in numbers {
-            let (track, record, lane) = (&tracks[number], &self.ensemble.records[number], &self.stream.lanes[number]);
+            let track = &tracks[number];
+            let record = &self.ensemble.records[number];
+            let lane = &self.stream.lanes[number];
             write_fields!(out, track: "track", record: "record", lane: "lane");
         }
         bytes
@@ -106,8 +109,8 @@ impl Saved for Forecaster {
         let cleaning = Cleaning::restored(&layout, &seasons, &settings, shared_events)?;
         let read_block = |(index, bytes): (usize, Result<Vec<u8>>)| {
             let mut entries: Vec<Entry> = decode(&bytes?)?;
-            let is_whole = entries.iter_mut().all(|entry| entry.track.restore(&cleaning, &layout));
-            if is_whole { Ok((index, entries)) } else { Err(disagreement().into()) }
+            let is_consistent = entries.iter_mut().all(|entry| entry.track.restore(&cleaning, &layout));
+            if is_consistent { Ok((index, entries)) } else { Err(disagreement().into()) }
         };
         let mut blocks = sections.enumerate().par_bridge().map(read_block).collect::<Result<Vec<_>>>()?;
         blocks.sort_unstable_by_key(|(index, _)| *index);
@@ -122,11 +125,11 @@ impl Saved for Forecaster {
             stream.lanes.push(lane);
         }
         let history = History { store: Store::restore(layout, tracks, register)?, seasons, cleaning };
-        let is_whole = count > 0
+        let is_consistent = count > 0
             && (1..1 << 40).contains(&history.store.retained())
             && ensemble.restore(&history)
-            && stream.is_whole(&ensemble);
-        if is_whole { Ok(Self { settings, history, ensemble, stream, skill }) } else { Err(disagreement().into()) }
+            && stream.is_consistent(&ensemble);
+        if is_consistent { Ok(Self { settings, history, ensemble, stream, skill }) } else { Err(disagreement().into()) }
     }
 
     fn from_format_1(body: &[u8]) -> foretide_codec::Result<Vec<Vec<u8>>> {

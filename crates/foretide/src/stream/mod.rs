@@ -9,13 +9,16 @@
 
 mod schema;
 mod scoreboard;
+mod scoring;
 
 use std::collections::VecDeque;
 
 pub use scoreboard::{Scoreboard, Snapshot};
 
 use crate::decomposition::Line;
-use crate::ensemble::{Ensemble, Errors, Hint, Opinions, Residuals, Shares, consult, evidence, in_runs};
+use crate::ensemble::{
+    Ensemble, Errors, Expectation, MemberWeights, Predictions, Residuals, consult, evidence, in_runs,
+};
 use crate::history::{History, Rescaling, Window, issued};
 use crate::online::Outcome;
 
@@ -25,7 +28,7 @@ const FEWEST_KEPT: usize = 512;
 #[derive(Clone)]
 struct Trial {
     origin: i64,
-    shares: Shares,
+    shares: MemberWeights,
     /// The forecast of each member that had changed.
     learned: Vec<(usize, Vec<f32>)>,
     /// What the frozen members made of the known covariates as planned. Without a plan they are asked when the trial
@@ -33,12 +36,12 @@ struct Trial {
     planned: Option<Planned>,
     /// How its forecasts were turned into values, if the series' findings have changed since.
     lines: Vec<Line>,
-    hint: Option<Hint>,
+    expectation: Option<Expectation>,
 }
 
 #[derive(Clone)]
 struct Planned {
-    opinions: Opinions,
+    predictions: Predictions,
     /// How many steps the plan covered. No forecast of later ones could have been had.
     steps: usize,
 }
@@ -50,14 +53,14 @@ pub(crate) struct Lane {
     /// The origin of its latest trial.
     opened: Option<i64>,
     /// Its weights before any learning.
-    frozen: Option<Shares>,
+    frozen: Option<MemberWeights>,
     /// Whether it has a row in the open round, and whether it had one in the round before.
     has_arrived: bool,
     is_expected: bool,
 }
 
 #[derive(Clone)]
-pub(crate) struct Stream {
+pub(crate) struct Ledger {
     /// Steps between a series' trials.
     stride: usize,
     has_begun: bool,
@@ -75,7 +78,7 @@ fn are_coprime(a: usize, b: usize) -> bool {
     if b == 0 { a == 1 } else { are_coprime(b, a % b) }
 }
 
-fn ask_frozen(history: &History, ensemble: &Ensemble, windows: &[Window]) -> Vec<Opinions> {
+fn ask_frozen(history: &History, ensemble: &Ensemble, windows: &[Window]) -> Vec<Predictions> {
     let Ensemble { members, horizon, .. } = ensemble;
     let is_frozen = |member: usize| members[member].original.is_none();
     in_runs(windows, ensemble.group(), |windows| consult(members, history, windows, *horizon, is_frozen))
@@ -87,9 +90,10 @@ pub(crate) fn rows_kept(history: &History, ensemble: &Ensemble) -> usize {
     (reach + 3 * ensemble.horizon).max(FEWEST_KEPT)
 }
 
-impl Stream {
+impl Ledger {
     pub(crate) fn new(history: &History, ensemble: &Ensemble) -> Self {
-        let (horizon, series) = (ensemble.horizon, history.tracks().len());
+        let horizon = ensemble.horizon;
+        let series = history.tracks().len();
         // A wide panel learns its weights from few windows of each series.
         let per_horizon =
             if ensemble.mixture.adapts && ensemble.mixture.has_choice() { (256 / series).clamp(2, 8) } else { 1 };
@@ -108,21 +112,26 @@ impl Stream {
         }
     }
 
-    pub(crate) fn is_whole(&self, ensemble: &Ensemble) -> bool {
-        let (members, series) = (ensemble.members.len(), ensemble.records.len());
+    pub(crate) fn is_consistent(&self, ensemble: &Ensemble) -> bool {
+        let members = ensemble.members.len();
+        let series = ensemble.records.len();
         let trial = |trial: &Trial| {
             let fits = |(member, forecast): &(usize, Vec<f32>)| *member < members && forecast.len() == ensemble.horizon;
             trial.origin.unsigned_abs() < 1 << 62
-                && trial.shares.is_whole(members)
+                && trial.shares.is_consistent(members)
                 && trial.learned.iter().all(fits)
-                && trial.planned.iter().all(|Planned { opinions, steps }| {
-                    let sizes = [opinions.forecasts.len(), opinions.spreads.len()];
+                && trial.planned.iter().all(|Planned { predictions, steps }| {
+                    let sizes = [predictions.forecasts.len(), predictions.spreads.len()];
                     sizes == [members, 2].map(|rows| rows * ensemble.horizon) && *steps <= ensemble.horizon
                 })
-                && trial.hint.iter().all(|hint| hint.is_whole(ensemble.breadth, ensemble.horizon))
+                && trial
+                    .expectation
+                    .iter()
+                    .all(|expectation| expectation.is_consistent(ensemble.breadth, ensemble.horizon))
         };
-        let lane =
-            |lane: &Lane| lane.trials.iter().all(trial) && lane.frozen.iter().all(|shares| shares.is_whole(members));
+        let lane = |lane: &Lane| {
+            lane.trials.iter().all(trial) && lane.frozen.iter().all(|shares| shares.is_consistent(members))
+        };
         self.lanes.len() == series
             && self.lanes.iter().all(lane)
             && self.arrived.iter().chain(&self.expected).all(|&track| track < series)
@@ -159,7 +168,8 @@ impl Stream {
 
     /// Fixes the forecasts from a series' present origin, before the rows that come replace the plan that they read.
     fn record_plan(&mut self, track: usize, history: &History, ensemble: &Ensemble) {
-        let (series, horizon) = (&history.tracks()[track].series, ensemble.horizon);
+        let series = &history.tracks()[track].series;
+        let horizon = ensemble.horizon;
         let window = Window { track, origin: series.end() };
         let Some(trial) = self.lanes[track].trials.back_mut().filter(|trial| trial.origin == window.origin) else {
             return;
@@ -168,21 +178,22 @@ impl Stream {
             (0..horizon).rposition(|step| !issued(series, column, window.origin + step as i64, window.origin).is_nan())
         };
         if let Some(last) = ensemble.known_covariates(history).into_iter().filter_map(last_planned).max() {
-            let opinions = ask_frozen(history, ensemble, &[window]).remove(0);
-            trial.planned = Some(Planned { opinions, steps: last + 1 });
+            let predictions = ask_frozen(history, ensemble, &[window]).remove(0);
+            trial.planned = Some(Planned { predictions, steps: last + 1 });
         }
     }
 
     /// Fixes the forecasts of a series' open trials, before new findings change the rows that they read.
     pub(crate) fn fix_trials(&mut self, track: usize, history: &History, ensemble: &Ensemble) {
-        let (horizon, trials) = (ensemble.horizon, &mut self.lanes[track].trials);
+        let horizon = ensemble.horizon;
+        let trials = &mut self.lanes[track].trials;
         for trial in trials.iter_mut().filter(|trial| trial.lines.is_empty()) {
             trial.lines = history.tracks()[track].lines(trial.origin..trial.origin + horizon as i64, &history.cleaning);
         }
         let unplanned = Vec::from_iter(trials.iter_mut().filter(|trial| trial.planned.is_none()));
         let windows = Vec::from_iter(unplanned.iter().map(|trial| Window { track, origin: trial.origin }));
-        for (trial, opinions) in unplanned.into_iter().zip(ask_frozen(history, ensemble, &windows)) {
-            trial.planned = Some(Planned { opinions, steps: horizon });
+        for (trial, predictions) in unplanned.into_iter().zip(ask_frozen(history, ensemble, &windows)) {
+            trial.planned = Some(Planned { predictions, steps: horizon });
         }
     }
 
@@ -233,7 +244,7 @@ impl Stream {
                 learned: Vec::new(),
                 planned: None,
                 lines: Vec::new(),
-                hint: ensemble.hint(history, *window),
+                expectation: ensemble.expectation(history, *window),
             };
             let mut trials: Vec<Trial> = windows.iter().map(open).collect();
             let mut forecasts = vec![0.0; windows.len() * ensemble.horizon];
@@ -253,7 +264,8 @@ impl Stream {
     }
 
     fn end_trials(&mut self, tracks: &[usize], history: &History, ensemble: &mut Ensemble) {
-        let (horizon, series) = (ensemble.horizon, history.tracks().len());
+        let horizon = ensemble.horizon;
+        let series = history.tracks().len();
         let (mut windows, mut trials) = (Vec::new(), Vec::new());
         for &track in tracks {
             let open = &mut self.lanes[track].trials;
@@ -266,10 +278,14 @@ impl Stream {
         let mut asked = ask_frozen(history, ensemble, &unplanned).into_iter();
         let members = &ensemble.members;
         let mut targets = vec![0.0; horizon];
-        let (mut totals, mut scored, mut step) = ([0.0; 3], 0, i64::MIN);
+        let mut totals = [0.0; 3];
+        let mut scored = 0;
+        let mut step = i64::MIN;
         for (window, trial) in windows.iter().zip(trials) {
-            let planned = trial.planned.or_else(|| Some(Planned { opinions: asked.next()?, steps: horizon }));
-            let Some(Planned { opinions: Opinions { mut forecasts, spreads, .. }, steps }) = planned else { continue };
+            let planned = trial.planned.or_else(|| Some(Planned { predictions: asked.next()?, steps: horizon }));
+            let Some(Planned { predictions: Predictions { mut forecasts, spreads, .. }, steps }) = planned else {
+                continue;
+            };
             let track = &history.tracks()[window.track];
             for (index, original) in
                 members.iter().enumerate().filter_map(|(index, member)| Some((index, member.original?)))
@@ -281,16 +297,17 @@ impl Stream {
                 .iter()
                 .for_each(|(index, forecast)| forecasts[index * horizon..][..horizon].copy_from_slice(forecast));
             track.read_targets(window.origin, window.origin + steps as i64, &mut targets);
-            let (mut issued, evidence) = (trial.shares.mix(&forecasts), evidence(self.stride as f32, horizon));
+            let mut issued = trial.shares.mix(&forecasts);
+            let evidence = evidence(self.stride as f32, horizon);
             let record = &mut ensemble.records[window.track];
-            if let Some(hint) = &trial.hint {
+            if let Some(expectation) = &trial.expectation {
                 let errors =
                     Vec::from_iter(targets.iter().zip(&issued).map(|(y, forecast)| (y - forecast) / track.unit));
-                record.correction.learn(window.track, hint, &errors, evidence, ensemble.mixture.loss);
-                hint.apply(track.unit, &mut issued);
+                record.correction.learn(window.track, expectation, &errors, evidence, ensemble.mixture.loss);
+                expectation.apply(track.unit, &mut issued);
             }
             let frozen = self.lanes[window.track].frozen.as_ref().unwrap_or(&trial.shares).mix(&forecasts);
-            let errors = scoreboard::errors(history, *window, trial.lines, [issued.clone(), frozen], steps);
+            let errors = scoring::errors(history, *window, trial.lines, [issued.clone(), frozen], steps);
             totals.iter_mut().zip(errors).for_each(|(total, (error, _))| *total += error);
             (scored, step) = (scored + errors[0].1 as u64, step.max(track.end() - 1));
             if ensemble.mixture.adapts {

@@ -2,7 +2,7 @@
 
 use foretide_codec::record;
 
-use super::{Lane, Planned, Scoreboard, Snapshot, Stream, Trial};
+use super::{Lane, Ledger, Planned, Scoreboard, Snapshot, Trial};
 
 record!(Trial {
     origin: "origin",
@@ -10,9 +10,9 @@ record!(Trial {
     learned: "learned",
     planned: "planned",
     lines: "lines",
-    hint: "hint"
+    expectation: "hint"
 });
-record!(Planned { opinions: "opinions", steps: "steps" });
+record!(Planned { predictions: "opinions", steps: "steps" });
 record!(Lane {
     trials: "trials",
     opened: "opened",
@@ -20,7 +20,7 @@ record!(Lane {
     has_arrived: "has_arrived",
     is_expected: "is_expected",
 });
-record!(Stream {
+record!(Ledger {
     stride: "stride",
     has_begun: "has_begun",
     arrived: "arrived",

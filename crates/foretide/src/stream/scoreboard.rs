@@ -4,10 +4,6 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::decomposition::Line;
-use crate::history::{History, Window};
-use crate::models::naive;
-
 /// The most snapshots kept. When they run out, neighbours are merged.
 const MOST_SNAPSHOTS: usize = 256;
 
@@ -109,33 +105,4 @@ mod tests {
         assert!(board.snapshots().iter().all(|snapshot| snapshot.scored == 32));
         assert!((board.total().unwrap().learning - 2047.5).abs() < 1e-9);
     }
-}
-
-/// The errors of two forecasts of a window and of the seasonal naive one, over the first `steps` values as they came.
-/// The forecasts are of the ordinary course, and follow these `lines` if there are any.
-pub(super) fn errors(
-    history: &History,
-    Window { track, origin }: Window,
-    lines: Vec<Line>,
-    mut forecasts: [Vec<f32>; 2],
-    steps: usize,
-) -> [(f64, usize); 3] {
-    let (track, season) = (&history.tracks()[track], history.season());
-    for forecast in &mut forecasts {
-        match lines.is_empty() {
-            true => track.put_back(origin, &history.cleaning, forecast),
-            false => track.follow_lines(&lines, forecast),
-        }
-    }
-    let mut baseline = vec![0.0; steps];
-    naive::forecast(track, origin, season, &mut baseline);
-    if track.findings.is_some() {
-        let mut repeated = vec![0.0; if origin - track.start() < season as i64 { 1 } else { season }];
-        track.read_outcomes(origin - repeated.len() as i64, &mut repeated);
-        let seen = baseline.iter_mut().zip(repeated.iter().cycle()).filter(|(_, value)| !value.is_nan());
-        seen.for_each(|(baseline, value)| *baseline = *value);
-    }
-    let mut outcomes = vec![0.0; steps];
-    track.read_outcomes(origin, &mut outcomes);
-    [&forecasts[0], &forecasts[1], &baseline].map(|forecast| track.error(forecast, &outcomes))
 }

@@ -40,7 +40,8 @@ impl Heads {
 
     /// The inverse of [`Self::turn`].
     fn turn_back(self, turned: Block, like: Var, space: &mut Workspace) -> Block {
-        let (mut out, width) = (space.take(like.len()), like.cols());
+        let mut out = space.take(like.len());
+        let width = like.cols();
         for (turned, out) in turned.chunks_exact(width * self.padded()).zip(out.chunks_exact_mut(self.tokens * width)) {
             let turned = View::new(turned, width, self.padded()).cols(0..self.tokens);
             ViewMut::new(out, self.tokens, width).copy_from(turned.t());
@@ -51,7 +52,9 @@ impl Heads {
 
     /// Head `index` of `x`, counting through the sequences, as tokens × features.
     fn head(self, x: View<'_>, index: usize) -> View<'_> {
-        let (sequence, head, width) = (index / self.count, index % self.count, x.cols / self.count);
+        let sequence = index / self.count;
+        let head = index % self.count;
+        let width = x.cols / self.count;
         x.rows(sequence * self.tokens..(sequence + 1) * self.tokens).cols(head * width..(head + 1) * width)
     }
 
@@ -83,9 +86,11 @@ impl Heads {
         let width = var.cols() / self.count;
         let heads = turned.chunks_exact(width * self.padded()).zip(grids.chunks_exact(self.grid()));
         for (index, (turned, grid)) in heads.enumerate() {
-            let (sequence, head) = (index / self.count, index % self.count);
+            let sequence = index / self.count;
+            let head = index % self.count;
             let rows = ViewMut::new(&mut total[sequence * self.tokens * var.cols()..], self.tokens, var.cols());
-            let (grid, turned) = (View::new(grid, self.tokens, self.padded()), View::new(turned, width, self.padded()));
+            let grid = View::new(grid, self.tokens, self.padded());
+            let turned = View::new(turned, width, self.padded());
             multiply(rows.cols(head * width..(head + 1) * width), grid, turned.t(), write);
         }
     }

@@ -94,7 +94,8 @@ impl Tape<'_> {
 
     fn fused_gelu(&mut self, residual: Option<Var>, x: Var) -> Var {
         let shape = (x.rows(), x.cols());
-        let (mut out, mut steepness) = (self.space.take(x.len()), self.space.take(x.len()));
+        let mut out = self.space.take(x.len());
+        let mut steepness = self.space.take(x.len());
         kernels::gelu(self.values.of(x), residual.map(|r| self.values.of(r)), &mut out, &mut steepness);
         let steepness = self.keep(steepness, shape);
         self.record(out, shape, residual.into_iter().chain([x]), move |values, slopes, _, slope| {
@@ -142,7 +143,8 @@ impl Tape<'_> {
                 kernels::add_rows(&slope, total);
             }
             if let Some(total) = slopes.total(gain) {
-                let (standard, deviations) = (values.of(standard), values.of(deviations));
+                let standard = values.of(standard);
+                let deviations = values.of(deviations);
                 kernels::layer_norm_backward(standard, deviations, values.of(gain), &mut slope, total);
             }
             slopes.pass(x, slope);

@@ -13,7 +13,8 @@ impl Tape<'_> {
 
     /// `Σ aᵢ · bᵢ`, plus `bias` on every row, accumulated in one buffer.
     pub fn sum_of_products(&mut self, terms: &[(Var, Var)], bias: Option<Var>) -> Var {
-        let (rows, cols) = (terms[0].0.rows(), terms[0].1.cols());
+        let rows = terms[0].0.rows();
+        let cols = terms[0].1.cols();
         let mut out = self.space.take(rows * cols);
         if let Some(bias) = bias {
             out[..cols].copy_from_slice(self.values.of(bias));
@@ -45,7 +46,8 @@ impl Tape<'_> {
 
     /// `a · bᵀ`, which is the fast way round when `b` has few rows.
     pub fn product_with_transpose(&mut self, a: Var, b: Var) -> Var {
-        let (rows, cols) = (a.rows(), b.rows());
+        let rows = a.rows();
+        let cols = b.rows();
         let mut out = self.space.take(rows * cols);
         let factors = (self.values.view(a), self.values.view(b).t());
         self.multiplier.multiply(ViewMut::new(&mut out, rows, cols), factors.0, factors.1, Write::Replace);

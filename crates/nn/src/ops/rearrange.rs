@@ -12,7 +12,8 @@ impl Tape<'_> {
         if range.len() == x.cols() {
             return x;
         }
-        let (rows, cols) = (x.rows(), range.len());
+        let rows = x.rows();
+        let cols = range.len();
         let mut out = self.space.take(rows * cols);
         ViewMut::new(&mut out, rows, cols).copy_from(self.values.view(x).cols(range.clone()));
         self.record(out, (rows, cols), [x], move |_, slopes, _, slope| {
@@ -27,7 +28,8 @@ impl Tape<'_> {
 
     /// `left` and `right` side by side.
     pub fn join(&mut self, left: Var, right: Var) -> Var {
-        let (rows, cols) = (left.rows(), left.cols() + right.cols());
+        let rows = left.rows();
+        let cols = left.cols() + right.cols();
         let parts = [(left, 0..left.cols()), (right, left.cols()..cols)];
         let mut out = self.space.take(rows * cols);
         for (part, range) in parts.clone() {

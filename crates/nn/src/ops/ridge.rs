@@ -35,7 +35,9 @@ impl Tape<'_> {
     pub fn ridge_map(&mut self, seen: Var, unseen: Var, penalty: Var) -> Var {
         let rho = f64::from(self.values.of(penalty)[0]);
         let lambda = softplus(rho);
-        let (rows, cols, width) = (seen.rows(), unseen.rows(), seen.cols());
+        let rows = seen.rows();
+        let cols = unseen.rows();
+        let width = seen.cols();
         let work = rows * width * width;
         let design = self.values.view(seen);
         let half = |rows: Range<usize>| {
@@ -62,7 +64,8 @@ impl Tape<'_> {
                 gradient,
                 Write::Replace,
             );
-            let (q, s) = (narrow(&factor.solve(widen(View::new(&pulled, width, cols)))), narrow(&solved));
+            let q = narrow(&factor.solve(widen(View::new(&pulled, width, cols))));
+            let s = narrow(&solved);
             slopes.add(penalty, &[-dot(q.values(), s.values()) / (1.0 + (-rho).exp()) as f32]);
             slopes.add(unseen, Matrix::from_fn(cols, width, |row, col| q.view().at(col, row)).values());
             pulled.copy_from_slice(q.values());

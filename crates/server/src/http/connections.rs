@@ -38,7 +38,8 @@ fn mark(activity: &Activity, is_busy: bool) {
 
 /// Serves until `stopping` changes, and then finishes the open requests.
 pub(crate) async fn serve(listener: TcpListener, router: Router, mut stopping: watch::Receiver<()>) {
-    let (mut open, mut most) = (Vec::<Connection>::new(), limits::CONNECTIONS);
+    let mut open = Vec::<Connection>::new();
+    let mut most = limits::CONNECTIONS;
     let unchanged = stopping.clone();
     loop {
         let accepted = tokio::select! {
@@ -88,7 +89,8 @@ async fn converse(mut socket: TcpStream, router: Router, activity: Activity, mut
     let router = TowerToHyperService::new(router);
     let answer = service_fn(|request| {
         mark(&activity, true);
-        let (response, activity) = (router.call(request), activity.clone());
+        let response = router.call(request);
+        let activity = activity.clone();
         async move { response.await.inspect(|_| mark(&activity, false)) }
     });
     {

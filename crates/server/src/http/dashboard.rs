@@ -44,8 +44,10 @@ pub(super) fn routes() -> Router<Arc<Service>> {
 
 async fn view(State(service): State<Arc<Service>>, RawQuery(query): RawQuery) -> Result<Response> {
     let given = Parameters::new(query.as_deref(), &["stream", "search"])?;
-    let (wanted, search) = (given.text("stream")?, given.text("search")?);
-    let (streams, learners) = (service.streams.statuses().await, service.learners.statuses().await);
+    let wanted = given.text("stream")?;
+    let search = given.text("search")?;
+    let streams = service.streams.statuses().await;
+    let learners = service.learners.statuses().await;
     let mut view = View { streams: streams.iter().map(|stream| stream.name.clone()).collect(), ..View::default() };
     view.overview.push(stream_table(&streams));
     view.overview.extend((!learners.is_empty()).then(|| learner_table(&learners)));

@@ -16,8 +16,8 @@ use super::output::{self, Tables, json, typed};
 use crate::batch::{Batch, Receipt};
 use crate::learners::{Learner, LearnerSettings, LearnerStatus};
 use crate::problem::{Problem, Result};
+use crate::resource::Handle;
 use crate::streams::Stream;
-use crate::subject::Handle;
 use crate::{Service, limits};
 
 type Shared = State<Arc<Service>>;
@@ -80,7 +80,8 @@ async fn with_forecasts(
     let Some(feed) = feed else { return Ok((batch, Vec::new())) };
     let gone = |problem: Problem| Problem::conflict(format!("the learner reads forecasts, but {problem}"));
     let join = move |stream: &Stream| {
-        let (events, mut notes) = (batch.table()?, Vec::new());
+        let events = batch.table()?;
+        let mut notes = Vec::new();
         if events.rows() > 0 {
             batch.envelope.joined = stream.features(&events, &feed.join, &mut notes)?;
         }

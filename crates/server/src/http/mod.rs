@@ -56,7 +56,9 @@ pub(crate) fn router(service: Arc<Service>) -> Router {
 
 /// Guards a request, counts it, and logs it if it fails.
 async fn surround(State(service): State<Arc<Service>>, request: Request, next: Next) -> Response {
-    let (began, method, uri) = (Instant::now(), request.method().clone(), request.uri().clone());
+    let began = Instant::now();
+    let method = request.method().clone();
+    let uri = request.uri().clone();
     let route = request.extensions().get::<MatchedPath>().cloned();
     let route = route.as_ref().map_or("other", MatchedPath::as_str);
     let mut response = match service.guard.admit(request.headers(), PUBLIC.contains(&route)) {
@@ -66,7 +68,8 @@ async fn surround(State(service): State<Arc<Service>>, request: Request, next: N
     response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
 
-    let (method, status) = (if METHODS.contains(&method) { method.as_str() } else { "other" }, response.status());
+    let method = if METHODS.contains(&method) { method.as_str() } else { "other" };
+    let status = response.status();
     service.metrics.record(method, route, status.as_str(), began.elapsed());
     if let Some(Problem { error, .. }) = response.extensions().get() {
         tracing::info!(method, path = uri.path(), status = status.as_u16(), error, "refused");
@@ -94,6 +97,7 @@ async fn list_set_aside(State(service): State<Arc<Service>>) -> Result<Response>
     )),
 )]
 async fn measure(State(service): State<Arc<Service>>) -> Result<Response> {
-    let (streams, learners) = (service.streams.statuses().await, service.learners.statuses().await);
+    let streams = service.streams.statuses().await;
+    let learners = service.learners.statuses().await;
     Ok(typed(metrics::CONTENT_TYPE, service.metrics.render(&streams, &learners)?))
 }

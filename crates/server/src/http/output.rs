@@ -7,7 +7,7 @@ use foretide_data::{Format, Table};
 use serde::Serialize;
 
 use crate::problem::{Problem, Result};
-use crate::subject::{Handle, Subject};
+use crate::resource::{Handle, Resource};
 
 pub(super) const JSON: &str = "application/json";
 
@@ -28,7 +28,7 @@ pub(super) fn created((is_new, status): (bool, impl Serialize)) -> Result<Respon
     Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, json(&status)?).into_response())
 }
 
-pub(super) async fn model_file<S: Subject>(handle: &Handle<S>) -> Result<Response> {
+pub(super) async fn model_file<S: Resource>(handle: &Handle<S>) -> Result<Response> {
     let file = typed("application/octet-stream", handle.ask(S::export).await?);
     // A name holds nothing that needs quoting.
     let disposition = format!("attachment; filename=\"{}.foretide\"", handle.entry.name);

@@ -15,10 +15,10 @@ use super::input::{self, Name, Parameters};
 use super::output::{self, Tables, json, typed};
 use crate::batch::{Batch, Receipt};
 use crate::problem::Result;
+use crate::resource::Handle;
 use crate::streams::{
     ForecastQuery, RowsQuery, Scores, SeriesQuery, Stream, StreamSettings, StreamState, StreamStatus,
 };
-use crate::subject::Handle;
 use crate::{Service, limits};
 
 /// A first fit on few rows takes less than this, so a request for a forecast waits for it and is not turned away.
@@ -114,7 +114,8 @@ async fn get_observations(
     RawQuery(query): RawQuery,
     headers: HeaderMap,
 ) -> Result<Response> {
-    let (given, tables) = (Parameters::new(query.as_deref(), &["id", "last"])?, Tables::wanted(&headers));
+    let given = Parameters::new(query.as_deref(), &["id", "last"])?;
+    let tables = Tables::wanted(&headers);
     let query = RowsQuery { id: given.texts("id"), last: given.count("last")? };
     let rows = service.streams.get(&name)?.ask(move |stream| tables.write(&stream.rows(&query)?)).await?;
     Ok(typed(tables.kind(), rows))
@@ -175,7 +176,8 @@ async fn forecast(
     if let Some(answer) = handle.recall(&question) {
         return Ok(typed(tables.kind(), answer));
     }
-    let (query, asked) = (read()?, handle.clone());
+    let query = read()?;
+    let asked = handle.clone();
     let is_fitting = |status: &StreamStatus| status.state == StreamState::Fitting;
     if handle.status.borrow().as_ref().is_some_and(is_fitting) {
         _ = tokio::time::timeout(PATIENCE, handle.status_when(|status| !is_fitting(status))).await;

@@ -12,8 +12,8 @@ pub(crate) use settings::{Feed, LearnerSettings};
 
 use crate::batch::{Envelope, Receipt};
 use crate::problem::{Problem, Result};
+use crate::resource::Resource;
 use crate::schema::{Filed, migrate_model};
-use crate::subject::Subject;
 
 pub(crate) struct Learner {
     model: Filed<foretide_events::Learner>,
@@ -84,13 +84,14 @@ impl Learner {
         if !predictions.classes().is_empty() {
             return Err(Problem::conflict("a label with classes gives no order; POST the candidates to /predict"));
         }
-        let (mut order, values) = (Vec::from_iter(0..candidates.rows()), predictions.values());
+        let mut order = Vec::from_iter(0..candidates.rows());
+        let values = predictions.values();
         order.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
         Ok(predictions.beside(candidates).select(order.into_iter().take(top)))
     }
 }
 
-impl Subject for Learner {
+impl Resource for Learner {
     const KIND: &str = "learner";
     type Status = LearnerStatus;
     type Chores = ();

@@ -88,7 +88,9 @@ pub(crate) struct Feed {
 impl LearnerSettings {
     pub(super) fn split(self) -> Result<(Settings, Option<Feed>)> {
         let Self { tz, date_order, decimal, .. } = self;
-        let (time, missing, usual) = (names(self.time), names(self.missing), Settings::new(self.label));
+        let time = names(self.time);
+        let missing = names(self.missing);
+        let usual = Settings::new(self.label);
         let reading = Reading { time, tz, missing, date_order, decimal, ..Reading::default() };
         let feed = self.forecasts.map(|source| Feed {
             stream: source.stream,

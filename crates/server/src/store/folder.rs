@@ -28,18 +28,18 @@ const FORMAT_1: &str = "
     ) STRICT;
     CREATE TABLE snapshots (
         part INTEGER PRIMARY KEY,
-        subject INTEGER NOT NULL REFERENCES subjects ON DELETE CASCADE,
+        resource INTEGER NOT NULL REFERENCES subjects ON DELETE CASCADE,
         generation INTEGER NOT NULL,
         bytes BLOB NOT NULL
     ) STRICT;
-    CREATE INDEX snapshots_by_subject ON snapshots (subject, generation);
+    CREATE INDEX snapshots_by_subject ON snapshots (resource, generation);
     CREATE TABLE log (
         position INTEGER PRIMARY KEY,
-        subject INTEGER NOT NULL REFERENCES subjects ON DELETE CASCADE,
+        resource INTEGER NOT NULL REFERENCES subjects ON DELETE CASCADE,
         envelope BLOB NOT NULL,
         body BLOB NOT NULL
     ) STRICT;
-    CREATE INDEX log_by_subject ON log (subject);";
+    CREATE INDEX log_by_subject ON log (resource);";
 
 /// What makes each format of the next. A new database takes the same steps.
 const UPGRADES: [&str; VERSION as usize - 1] = ["

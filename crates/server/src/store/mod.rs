@@ -173,8 +173,8 @@ impl Store {
             for part in parts.query_map([id, generation], |row| row.get::<_, Vec<u8>>(0))? {
                 snapshot.append(&mut part?);
             }
-            let is_whole = checksum(&snapshot) == expected;
-            is_whole.then_some((snapshot, format)).ok_or_else(|| Problem::internal("its snapshot is damaged"))
+            let is_intact = checksum(&snapshot) == expected;
+            is_intact.then_some((snapshot, format)).ok_or_else(|| Problem::internal("its snapshot is damaged"))
         })
     }
 }

@@ -155,7 +155,8 @@ impl Stream {
     }
 
     pub(crate) fn rows(&self, query: &RowsQuery) -> Result<Table> {
-        let (layout, series) = (self.history()?.layout(), self.select(&query.id)?);
+        let layout = self.history()?.layout();
+        let series = self.select(&query.id)?;
         let runs = Vec::from_iter(series.iter().map(|series| {
             let steps = series.values.len().min(query.last.unwrap_or(usize::MAX));
             Run { key: &series.key, first: series.end() - steps as i64, steps }

@@ -46,7 +46,8 @@ type Scope = HashMap<Vec<String>, Range<i64>>;
 
 /// How clients name a series: its ids, and then its target unless the ids are enough, joined by slashes.
 pub(crate) fn name(series: &Series, layout: &Layout) -> String {
-    let (ids, target) = (series.key.ids().iter().map(String::as_str), series.key.target());
+    let ids = series.key.ids().iter().map(String::as_str);
+    let target = series.key.target();
     let needs_target = ids.len() == 0 || layout.value_name() != target;
     ids.chain(needs_target.then_some(target)).collect::<Vec<_>>().join("/")
 }
@@ -115,7 +116,9 @@ impl History {
 
     /// Makes a change that keeps within `scope`, and keeps the counts right.
     fn counted<T>(&mut self, scope: &Scope, change: impl FnOnce(&mut Self) -> T) -> T {
-        let (before, outcome, after) = (self.count(scope), change(self), self.count(scope));
+        let before = self.count(scope);
+        let outcome = change(self);
+        let after = self.count(scope);
         (self.rows, self.steps) = (self.rows + after.0 - before.0, self.steps + after.1 - before.1);
         outcome
     }
@@ -140,7 +143,8 @@ impl History {
 
     /// Checks that it can forecast `horizon` steps, with so many series `joining`.
     pub(crate) fn check_size(&self, joining: usize, horizon: usize) -> Result<()> {
-        let (all, split) = (self.series().len() + joining, "split the series among streams");
+        let all = self.series().len() + joining;
+        let split = "split the series among streams";
         let check = |active: usize| {
             limits::check("series", active, limits::SERIES, split)?;
             limits::check("steps to forecast over all series", active * horizon, limits::FORECAST_STEPS, split)
@@ -155,7 +159,8 @@ impl History {
         let keys = Vec::from_iter(panel.series.iter().map(|series| series.key.clone()));
         let store::Changes { added, late, repeated, corrected, too_old, new_series, .. } =
             self.counted(&touched, |history| {
-                let (mut known, value_name) = (history.series().len(), history.layout().value_name().to_owned());
+                let mut known = history.series().len();
+                let value_name = history.layout().value_name().to_owned();
                 let changes = history.store.take(panel, |series| series);
                 // A second target changes the name of every series.
                 if history.layout().value_name() != value_name {
@@ -247,7 +252,8 @@ mod tests {
             retained in prop_oneof![Just(8_usize), Just(1000)],
             rows in prop::collection::vec((0..2, 0..40_i64, prop::array::uniform2(prop::option::of(0..3_i32))), 1..80),
         ) {
-            let (mut history, mut expected) = (History::new(Store::of_entries(layout(), Vec::new())), BTreeMap::new());
+            let mut history = History::new(Store::of_entries(layout(), Vec::new()));
+            let mut expected = BTreeMap::new();
             history.store.retain(retained);
             for (id, step, cells) in rows {
                 let [a, b] = cells.map(|cell| cell.map_or(String::new(), |value| value.to_string()));
@@ -257,7 +263,8 @@ mod tests {
                     expected.extend(value.map(|value| ((format!("s{id}/{target}"), step), f64::from(value))));
                 }
             }
-            let (mut held, mut rows) = (BTreeMap::new(), BTreeSet::new());
+            let mut held = BTreeMap::new();
+            let mut rows = BTreeSet::new();
             for series in history.series() {
                 let name = name(series, history.layout());
                 prop_assert!(series.values.len() <= retained + retained / 8);

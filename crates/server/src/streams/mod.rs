@@ -7,7 +7,7 @@ mod refit;
 mod schema;
 mod settings;
 mod status;
-mod youth;
+mod warmup;
 
 use std::sync::Arc;
 
@@ -23,19 +23,19 @@ pub(crate) use status::{StreamState, StreamStatus};
 use crate::batch::{Envelope, Receipt};
 use crate::notes::{Noting, worded};
 use crate::problem::{Problem, Result};
+use crate::resource::{Handle, Resource, Tended};
 use crate::schema::Filed;
-use crate::subject::{Handle, Subject, Tended};
 use history::History;
 use refit::{Fit, Pending, Refit};
-use settings::Plan;
-use youth::Youth;
+use settings::CheckedSettings;
+use warmup::Warmup;
 
 /// A refit waits for at least this many new values.
 const FEWEST_NEW_VALUES: usize = 16;
 
 pub(crate) struct Stream {
-    plan: Plan,
-    youth: Option<Youth>,
+    plan: CheckedSettings,
+    warmup: Option<Warmup>,
     history: Option<History>,
     model: Option<Filed<Forecaster>>,
     /// Whether the model only stands in for the one that was asked for.
@@ -55,9 +55,9 @@ fn stand_in(panel: Panel, settings: &Settings) -> Result<Forecaster> {
 }
 
 impl Stream {
-    fn planned(plan: Plan) -> Self {
-        let (youth, history, model, fault, notes, pending) = Default::default();
-        Self { plan, youth, history, model, is_simple: false, fault, notes, fits: 0, until_refit: 0, pending }
+    fn planned(plan: CheckedSettings) -> Self {
+        let (warmup, history, model, fault, notes, pending) = Default::default();
+        Self { plan, warmup, history, model, is_simple: false, fault, notes, fits: 0, until_refit: 0, pending }
     }
 
     pub(crate) fn new(settings: StreamSettings) -> Result<Self> {
@@ -70,7 +70,8 @@ impl Stream {
         if !model.layout().has_time_column() {
             return Err(Problem::invalid("a stream's rows need times; fit the model on a table with a time column"));
         }
-        let plan = Plan { model: model.settings().clone(), refits: false, ..StreamSettings::default().checked()? };
+        let plan =
+            CheckedSettings { model: model.settings().clone(), refits: false, ..StreamSettings::default().checked()? };
         let mut history = History::new(model.store());
         history.store.retain(plan.retain);
         history.check_size(0, model.horizon())?;
@@ -78,7 +79,7 @@ impl Stream {
     }
 
     fn is_from_model(&self) -> bool {
-        self.history.is_some() && self.youth.is_none() && self.fits == 0
+        self.history.is_some() && self.warmup.is_none() && self.fits == 0
     }
 
     /// Reads rows and checks them against the history alone, since which model is in service is a matter of timing.
@@ -94,19 +95,19 @@ impl Stream {
     }
 
     fn take_young(&mut self, table: &Table, envelope: &Envelope, notes: &mut Vec<Note>) -> Result<Changes> {
-        let youth = Youth::grown(self.youth.as_ref(), table, &self.plan.reading, notes)?;
-        let mut history = History::new(Store::of_entries(youth.layout.clone(), Vec::new()));
+        let warmup = Warmup::grown(self.warmup.as_ref(), table, &self.plan.reading, notes)?;
+        let mut history = History::new(Store::of_entries(warmup.layout.clone(), Vec::new()));
         history.store.retain(self.plan.retain);
-        if let Some(earlier) = &self.youth {
+        if let Some(earlier) = &self.warmup {
             let panel = history.store.read(Some(&earlier.rows), None, envelope.arrival(), &mut Vec::new())?;
             history.take(panel, &mut Vec::new());
         }
         let changes = history.take(self.read(&history, table, envelope, notes)?, notes);
         // A stream that starts with a long history waits for its proper model.
-        let stands_in = youth.has_step && (!youth.is_over || self.model.is_some());
+        let stands_in = warmup.has_step && (!warmup.is_over || self.model.is_some());
         self.model = stands_in.then(|| stand_in(history.store.panel(), &self.plan.model)).transpose()?.map(Filed);
-        let is_over = youth.is_over;
-        (self.history, self.youth, self.is_simple) = (Some(history), Some(youth), stands_in);
+        let is_over = warmup.is_over;
+        (self.history, self.warmup, self.is_simple) = (Some(history), Some(warmup), stands_in);
         if is_over {
             self.grow_up();
         }
@@ -115,7 +116,7 @@ impl Stream {
 
     /// Fixes the layout, and calls for the first fit.
     fn grow_up(&mut self) {
-        if self.youth.take().is_some() {
+        if self.warmup.take().is_some() {
             self.call_for_fit();
         }
     }
@@ -156,7 +157,7 @@ impl Stream {
     }
 
     /// Goes on under another plan that reads rows in the same way. No row is dropped for it.
-    fn replan(&mut self, plan: Plan) -> Result<()> {
+    fn replan(&mut self, plan: CheckedSettings) -> Result<()> {
         let Some(history) = &mut self.history else {
             self.plan = plan;
             return Ok(());
@@ -178,7 +179,7 @@ impl Stream {
         }
         history.store.retain(plan.retain);
         self.plan = plan;
-        if is_other_model && self.youth.is_none() {
+        if is_other_model && self.warmup.is_none() {
             self.call_for_fit();
         }
         Ok(())
@@ -186,7 +187,7 @@ impl Stream {
 
     /// The history, once it is known what its steps are.
     fn history(&self) -> Result<&History> {
-        let history = self.history.as_ref().filter(|_| self.youth.as_ref().is_none_or(|youth| youth.has_step));
+        let history = self.history.as_ref().filter(|_| self.warmup.as_ref().is_none_or(|warmup| warmup.has_step));
         history.ok_or_else(|| Problem::conflict("the stream has too few rows; POST two times of some series first"))
     }
 
@@ -199,14 +200,15 @@ impl Stream {
     }
 }
 
-impl Subject for Stream {
+impl Resource for Stream {
     const KIND: &str = "stream";
     type Status = StreamStatus;
     type Chores = Option<Refit>;
 
     fn take(&mut self, table: &Table, envelope: &Envelope, observer: &dyn Observer) -> Result<Receipt> {
-        let (mut notes, noting) = (Vec::new(), Noting::new(observer));
-        let changes = if !envelope.is_future && (self.history.is_none() || self.youth.is_some()) {
+        let mut notes = Vec::new();
+        let noting = Noting::new(observer);
+        let changes = if !envelope.is_future && (self.history.is_none() || self.warmup.is_some()) {
             self.take_young(table, envelope, &mut notes)?
         } else {
             let panel = self.read(self.history()?, table, envelope, &mut notes)?;

@@ -11,13 +11,16 @@ const MOST_CHARTS: usize = 6;
 impl Stream {
     /// A chart for each of the first series that match `search`.
     pub(crate) fn forecast_blocks(&self, search: Option<String>) -> Result<Vec<Block>> {
-        let (model, id) = (self.model()?, self.series_names(&SeriesQuery { search, limit: Some(MOST_CHARTS) }));
+        let model = self.model()?;
+        let id = self.series_names(&SeriesQuery { search, limit: Some(MOST_CHARTS) });
         if id.is_empty() {
             return Ok(vec![Block::Note("No series matches.".into())]);
         }
         let rows = self.select(&id)?;
         let forecast = self.forecast(&ForecastQuery { id, level: LEVELS.to_vec(), ..ForecastQuery::default() })?;
-        let (plot, shown, all) = (ForecastPlot::new(&forecast, rows), forecast.origins().len(), model.series().len());
+        let plot = ForecastPlot::new(&forecast, rows);
+        let shown = forecast.origins().len();
+        let all = model.series().len();
         let mut blocks = vec![Block::Row((0..shown).map(|index| Block::Chart(plot.chart(index))).collect())];
         blocks.extend((shown < all).then(|| Block::Note(format!("{shown} of {all} series; search for others."))));
         blocks.push(Block::Note(format!("Model: {}.", model.summary())));

@@ -13,7 +13,7 @@ use foretide_data::{Layout, Series};
 use super::{Stream, stand_in};
 use crate::notes::Noting;
 use crate::problem::{Result, contained};
-use crate::subject::{Handle, Tended};
+use crate::resource::{Handle, Tended};
 use crate::threads::{Pace, spawn_alone};
 use crate::worker::Message;
 
@@ -70,9 +70,15 @@ fn fit(panel: &Panel, settings: &Settings, must_answer: bool, pace: &Pace) -> Re
 
 impl Refit {
     fn start(handle: &Handle<Stream>, stream: &Stream, pending: &Pending) -> Self {
-        let (resources, inbox, (sender, outcome)) = (handle.resources.clone(), handle.inbox.clone(), channel());
-        let (panel, settings, must_answer) = (pending.panel.clone(), stream.plan.model.clone(), stream.model.is_none());
-        let (pace, span, unstarted) = (Arc::new(resources.threads.pace()), tracing::Span::current(), sender.clone());
+        let resources = handle.resources.clone();
+        let inbox = handle.inbox.clone();
+        let (sender, outcome) = channel();
+        let panel = pending.panel.clone();
+        let settings = stream.plan.model.clone();
+        let must_answer = stream.model.is_none();
+        let pace = Arc::new(resources.threads.pace());
+        let span = tracing::Span::current();
+        let unstarted = sender.clone();
         let refit = Self { number: pending.number, pace: pace.clone(), outcome, fit: None, taken: 0, lacking: 0 };
         let work = move || {
             let values: usize = panel.series.iter().map(|series| series.values.len()).sum();

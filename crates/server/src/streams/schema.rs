@@ -7,13 +7,13 @@ use foretide_data::store::{Register, Store, migrate_layout, migrate_series};
 use super::Stream;
 use super::history::History;
 use super::refit::Pending;
-use super::settings::Plan;
-use super::youth::Youth;
+use super::settings::CheckedSettings;
+use super::warmup::Warmup;
 use crate::schema::migrate_model;
 
 record!(Stream {
     plan: "plan",
-    youth: "youth",
+    warmup: "youth",
     history: "history",
     model: "model",
     is_simple: "is_simple",
@@ -23,9 +23,9 @@ record!(Stream {
     until_refit: "until_refit",
     pending: "pending",
 });
-record!(Plan { model: "model", reading: "reading", retain: "retain", refits: "refits" });
+record!(CheckedSettings { model: "model", reading: "reading", retain: "retain", refits: "refits" });
 record!(Pending { number: "number", panel: "panel", later: "later" });
-record!(Youth { rows: "rows", layout: "layout", has_step: "has_step", is_over: "is_over", cells_read: "cells_read" });
+record!(Warmup { rows: "rows", layout: "layout", has_step: "has_step", is_over: "is_over", cells_read: "cells_read" });
 
 impl Stored for History {
     fn write(&self, out: &mut Vec<u8>) {

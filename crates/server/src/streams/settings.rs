@@ -99,21 +99,21 @@ pub(crate) fn names(names: Option<Names>) -> Vec<String> {
 }
 
 /// The settings, checked.
-pub(crate) struct Plan {
+pub(crate) struct CheckedSettings {
     pub model: Settings,
     pub reading: Reading,
     pub retain: usize,
     pub refits: bool,
 }
 
-impl Plan {
+impl CheckedSettings {
     pub(crate) fn keeps_last(&self) -> bool {
         self.reading.duplicates == Some(Duplicates::Last)
     }
 }
 
 impl StreamSettings {
-    pub(crate) fn checked(self) -> Result<Plan> {
+    pub(crate) fn checked(self) -> Result<CheckedSettings> {
         let usual = Settings::default();
         let model = Settings {
             horizon: self.horizon,
@@ -153,6 +153,6 @@ impl StreamSettings {
         }
         model.check()?;
         reading.check()?;
-        Ok(Plan { model, reading, retain, refits: self.refit.unwrap_or(true) })
+        Ok(CheckedSettings { model, reading, retain, refits: self.refit.unwrap_or(true) })
     }
 }

@@ -67,7 +67,8 @@ impl StreamStatus {
             Ok(stream) => stream,
             Err(problem) => return Self { state: StreamState::Failed, error: Some(problem.error.clone()), ..blank },
         };
-        let (history, model) = (stream.history.as_ref(), stream.model.as_ref());
+        let history = stream.history.as_ref();
+        let model = stream.model.as_ref();
         let columns = history.iter().flat_map(|history| history.layout().columns()).take(MOST_COLUMNS);
         Self {
             state: match model {

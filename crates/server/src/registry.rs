@@ -9,20 +9,20 @@ use tokio::sync::oneshot;
 use crate::batch::Taken;
 use crate::limits;
 use crate::problem::{Problem, Result};
+use crate::resource::{Handle, Resource, Resources};
 use crate::schema::encode_snapshot;
 use crate::store::checksum;
-use crate::subject::{Handle, Resources, Subject};
 use crate::threads::alone;
 use crate::worker::{self, Message};
 
-pub(crate) struct Roster<S: Subject> {
+pub(crate) struct Registry<S: Resource> {
     resources: Arc<Resources>,
     handles: RwLock<BTreeMap<String, Arc<Handle<S>>>>,
     /// Held while one is created or deleted, which is too slow to do under the lock that every request takes.
     changing: Mutex<()>,
 }
 
-impl<S: Subject> Roster<S> {
+impl<S: Resource> Registry<S> {
     /// Starts all that are stored. Each loads on its own thread.
     pub(crate) fn open(resources: &Arc<Resources>) -> Result<Arc<Self>> {
         let mut handles = BTreeMap::new();
@@ -50,7 +50,7 @@ impl<S: Subject> Roster<S> {
         statuses
     }
 
-    /// Creates what `make` gives, and says whether it is new. One that exists is [adjusted](Subject::adjust).
+    /// Creates what `make` gives, and says whether it is new. One that exists is [adjusted](Resource::adjust).
     pub(crate) async fn create(
         self: &Arc<Self>,
         name: String,
@@ -62,13 +62,14 @@ impl<S: Subject> Roster<S> {
             let rule = format!("a letter or digit, then up to {} of those, '-', '_' or '.'", limits::NAME - 1);
             return Err(Problem::invalid(format!("a name is {rule}, not {}", quote(&name))).in_field("name"));
         }
-        let roster = self.clone();
-        let (is_new, handle) = alone(move || roster.add(name, make)).await?;
+        let registry = self.clone();
+        let (is_new, handle) = alone(move || registry.add(name, make)).await?;
         Ok((is_new, handle.current_status().await))
     }
 
     fn add(&self, name: String, make: impl FnOnce() -> Result<S>) -> Result<(bool, Arc<Handle<S>>)> {
-        let (wanted, kind) = (make()?, S::KIND);
+        let wanted = make()?;
+        let kind = S::KIND;
         let snapshot = encode_snapshot(&Taken::default(), &wanted);
         let changing = self.changing.lock().unwrap_or_else(PoisonError::into_inner);
         if let Ok(handle) = self.get(&name) {
@@ -78,19 +79,19 @@ impl<S: Subject> Roster<S> {
         drop(wanted);
         limits::check(&format!("{kind}s"), self.all().len() + 1, limits::SUBJECTS, "delete one first")?;
         let handle = worker::start(self.resources.store.create(kind, &name, &snapshot)?, self.resources.clone())?;
-        tracing::info!(kind, subject = name, "created");
+        tracing::info!(kind, resource = name, "created");
         self.handles.write().unwrap_or_else(PoisonError::into_inner).insert(name, handle.clone());
         Ok((true, handle))
     }
 
     pub(crate) async fn delete(self: &Arc<Self>, name: String) -> Result<()> {
-        let roster = self.clone();
+        let registry = self.clone();
         let delete = move || {
-            let _changing = roster.changing.lock().unwrap_or_else(PoisonError::into_inner);
-            let handle = roster.get(&name)?;
-            roster.resources.store.delete(handle.entry.id)?;
-            roster.handles.write().unwrap_or_else(PoisonError::into_inner).remove(&name);
-            tracing::info!(kind = S::KIND, subject = name, "deleted");
+            let _changing = registry.changing.lock().unwrap_or_else(PoisonError::into_inner);
+            let handle = registry.get(&name)?;
+            registry.resources.store.delete(handle.entry.id)?;
+            registry.handles.write().unwrap_or_else(PoisonError::into_inner).remove(&name);
+            tracing::info!(kind = S::KIND, resource = name, "deleted");
             _ = handle.inbox.send(Message::Stop(None));
             Ok(())
         };

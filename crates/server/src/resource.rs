@@ -23,7 +23,7 @@ use crate::worker::{Delivery, Message};
 const QUICK: Duration = Duration::from_micros(200);
 
 /// A stream or a learner. The same batches in the same order must leave it in the same state.
-pub(crate) trait Subject: Stored + Send + Sync + 'static {
+pub(crate) trait Resource: Stored + Send + Sync + 'static {
     /// Its noun, in messages and in the store.
     const KIND: &str;
     type Status: Clone + Serialize + Send + Sync;
@@ -41,7 +41,7 @@ pub(crate) trait Subject: Stored + Send + Sync + 'static {
     fn adjust(&mut self, wanted: Self, is_original: bool) -> Result<bool>;
 
     /// The status of one that works, or of one that failed to load.
-    fn status(name: &str, set_aside: usize, subject: std::result::Result<&Self, &Problem>) -> Self::Status;
+    fn status(name: &str, set_aside: usize, resource: std::result::Result<&Self, &Problem>) -> Self::Status;
 
     /// The bytes of its model file.
     fn export(&self) -> Result<Vec<u8>>;
@@ -80,7 +80,7 @@ struct Cache {
 }
 
 /// A subject as requests reach it. Only its [worker](crate::worker) changes it.
-pub(crate) struct Handle<S: Subject> {
+pub(crate) struct Handle<S: Resource> {
     pub entry: Entry,
     pub resources: Arc<Resources>,
     pub inbox: Sender<Message<S>>,
@@ -94,7 +94,7 @@ pub(crate) struct Handle<S: Subject> {
     is_quick: AtomicBool,
 }
 
-impl<S: Subject> Handle<S> {
+impl<S: Resource> Handle<S> {
     pub(crate) fn new(entry: Entry, resources: Arc<Resources>, inbox: Sender<Message<S>>) -> Self {
         Self {
             entry,
@@ -157,8 +157,9 @@ impl<S: Subject> Handle<S> {
         answer: impl FnOnce(&S) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let handle = self.clone();
-        let timed = move |subject: &S| {
-            let (began, outcome) = (Instant::now(), answer(subject));
+        let timed = move |resource: &S| {
+            let began = Instant::now();
+            let outcome = answer(resource);
             handle.is_quick.store(began.elapsed() < QUICK, Ordering::Relaxed);
             outcome
         };
@@ -177,7 +178,8 @@ impl<S: Subject> Handle<S> {
 
     /// Call it inside [`Self::ask`], where the state cannot change.
     pub(crate) fn remember(&self, question: &[u8], answer: &Bytes) {
-        let (mut cache, size) = (self.cache(), question.len() + answer.len());
+        let mut cache = self.cache();
+        let size = question.len() + answer.len();
         if cache.bytes + size <= limits::CACHED_BYTES {
             cache.bytes += size;
             cache.answers.insert(question.into(), answer.clone());

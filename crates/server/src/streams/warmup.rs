@@ -14,7 +14,7 @@ const CELLS_WITHOUT_STEP: usize = 20_000_000;
 
 /// All rows so far, and how they are understood.
 #[derive(Clone)]
-pub(crate) struct Youth {
+pub(crate) struct Warmup {
     pub rows: Table,
     pub layout: Layout,
     /// Whether the rows show the calendar's step. Until then, the layout has one that is made up.
@@ -54,7 +54,7 @@ fn is_long(panel: &Panel) -> bool {
     panel.series.iter().any(|series| series.values.iter().filter(|value| !value.is_nan()).count() >= STEPS)
 }
 
-impl Youth {
+impl Warmup {
     /// Understands the `earlier` rows and the `new` ones together.
     pub(crate) fn grown(earlier: Option<&Self>, new: &Table, reading: &Reading, notes: &mut Vec<Note>) -> Result<Self> {
         let rows = earlier.map_or_else(|| Ok(new.clone()), |earlier| joined(&earlier.rows, new))?;
