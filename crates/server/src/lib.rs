@@ -1,6 +1,6 @@
 //! The HTTP service of Foretide: it learns from live rows and loses none.
 //!
-//! Streams of series and learners of events are both *subjects*: states that only batches of rows change. Each has a
+//! Streams of series and learners of events are both *resources*: states that only batches of rows change. Each has a
 //! worker that logs a batch in the store before it takes it, so a snapshot and a replay always give the state back.
 //! `docs/service.md` describes the routes, the guarantees and the limits.
 

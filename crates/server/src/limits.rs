@@ -19,7 +19,7 @@ pub(crate) const QUEUED_BATCHES: usize = 256;
 /// Forecasts and predictions that wait for one stream or learner.
 pub(crate) const QUEUED_QUESTIONS: usize = 1024;
 /// Streams, and also learners.
-pub(crate) const SUBJECTS: usize = 256;
+pub(crate) const RESOURCES: usize = 256;
 /// Characters in the name of a stream or learner.
 pub(crate) const NAME: usize = 64;
 /// Series in a stream that are not retired.

@@ -24,16 +24,16 @@ pub(crate) struct Metrics {
     durations: Family<Labels<2>, Histogram, fn() -> Histogram>,
 }
 
-/// Registers a gauge with a value for each of `subjects` that has one.
+/// Registers a gauge with a value for each of `resources` that has one.
 fn gauge<T>(
     registry: &mut Registry,
-    (kind, subjects): (&'static str, &[(&String, &T)]),
+    (kind, resources): (&'static str, &[(&String, &T)]),
     name: &str,
     help: &str,
     value: fn(&T) -> Option<f64>,
 ) {
     let family = Family::<Labels<1>, Gauge<f64, AtomicU64>>::default();
-    for (label, value) in subjects.iter().filter_map(|(label, status)| Some((label, value(status)?))) {
+    for (label, value) in resources.iter().filter_map(|(label, status)| Some((label, value(status)?))) {
         family.get_or_create(&[(kind, label.to_string())]).set(value);
     }
     registry.register(format!("foretide_{kind}_{name}"), help, family);

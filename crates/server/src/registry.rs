@@ -77,9 +77,9 @@ impl<S: Resource> Registry<S> {
             return handle.adjust(wanted, handle.entry.origin == checksum(&snapshot)).map(|()| (false, handle));
         }
         drop(wanted);
-        limits::check(&format!("{kind}s"), self.all().len() + 1, limits::SUBJECTS, "delete one first")?;
+        limits::check(&format!("{kind}s"), self.all().len() + 1, limits::RESOURCES, "delete one first")?;
         let handle = worker::start(self.resources.store.create(kind, &name, &snapshot)?, self.resources.clone())?;
-        tracing::info!(kind, resource = name, "created");
+        tracing::info!(kind, subject = name, "created");
         self.handles.write().unwrap_or_else(PoisonError::into_inner).insert(name, handle.clone());
         Ok((true, handle))
     }
@@ -91,7 +91,7 @@ impl<S: Resource> Registry<S> {
             let handle = registry.get(&name)?;
             registry.resources.store.delete(handle.entry.id)?;
             registry.handles.write().unwrap_or_else(PoisonError::into_inner).remove(&name);
-            tracing::info!(kind = S::KIND, resource = name, "deleted");
+            tracing::info!(kind = S::KIND, subject = name, "deleted");
             _ = handle.inbox.send(Message::Stop(None));
             Ok(())
         };

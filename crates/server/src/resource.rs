@@ -65,7 +65,7 @@ pub(crate) enum Tended {
     Finished,
 }
 
-/// What all subjects share.
+/// What all resources share.
 pub(crate) struct Resources {
     pub store: Store,
     pub threads: Threads,
@@ -79,7 +79,7 @@ struct Cache {
     bytes: usize,
 }
 
-/// A subject as requests reach it. Only its [worker](crate::worker) changes it.
+/// A resource as requests reach it. Only its [worker](crate::worker) changes it.
 pub(crate) struct Handle<S: Resource> {
     pub entry: Entry,
     pub resources: Arc<Resources>,
@@ -129,7 +129,7 @@ impl<S: Resource> Handle<S> {
         receipt.await.map_err(Self::closing)?
     }
 
-    /// Has the worker [adjust](Subject::adjust) it, and returns once that is on disk.
+    /// Has the worker [adjust](Resource::adjust) it, and returns once that is on disk.
     pub(crate) fn adjust(&self, wanted: S, is_original: bool) -> Result<()> {
         let (reply, outcome) = oneshot::channel();
         _ = self.inbox.send(Message::Adjust { wanted: wanted.into(), is_original, reply });

@@ -62,7 +62,7 @@ struct Worker<S: Resource> {
     set_aside: usize,
 }
 
-/// Starts the worker of a stored subject, which begins by loading it.
+/// Starts the worker of a stored resource, which begins by loading it.
 pub(crate) fn start<S: Resource>(entry: Entry, resources: Arc<Resources>) -> Result<Arc<Handle<S>>> {
     let (inbox, messages) = channel();
     let handle = Arc::new(Handle::new(entry, resources, inbox));
@@ -81,7 +81,7 @@ fn is_breakage<T>(outcome: &Result<T>) -> bool {
 
 impl<S: Resource> Worker<S> {
     fn run(mut self, messages: &Receiver<Message<S>>) {
-        let _span = tracing::info_span!("work", kind = S::KIND, resource = self.handle.entry.name).entered();
+        let _span = tracing::info_span!("work", kind = S::KIND, subject = self.handle.entry.name).entered();
         self.load();
         loop {
             let first = if self.tend() == Tended::Unfinished { None } else { messages.recv().ok() };
@@ -238,7 +238,7 @@ impl<S: Resource> Worker<S> {
         Ok((resource, format))
     }
 
-    /// Takes the subject out of service, and leaves what is stored of it as it is.
+    /// Takes the resource out of service, and leaves what is stored of it as it is.
     fn fail(&mut self, cause: &Problem) {
         tracing::error!(%cause, "out of service");
         let advice = "restart the server, restore a backup, or delete it";

@@ -1,4 +1,4 @@
-//! Reading a request: its subject, its query and its body.
+//! Reading a request: its resource, its query and its body.
 
 use std::str::FromStr;
 use std::sync::{Arc, LazyLock};

@@ -28,18 +28,18 @@ const FORMAT_1: &str = "
     ) STRICT;
     CREATE TABLE snapshots (
         part INTEGER PRIMARY KEY,
-        resource INTEGER NOT NULL REFERENCES subjects ON DELETE CASCADE,
+        subject INTEGER NOT NULL REFERENCES subjects ON DELETE CASCADE,
         generation INTEGER NOT NULL,
         bytes BLOB NOT NULL
     ) STRICT;
-    CREATE INDEX snapshots_by_subject ON snapshots (resource, generation);
+    CREATE INDEX snapshots_by_subject ON snapshots (subject, generation);
     CREATE TABLE log (
         position INTEGER PRIMARY KEY,
-        resource INTEGER NOT NULL REFERENCES subjects ON DELETE CASCADE,
+        subject INTEGER NOT NULL REFERENCES subjects ON DELETE CASCADE,
         envelope BLOB NOT NULL,
         body BLOB NOT NULL
     ) STRICT;
-    CREATE INDEX log_by_subject ON log (resource);";
+    CREATE INDEX log_by_subject ON log (subject);";
 
 /// What makes each format of the next. A new database takes the same steps.
 const UPGRADES: [&str; VERSION as usize - 1] = ["

@@ -64,12 +64,12 @@ impl Store {
         })
     }
 
-    /// The batches to replay on a subject's snapshot.
+    /// The batches to replay on a resource's snapshot.
     pub(crate) fn log(&self, id: i64) -> Result<Vec<Logged>> {
         self.transact(|db| {
             let mut query = db.prepare(
                 "SELECT position, CAST(envelope AS BLOB), CAST(body AS BLOB), checksum FROM log
-                 WHERE resource = ? AND fault IS NULL ORDER BY position",
+                 WHERE subject = ? AND fault IS NULL ORDER BY position",
             )?;
             let entries = query.query_map([id], |row| {
                 let (position, envelope, body, expected): (_, Vec<u8>, _, _) = row.try_into()?;
@@ -93,7 +93,7 @@ impl Store {
     pub(crate) fn all_set_aside(&self) -> Result<Vec<SetAside>> {
         self.transact(|db| {
             let mut query = db.prepare(
-                "SELECT kind, name, fault, CAST(body AS BLOB) FROM log JOIN subjects ON resource = id
+                "SELECT kind, name, fault, CAST(body AS BLOB) FROM log JOIN subjects ON subject = id
                  WHERE fault IS NOT NULL ORDER BY position",
             )?;
             let entries = query.query_map([], |row| {

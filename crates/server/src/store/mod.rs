@@ -105,7 +105,7 @@ impl Store {
         })
     }
 
-    /// Removes a subject even on a full disk, and gives its space back to the file system.
+    /// Removes a resource even on a full disk, and gives its space back to the file system.
     pub(crate) fn delete(&self, id: i64) -> Result<()> {
         let delete = || self.transact(|db| Ok(db.execute("DELETE FROM subjects WHERE id = ?", [id]).map(drop)?));
         let is_full = |problem: &Problem| problem.status == StatusCode::INSUFFICIENT_STORAGE;
@@ -136,7 +136,7 @@ impl Store {
         Ok(())
     }
 
-    /// Replaces a subject's snapshot and its log, but for what is set aside. Until the last step, the old ones stand.
+    /// Replaces a resource's snapshot and its log, but for what is set aside. Until the last step, the old ones stand.
     pub(crate) fn replace(&self, id: i64, snapshot: &[u8]) -> Result<()> {
         let generation: i64 = self.transact(|db| {
             db.execute(DROP_STALE_PARTS, [id])?;
@@ -159,7 +159,7 @@ impl Store {
         })
     }
 
-    /// A subject's snapshot, and its format.
+    /// A resource's snapshot, and its format.
     pub(crate) fn snapshot(&self, id: i64) -> Result<(Vec<u8>, i32)> {
         self.transact(|db| {
             let query = "SELECT generation, checksum, format FROM subjects WHERE id = ?";

@@ -5,7 +5,7 @@ use foretide_data::{Column, Duplicates, Layout, Note, Panel, Reading, Table, Tim
 
 use crate::problem::{Problem, Result};
 
-/// Youth ends when a series has this many values.
+/// The warm-up ends when a series has this many values.
 const STEPS: usize = 32;
 /// It also ends once this many cells have been read, over all readings.
 const CELLS: usize = 500_000;
