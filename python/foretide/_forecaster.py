@@ -62,7 +62,7 @@ def fit(
         model: "auto", or one model such as "lamee", "deeptime", "ridge" or "ets".
         future: The future values of known covariates.
         time, id, target, known, past: The columns with each role, where inference would not find them.
-        freq, tz, missing, duplicates, date_order, decimal: Other overrides for what is inferred.
+        freq, tz, missing, duplicates, absent, date_order, decimal, encoding: Other overrides for what is inferred.
         season, holidays: The seasons in steps, and the regions whose public holidays may matter, such as "US".
         learner, lookback, effort, seed, mask, settings: How the model is built, and how it learns from new rows.
         threads, quiet: How the work runs. The model keeps these.

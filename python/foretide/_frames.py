@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -165,11 +166,18 @@ class Polars(Kind):
         self.types = {name: dtype for name, dtype in frame.schema.items() if dtype in (pl.Enum, pl.Categorical)}
         # Polars exports its null type, even inside lists, in a form that Arrow's Rust library refuses.
         roleless = [name for name, dtype in frame.schema.items() if dtype.is_nested() or dtype.is_object()]
-        return frame.drop(roleless).cast({pl.Null: pl.Float64})
+        # Arrow has no integers this wide. As text they lose no digit.
+        wide = {name: pl.String for name, dtype in frame.schema.items() if str(dtype) in ("Int128", "UInt128")}
+        return frame.drop(roleless).cast({pl.Null: pl.Float64}).cast(wide)
 
     def give(self, result: pa.Table) -> Any:
         import polars as pl
+        import pyarrow as pa
 
+        for index, field in enumerate(result.schema):
+            # Polars has no zone that is a part of an hour off UTC, but for the named ones.
+            if re.fullmatch(r"[+-]\d\d:(?!00)\d\d", getattr(field.type, "tz", None) or ""):
+                result = result.set_column(index, field.name, result[index].cast(pa.timestamp(field.type.unit, "UTC")))
         frame = pl.DataFrame(result)
         for name, dtype in self.types.items():
             if frame.schema.get(name) == pl.Categorical:
@@ -228,6 +236,9 @@ class Input:
         self._data = data.collect() if is_instance(data, "polars", "LazyFrame") else data
         self.kind = _kind_of(self._data)
         self.source = self.kind.take(self._data)
+        if type(self.kind) is Kind:
+            # A reader of record batches can be read only once.
+            self._data = self.source
 
     def extended(self, added: pa.Table) -> Any:
         return self.kind.extend(self._data, added)

@@ -40,6 +40,10 @@ class ReadingOptions(SpellingOptions, total=False):
     """The step, such as "15min", "D" or "1mo". One coarser than the data resamples it."""
     duplicates: Literal["sum", "mean", "last"]
     """How to combine rows that share a step."""
+    absent: Literal["zero", "missing"]
+    """What a step without a row stands for."""
+    encoding: str
+    """The encoding of a text file that is not UTF-8, such as "windows-1252"."""
 
 
 class RecurrenceOptions(TypedDict, total=False):

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use arrow_pyarrow::{FromPyArrow, PyArrowType};
+use foretide::data::Encoding;
 use foretide::{Error, ErrorKind, Note, Observer, Panel, Reading, Result, Table};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
@@ -49,8 +50,12 @@ pub(crate) fn optional(source: Option<&Source>) -> Result<Option<Table>> {
 
 impl Source {
     pub(crate) fn table(&self) -> Result<Table> {
+        self.table_in(None)
+    }
+
+    fn table_in(&self, encoding: Option<Encoding>) -> Result<Table> {
         match self {
-            Self::File(path) => Table::read(path),
+            Self::File(path) => Table::read_in(path, encoding),
             Self::Frame(frame) => Table::from_arrow(&frame.schema(), frame.record_batches()),
         }
     }
@@ -80,7 +85,11 @@ impl Data {
         noting(observer, |notes| match (source, future) {
             (Source::File(path), None) => Panel::read(path, None, &reading.0, notes),
             (Source::File(path), Some(Source::File(future))) => Panel::read(path, Some(future), &reading.0, notes),
-            _ => Panel::from_table(&source.table()?, optional(future.as_ref())?.as_ref(), &reading.0, notes),
+            _ => {
+                let encoding = reading.0.encoding.as_deref().map(str::parse).transpose()?;
+                let future = future.as_ref().map(|future| future.table_in(encoding)).transpose()?;
+                Panel::from_table(&source.table_in(encoding)?, future.as_ref(), &reading.0, notes)
+            }
         })
     }
 }

@@ -13,13 +13,13 @@ pub(crate) struct Arrivals {
 }
 
 impl Arrivals {
-    pub(crate) fn listen(most_rows: usize) -> Result<Self> {
+    pub(crate) fn listen(encoding: Option<foretide_data::Encoding>, most_rows: usize) -> Result<Self> {
         let (sender, batches) = sync_channel(1);
         let interrupt = sender.clone();
         // A send fails only when nobody waits for it any more.
         ctrlc::set_handler(move || _ = interrupt.send(None))
             .map_err(|cause| Error::new(ErrorKind::Io, format!("cannot listen for Ctrl-C: {cause}")))?;
-        std::thread::spawn(move || match Batches::open(Path::new("-"), most_rows) {
+        std::thread::spawn(move || match Batches::open_in(Path::new("-"), encoding, most_rows) {
             Ok(batches) => _ = batches.map(Some).chain([None]).try_for_each(|batch| sender.send(batch)),
             Err(error) => _ = sender.send(Some(Err(error))),
         });

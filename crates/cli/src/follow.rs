@@ -56,7 +56,7 @@ impl<'a> Follower<'a> {
     }
 
     pub(crate) fn follow(mut self, mut model: Forecaster) -> Result<(Forecaster, Update)> {
-        let mut arrivals = Arrivals::listen(BATCH_ROWS)?;
+        let mut arrivals = Arrivals::listen(self.global.encoding(), BATCH_ROWS)?;
         while let Some(first) = arrivals.next() {
             let _lock = model_file::lock(self.path)?;
             let deadline = Instant::now() + BURST;

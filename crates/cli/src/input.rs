@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use foretide_data::{DateOrder, Decimal, Duplicates, Error, ErrorKind, Panel, Reading, Result, Table};
+use foretide_data::{
+    Absent, DateOrder, Decimal, Duplicates, Encoding, Error, ErrorKind, Panel, Reading, Result, Table,
+};
 
 use crate::Global;
 
@@ -32,6 +34,9 @@ pub(crate) struct Input {
     /// How to combine rows that share a step
     #[arg(long, value_name = "sum|mean|last")]
     duplicates: Option<Duplicates>,
+    /// What a step without a row stands for, as on a day without a sale or an outage
+    #[arg(long, value_name = "zero|missing")]
+    absent: Option<Absent>,
     #[command(flatten)]
     spelling: Spelling,
 }
@@ -56,6 +61,16 @@ pub(crate) struct Spelling {
     decimal: Option<Decimal>,
 }
 
+impl Global {
+    pub(crate) fn encoding(&self) -> Option<Encoding> {
+        self.encoding.as_deref().and_then(|name| name.parse().ok())
+    }
+
+    pub(crate) fn read(&self, path: &Path) -> Result<Table> {
+        Table::read_in(path, self.encoding())
+    }
+}
+
 impl Spelling {
     pub(crate) fn reading(&self) -> Reading {
         Reading {
@@ -78,6 +93,7 @@ impl Input {
             past: self.past.clone(),
             freq: self.freq.clone(),
             duplicates: self.duplicates,
+            absent: self.absent,
             ..self.spelling.reading()
         }
     }
@@ -89,12 +105,14 @@ impl Input {
             Some(data) if data == Path::new("-") && future == Some(data) => {
                 Err(Error::new(ErrorKind::Settings, "the data and --future cannot both be standard input"))
             }
-            Some(data) => Panel::read(data, future, &self.reading(), notes),
+            Some(data) => {
+                Panel::read(data, future, &Reading { encoding: global.encoding.clone(), ..self.reading() }, notes)
+            }
             None => {
                 notes.push("no file given, so this is the built-in example: temperature at New York's airports".into());
                 Panel::from_table(
                     &Table::example(),
-                    future.map(Table::read).transpose()?.as_ref(),
+                    future.map(|path| global.read(path)).transpose()?.as_ref(),
                     &self.reading(),
                     notes,
                 )

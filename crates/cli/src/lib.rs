@@ -14,7 +14,7 @@ use std::ffi::OsString;
 use std::io;
 
 use clap::{Args, Parser};
-use foretide_data::{Error, ErrorKind, Result};
+use foretide_data::{Encoding, Error, ErrorKind, Result};
 
 use commands::Command;
 
@@ -41,6 +41,9 @@ struct Global {
     /// Threads to use [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
+    /// The encoding of text files that are not UTF-8, such as windows-1252
+    #[arg(long, global = true, value_name = "NAME", value_parser = |name: &str| name.parse::<Encoding>().map(|_| name.to_owned()))]
+    encoding: Option<String>,
     /// Leave out notes and progress
     #[arg(short, long, global = true)]
     quiet: bool,

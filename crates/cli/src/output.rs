@@ -14,7 +14,7 @@ use crate::files::is_standard;
 /// Where a table goes.
 #[derive(Args)]
 pub(crate) struct Output {
-    /// Write to a file, in the format of its extension: .csv, .tsv, .json, .jsonl or .parquet
+    /// Write to a file, in the format of its extension: .csv, .tsv, .json, .jsonl, .parquet or .xlsx
     #[arg(short, long, value_name = "FILE", value_parser = table_path, help_heading = None)]
     pub output: Option<PathBuf>,
 }

@@ -36,10 +36,10 @@ pub mod words;
 pub use atomic::{check_writable, write_atomically};
 pub use calendar::{Calendar, Span, Zone};
 pub use error::{Error, ErrorKind, Result};
-pub use formats::{Batches, Format};
+pub use formats::{Batches, Encoding, Format};
 pub use note::{About, Note, Setting, setting};
 pub use panel::{
-    ColumnSummary, Covariate, Duplicates, Key, Layout, Matches, Panel, Reading, Role, Run, Series, TimeColumns,
+    Absent, ColumnSummary, Covariate, Duplicates, Key, Layout, Matches, Panel, Reading, Role, Run, Series, TimeColumns,
     Vintage, category,
 };
 pub use parse::{DateOrder, Decimal};

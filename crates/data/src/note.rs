@@ -27,11 +27,13 @@ macro_rules! settings {
 }
 
 settings! {
+    ABSENT = "absent",
     ALL_NEW = "all_new",
     CATEGORICAL = "categorical",
     DATE_ORDER = "date_order",
     DECIMAL = "decimal",
     DUPLICATES = "duplicates",
+    ENCODING = "encoding",
     EVENT_TIME = "event_time",
     FEATURES = "features",
     FREQ = "freq",

@@ -6,6 +6,19 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from .engine import PART, RESULTS, Engine, Work
 
+# All that the library trims from an id, which is more than Spark's `trim` does.
+_OUTER_SPACE = r"^\p{IsWhite_Space}+|\p{IsWhite_Space}+$"
+# The abbreviations that Java, and so Spark, takes as zones.
+_SHORT_ZONES = {
+    "ACT": "Australia/Darwin", "AET": "Australia/Sydney", "AGT": "America/Argentina/Buenos_Aires", "ART": "Africa/Cairo",
+    "AST": "America/Anchorage", "BET": "America/Sao_Paulo", "BST": "Asia/Dhaka", "CAT": "Africa/Harare",
+    "CNT": "America/St_Johns", "CST": "America/Chicago", "CTT": "Asia/Shanghai", "EAT": "Africa/Addis_Ababa",
+    "ECT": "Europe/Paris", "IET": "America/Indiana/Indianapolis", "IST": "Asia/Kolkata", "JST": "Asia/Tokyo",
+    "MIT": "Pacific/Apia", "NET": "Asia/Yerevan", "NST": "Pacific/Auckland", "PLT": "Asia/Karachi",
+    "PNT": "America/Phoenix", "PRT": "America/Puerto_Rico", "PST": "America/Los_Angeles", "SST": "Pacific/Guadalcanal",
+    "VST": "Asia/Ho_Chi_Minh",
+}  # fmt: skip
+
 
 def _in_zone(rows: pa.Table, zone: str | None) -> pa.Table:
     """The same instants on another clock."""
@@ -25,18 +38,21 @@ def _enlarged(rows: pa.Table) -> pa.Table:
 
 class Spark(Engine):
     def __init__(self, data: DataFrame) -> None:
-        self._data = data
+        self._names: list[str] = data.columns
+        # Spark reads a dot in a name as a path into a struct, so here the columns go by their places.
+        self._data = data.toDF(*(f"_{place}" for place in range(len(self._names))))
 
     def columns(self) -> list[str]:
-        return self._data.columns
+        return self._names
 
     def count(self) -> int:
         return self._data.count()
 
     def deal(self, ids: list[str], parts: int) -> None:
         # A null id and an empty one are the same series.
-        texts = [functions.coalesce(self._data[f"`{name}`"].cast("string"), functions.lit("")) for name in ids]
-        labels = [functions.trim(text) for text in texts]
+        columns = [self._data[self._names.index(name)].cast("string") for name in ids]
+        texts = [functions.coalesce(column, functions.lit("")) for column in columns]
+        labels = [functions.regexp_replace(text, _OUTER_SPACE, "") for text in texts]
         part = functions.pmod(functions.xxhash64(*labels), functions.lit(parts))
         # Hashing the parts' numbers again would put several in one task, and leave other tasks idle.
         self._data = self._data.withColumn(PART, part).repartitionByRange(parts, PART).persist()
@@ -45,7 +61,12 @@ class Spark(Engine):
     def map_parts(self, work: Work, schema: pa.Schema) -> DataFrame:
         # Spark's timestamps are shown on the session's clock, but travel in UTC.
         zone = self._data.sparkSession.conf.get("spark.sql.session.timeZone")
-        return self._apply(self._data, lambda rows: _in_zone(work(_in_zone(rows, zone)), "UTC"), schema)
+        zone, names = _SHORT_ZONES.get(zone or "", zone), [*self._names, PART]
+
+        def named(rows: pa.Table) -> pa.Table:
+            return _in_zone(work(_in_zone(rows.rename_columns(names), zone)), "UTC")
+
+        return self._apply(self._data, named, schema)
 
     def map_groups(self, results: DataFrame, work: Work) -> DataFrame:
         return self._apply(results, work, RESULTS)

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use foretide::{Error, ErrorKind, Explaining, Forecaster, Result, Table};
+use foretide::{Error, ErrorKind, Explaining, Forecaster, Result};
 use foretide_data::model_file::{self, Kind};
 use foretide_data::words::printable;
 use foretide_data::write_atomically;
@@ -56,7 +56,7 @@ impl Explain {
             return self.write(plot.facts(), || plot.page(), &[&plot.facts().summary], global);
         }
         let model = Forecaster::from_bytes(&bytes).map_err(in_file)?;
-        let read = |path: &Path| model.read(None, Some(&Table::read(path)?), &global.progress());
+        let read = |path: &Path| model.read(None, Some(&global.read(path)?), &global.progress());
         let options = Explaining {
             series: series_names(&self.series, model.series())?,
             future: self.future.as_deref().map(read).transpose()?,

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use foretide::{Error, ErrorKind, Forecaster, Join, Reading, Result, Table};
+use foretide::{Error, ErrorKind, Forecaster, Join, Reading, Result};
 
 use crate::input::Input;
 use crate::modelling::{Horizon, Levels, Modelling};
@@ -64,7 +64,7 @@ impl Features {
         if events == Path::new("-") && [&self.series, &self.input.future].contains(&&Some(events.clone())) {
             return Err(Error::new(ErrorKind::Settings, "the events and the series cannot both be standard input"));
         }
-        let events = Table::read(&events)?;
+        let events = global.read(&events)?;
         let features = match &self.from {
             Some(path) => {
                 if let (Some(horizon), []) = (settings.horizon, &join.steps[..]) {

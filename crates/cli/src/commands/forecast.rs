@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use foretide::{Error, ErrorKind, Forecaster, Origin, Panel, Request, Result, Table};
+use foretide::{Error, ErrorKind, Forecaster, Origin, Panel, Request, Result};
 use foretide_report::{ForecastPlot, Plot};
 
 use crate::input::Input;
@@ -32,7 +32,7 @@ pub(crate) struct Forecast {
     fitted: bool,
     /// Forecast from a saved model: after its own last row, or after DATA's
     #[arg(long, value_name = "MODEL", conflicts_with_all = ["Modelling", "Spelling"])]
-    #[arg(conflicts_with_all = ["id", "target", "known", "past", "freq", "duplicates"])]
+    #[arg(conflicts_with_all = ["id", "target", "known", "past", "freq", "duplicates", "absent"])]
     from: Option<PathBuf>,
     #[command(flatten)]
     output: Output,
@@ -108,7 +108,8 @@ impl Forecast {
     /// The model, and any rows to forecast after.
     fn saved(&self, path: &Path, global: &Global) -> Result<(Forecaster, Option<Panel>)> {
         let model = Forecaster::load(path)?;
-        let [rows, future] = [&self.data, &self.input.future].map(|path| path.as_deref().map(Table::read).transpose());
+        let [rows, future] =
+            [&self.data, &self.input.future].map(|path| path.as_deref().map(|path| global.read(path)).transpose());
         let later = match (rows?, future?) {
             (None, None) => None,
             (rows, future) => Some(model.read(rows.as_ref(), future.as_ref(), &global.progress())?),

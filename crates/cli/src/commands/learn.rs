@@ -117,8 +117,8 @@ impl Learn {
         // What a pipe has given cannot be read again, so it is saved even after Ctrl-C or a bad row.
         let saves_pipe = self.save.is_some() && files::is_standard(&self.events);
         let batches: Box<dyn Iterator<Item = Result<Table>> + Send> = match saves_pipe {
-            true => Box::new(Arrivals::listen(BATCH_ROWS)?),
-            false => Box::new(Batches::open(&self.events, BATCH_ROWS)?),
+            true => Box::new(Arrivals::listen(global.encoding(), BATCH_ROWS)?),
+            false => Box::new(Batches::open_in(&self.events, global.encoding(), BATCH_ROWS)?),
         };
         let events = checked(batches, &if self.from.is_some() { learner.features() } else { named }, global)?;
         let is_kept = self.save.is_some() || self.file.plot.is_some();

@@ -24,8 +24,11 @@ impl Predict {
     pub(crate) fn run(self, global: &Global) -> Result<()> {
         files::check([Some(&self.events), Some(&self.from)], [self.output.output.as_ref()])?;
         let learner = Learner::load(&self.from)?;
-        let events =
-            super::learn::checked(Batches::open(&self.events, super::learn::BATCH_ROWS)?, &learner.features(), global)?;
+        let events = super::learn::checked(
+            Batches::open_in(&self.events, global.encoding(), super::learn::BATCH_ROWS)?,
+            &learner.features(),
+            global,
+        )?;
         learner.predict_stream(events, |scored| self.output.batches(scored, global))
     }
 }

@@ -34,8 +34,8 @@ impl Update {
     pub(crate) fn run(self, global: &Global) -> Result<()> {
         let request = self.statistics.request(false).checked()?;
         let follows = self.data.as_deref().is_some_and(files::is_standard);
-        let rows = self.data.as_deref().filter(|_| !follows).map(Table::read).transpose()?;
-        let future = self.future.as_deref().map(Table::read).transpose()?;
+        let rows = self.data.as_deref().filter(|_| !follows).map(|path| global.read(path)).transpose()?;
+        let future = self.future.as_deref().map(|path| global.read(path)).transpose()?;
         let (mut model, mut update) = self.take(rows.as_ref(), future.as_ref(), global)?;
         if follows {
             let followed;

@@ -6,9 +6,9 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{
     Array, ArrayRef, BooleanArray, DictionaryArray, LargeStringArray, PrimitiveArray, RecordBatch, RecordBatchOptions,
-    StringArray, StringViewArray, downcast_integer_array, new_empty_array,
+    StringArray, StringViewArray, downcast_integer_array, new_empty_array, new_null_array,
 };
-use arrow_schema::{DataType, Field, Schema, TimeUnit};
+use arrow_schema::{DataType, Field, Fields, Schema, TimeUnit};
 use rayon::prelude::*;
 
 use crate::calendar::Zone;
@@ -16,15 +16,21 @@ use crate::calendar::civil::{self, DAY, SECOND, Style};
 use crate::table::{Cells, Column, Interner, NULL, Source, Texts, is_integral};
 use crate::{Error, Result, Table, words};
 
+pub(super) const UUID: &str = "arrow.uuid";
+
 impl Table {
     /// Copies record batches that share a schema. Columns of lists, structs and the like are left out with a note.
     pub fn from_arrow(schema: &Schema, batches: &[RecordBatch]) -> Result<Self> {
         if batches.iter().any(|batch| batch.schema_ref().fields() != schema.fields()) {
             return Err(Error::data("the record batches do not all have the same columns"));
         }
+        Self::from_fields(schema.fields(), batches)
+    }
+
+    pub(super) fn from_fields(fields: &Fields, batches: &[RecordBatch]) -> Result<Self> {
         // Without its times, a table would be forecast in the order of its rows.
-        for field in schema.fields() {
-            if let DataType::Timestamp(_, Some(zone)) = field.data_type() {
+        for field in fields {
+            if let DataType::Timestamp(_, Some(zone)) = unpacked(field.data_type()) {
                 let column = words::quote(field.name());
                 Zone::new(zone).map_err(|cause| Error::data(format!("column {column}: {cause}")))?;
             }
@@ -42,11 +48,19 @@ impl Table {
                     _ => return None,
                 }
             }
-            Some(Column { declared: Some(field.data_type().clone()), ..Column::new(field.name(), all) })
+            Some(match extended(field, &all) {
+                Some(cells) => Column {
+                    declared: matches!(cells, Cells::Text(_)).then_some(DataType::Utf8),
+                    ..Column::new(field.name(), cells)
+                },
+                None => {
+                    Column { declared: Some(unpacked(field.data_type()).clone()), ..Column::new(field.name(), all) }
+                }
+            })
         };
-        let columns: Vec<_> = schema.fields().par_iter().enumerate().map(read).collect();
+        let columns: Vec<_> = fields.par_iter().enumerate().map(read).collect();
         let mut source = Source::default();
-        for (field, _) in schema.fields().iter().zip(&columns).filter(|(_, column)| column.is_none()) {
+        for (field, _) in fields.iter().zip(&columns).filter(|(_, column)| column.is_none()) {
             source
                 .notes
                 .push(format!("left aside column {} of type {}", words::quote(field.name()), field.data_type()).into());
@@ -63,6 +77,47 @@ impl Table {
         RecordBatch::try_new_with_options(schema.into(), arrays, &options)
             .map_err(|cause| Error::data(cause.to_string()))
     }
+}
+
+/// The type of the values of an array that packs them, where results do not keep the packing.
+fn unpacked(declared: &DataType) -> &DataType {
+    match declared {
+        DataType::RunEndEncoded(_, values) => values.data_type(),
+        DataType::Dictionary(_, values) if values.is_temporal() => values,
+        _ => declared,
+    }
+}
+
+/// The cells of an extension type, from those of its storage.
+fn extended(field: &Field, cells: &Cells) -> Option<Cells> {
+    let (Some(UUID), Cells::Text(digits)) = (field.extension_type_name(), cells) else {
+        return super::pandas::periods(field, cells);
+    };
+    let dashed = |digits: &str| {
+        let groups = [0..8, 8..12, 12..16, 16..20, 20..32].map(|group| digits.get(group));
+        Vec::from_iter(groups.into_iter().flatten()).join("-")
+    };
+    let mut texts = Texts::default();
+    digits.labels().for_each(|label| _ = texts.add_label(&dashed(label)));
+    texts.codes.clone_from(&digits.codes);
+    Some(Cells::Text(texts))
+}
+
+/// The cells of `values` at each of some rows. `None` is an empty one.
+fn picked(values: &dyn Array, rows: impl Iterator<Item = Option<usize>>) -> Option<Cells> {
+    let mut column = Column::new("", cells(values)?);
+    let empty = column.len();
+    column.append(&Column::new("", cells(&new_null_array(values.data_type(), 1))?));
+    Some(Arc::unwrap_or_clone(column.select(rows.map(|row| row.unwrap_or(empty))).cells))
+}
+
+fn runs<T: RunEndIndexType>(array: &dyn Array) -> Option<Cells> {
+    let runs = array.as_run::<T>();
+    picked(runs.values(), (0..runs.len()).map(|row| Some(runs.get_physical_index(row))))
+}
+
+fn seconds<T: ArrowPrimitiveType<Native = i64>>(array: &dyn Array, per_second: f64) -> Cells {
+    numbers::<T>(array, |count| count as f64 / per_second)
 }
 
 fn values<T: ArrowPrimitiveType, V: Copy>(array: &dyn Array, null: V, convert: impl Fn(T::Native) -> V) -> Vec<V> {
@@ -126,6 +181,19 @@ fn cells(array: &dyn Array) -> Option<Cells> {
         }
         DataType::Decimal64(_, scale) => numbers::<Decimal64Type>(array, |n| n as f64 / 10f64.powi((*scale).into())),
         DataType::Decimal128(_, scale) => numbers::<Decimal128Type>(array, |n| n as f64 / 10f64.powi((*scale).into())),
+        DataType::Decimal256(_, 0) => digits::<Decimal256Type>(array),
+        DataType::Decimal256(_, scale) => {
+            numbers::<Decimal256Type>(array, |n| format!("{n}e{}", -i16::from(*scale)).parse().unwrap_or(f64::NAN))
+        }
+        DataType::Duration(TimeUnit::Second) => seconds::<DurationSecondType>(array, 1.0),
+        DataType::Duration(TimeUnit::Millisecond) => seconds::<DurationMillisecondType>(array, 1e3),
+        DataType::Duration(TimeUnit::Microsecond) => seconds::<DurationMicrosecondType>(array, 1e6),
+        DataType::Duration(TimeUnit::Nanosecond) => seconds::<DurationNanosecondType>(array, 1e9),
+        DataType::RunEndEncoded(ends, _) => match ends.data_type() {
+            DataType::Int16 => runs::<Int16Type>(array)?,
+            DataType::Int32 => runs::<Int32Type>(array)?,
+            _ => runs::<Int64Type>(array)?,
+        },
         // Hashed ids fill all 64 bits.
         DataType::UInt64 => digits::<UInt64Type>(array),
         DataType::Boolean => {
@@ -153,6 +221,14 @@ fn cells(array: &dyn Array) -> Option<Cells> {
                 TimeUnit::Nanosecond => values::<TimestampNanosecondType, _>(array, NULL, convert),
             };
             Cells::Times { ticks, zone: zone.as_deref().map(Zone::new).transpose().ok()?, style: Style::Standard }
+        }
+        DataType::Dictionary(_, values) if values.is_temporal() => {
+            let dictionary = array.as_any_dictionary();
+            let keys = if dictionary.values().is_empty() { Vec::new() } else { dictionary.normalized_keys() };
+            picked(
+                dictionary.values(),
+                (0..array.len()).map(|row| keys.get(row).copied().filter(|_| array.is_valid(row))),
+            )?
         }
         DataType::Dictionary(..) => {
             let dictionary = array.as_any_dictionary();
@@ -249,7 +325,6 @@ fn decimals<T: DecimalType<Native: TryFrom<i128>>>(
     Some(Arc::new(array))
 }
 
-/// Whether a type's values are read as exact integers.
 fn text_cells(texts: &Texts) -> impl Iterator<Item = Option<&str>> {
     (0..texts.codes.len()).map(|row| Some(texts.get(row)).filter(|cell| !cell.is_empty()))
 }

@@ -55,7 +55,7 @@ impl Table {
 }
 
 impl Column {
-    fn append(&mut self, more: &Self) {
+    pub(super) fn append(&mut self, more: &Self) {
         match (Arc::make_mut(&mut self.cells), &*more.cells) {
             (Cells::Text(texts), Cells::Text(more)) => texts.append(more),
             (Cells::Numbers(values), Cells::Numbers(more)) => values.extend(more),

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::input::{self, ByteSource};
 use super::records::Blocks;
-use super::{Format, delimited, json};
+use super::{Encoding, Format, delimited, folder, json};
 use crate::{Result, Table};
 
 type Blockwise = Box<dyn FnMut() -> Result<Option<Table>> + Send>;
@@ -25,15 +25,24 @@ pub struct Batches {
 impl Batches {
     /// Opens a file, or standard input if the path is `-`, to be read in batches of at most `most_rows` rows.
     pub fn open(path: &Path, most_rows: usize) -> Result<Self> {
+        Self::open_in(path, None, most_rows)
+    }
+
+    /// [`Self::open`] for text that may not be UTF-8.
+    pub fn open_in(path: &Path, encoding: Option<Encoding>, most_rows: usize) -> Result<Self> {
         let name = input::name_of(path);
+        if path.is_dir() {
+            let mut parts = folder::parts(path)?;
+            return Self::start(name, Ok(Box::new(move || parts.next().transpose())), most_rows);
+        }
         let (path, sheet) = input::file_and_sheet(path);
-        let blocks = blockwise(input::open(path)?, input::is_file(path).then_some(path), sheet);
+        let blocks = blockwise(input::open(path)?, input::is_file(path).then_some(path), sheet, encoding);
         Self::start(name, blocks, most_rows)
     }
 
     /// Reads any stream as a pipe.
     pub fn from_reader(reader: impl Read + Send + 'static, most_rows: usize) -> Result<Self> {
-        Self::start(String::new(), blockwise(Box::new(reader), None, None), most_rows)
+        Self::start(String::new(), blockwise(Box::new(reader), None, None, None), most_rows)
     }
 
     fn start(name: String, blocks: Result<Blockwise>, most_rows: usize) -> Result<Self> {
@@ -42,8 +51,13 @@ impl Batches {
     }
 }
 
-fn blockwise(stream: ByteSource, file: Option<&Path>, sheet: Option<&str>) -> Result<Blockwise> {
-    let (format, stream) = input::unwrap(stream)?;
+fn blockwise(
+    stream: ByteSource,
+    file: Option<&Path>,
+    sheet: Option<&str>,
+    encoding: Option<Encoding>,
+) -> Result<Blockwise> {
+    let (format, stream) = input::unwrap(stream, encoding)?;
     // Parquet's index is at its end, which only a plain file can seek to.
     #[cfg(feature = "parquet")]
     if let Some(blocks) = file.filter(|_| format == Format::Parquet).and_then(super::parquet::blocks) {
@@ -84,6 +98,7 @@ impl Iterator for Batches {
                 }
             }
             self.block.source.name.clone_from(&self.name);
+            self.block.drop_total();
         }
         let rows = self.taken..self.taken.saturating_add(self.most_rows);
         let batch =

@@ -3,7 +3,7 @@
 use encoding_rs::UTF_8;
 use rayon::prelude::*;
 
-use super::dialect::Dialect;
+use super::dialect::{Dialect, are_remarks};
 use super::input::ByteSource;
 use super::records::{Blocks, Records};
 use crate::calendar::Zone;
@@ -11,6 +11,7 @@ use crate::calendar::civil::Style;
 use crate::parse::number::{self, Evidence};
 use crate::parse::time::{IsoReader, Stamp};
 use crate::parse::{self, Decimal};
+use crate::setting::ENCODING;
 use crate::table::{Cells, Column, Interner, Lines, Source, Texts};
 use crate::{Error, Result, Table, limits, model_file};
 
@@ -27,14 +28,39 @@ pub(crate) enum Typing<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum ColumnPlan {
     Text,
-    Numbers,
+    Numbers(Marks),
     Times { offset: Option<i32>, style: Style },
+}
+
+/// What a column's numbers have shown of their decimal mark. Both 980 and 1.200 in one column would leave it in doubt.
+#[derive(Clone, Copy, PartialEq)]
+enum Marks {
+    None,
+    ThreeDecimals,
+    Point,
+}
+
+impl Marks {
+    /// Whether a plain number can follow without doubt.
+    #[inline(always)]
+    fn admit(&mut self, cell: &str, value: f64) -> bool {
+        match self {
+            Self::Point => true,
+            _ if number::may_group(cell) => *self == Self::ThreeDecimals,
+            _ if value as i64 as f64 != value => {
+                *self = Self::Point;
+                true
+            }
+            Self::None => true,
+            Self::ThreeDecimals => value.abs() < 100.0 || cell.contains('.'),
+        }
+    }
 }
 
 /// The cells of one column of one block.
 enum BlockCells {
     Text(Texts),
-    Numbers(Vec<f64>),
+    Numbers(Vec<f64>, Marks),
     Times {
         ticks: Vec<i64>,
         offset: Option<i32>,
@@ -49,7 +75,7 @@ impl BlockCells {
     fn new(plan: ColumnPlan, rows: usize) -> Self {
         match plan {
             ColumnPlan::Text => Self::Text(Texts::default()),
-            ColumnPlan::Numbers => Self::Numbers(Vec::with_capacity(rows)),
+            ColumnPlan::Numbers(marks) => Self::Numbers(Vec::with_capacity(rows), marks),
             ColumnPlan::Times { offset, style } => {
                 Self::Times { ticks: Vec::with_capacity(rows), offset, style, reader: IsoReader::default() }
             }
@@ -65,10 +91,10 @@ impl BlockCells {
     fn push(&mut self, cell: &str) {
         match self {
             Self::Text(texts) => texts.push(cell),
-            Self::Numbers(values) => match number::plain(cell) {
-                Some(value) => values.push(value),
+            Self::Numbers(values, marks) => match number::plain(cell) {
+                Some(value) if marks.admit(cell, value) => values.push(value),
                 None if parse::is_missing(cell) => values.push(f64::NAN),
-                None => *self = Self::Misfit,
+                _ => *self = Self::Misfit,
             },
             Self::Times { ticks, offset, style, reader } => match reader.read(cell) {
                 Some(stamp) if stamp.offset == *offset && stamp.style == Some(*style) => ticks.push(stamp.instant()),
@@ -78,11 +104,20 @@ impl BlockCells {
         }
     }
 
+    fn truncate(&mut self, rows: usize) {
+        match self {
+            Self::Text(texts) => *texts = (0..rows).map(|row| texts.get(row)).collect(),
+            Self::Numbers(values, _) => values.truncate(rows),
+            Self::Times { ticks, .. } => ticks.truncate(rows),
+            Self::Misfit => {}
+        }
+    }
+
     fn append(&mut self, other: &Self, interner: &mut Option<Interner>) {
         match (&mut *self, other, interner) {
             (Self::Text(texts), Self::Text(more), Some(interner)) => interner.append(texts, more),
             (Self::Text(texts), Self::Text(more), None) => texts.append(more),
-            (Self::Numbers(values), Self::Numbers(more), _) => {
+            (Self::Numbers(values, _), Self::Numbers(more, _), _) => {
                 // A wide table has many short columns, and doubling would move each of them again and again.
                 if values.len() + more.len() > values.capacity() {
                     values.reserve((15 * values.len()).min(1 << 16));
@@ -97,7 +132,7 @@ impl BlockCells {
     fn into_cells(self) -> Option<Cells> {
         match self {
             Self::Text(texts) => Some(Cells::Text(texts)),
-            Self::Numbers(values) => Some(Cells::Numbers(values)),
+            Self::Numbers(values, _) => Some(Cells::Numbers(values)),
             Self::Times { ticks, offset, style, .. } => {
                 Some(Cells::Times { ticks, zone: offset.map(Zone::fixed), style })
             }
@@ -115,12 +150,22 @@ struct Rows {
     has_bad_bytes: bool,
     /// The line and description of the fault that stopped the parse.
     fault: Option<(usize, String)>,
+    /// Whether only remarks follow that fault in its block. At the end of a file those are a footer, and no fault.
+    are_remarks_left: bool,
 }
 
 impl Rows {
     fn new(plans: &[ColumnPlan], capacity: usize) -> Self {
         let parts = plans.iter().map(|&plan| BlockCells::new(plan, capacity)).collect();
-        Self { parts, count: 0, lines: Lines::default(), line_count: 0, has_bad_bytes: false, fault: None }
+        Self {
+            parts,
+            count: 0,
+            lines: Lines::default(),
+            line_count: 0,
+            has_bad_bytes: false,
+            fault: None,
+            are_remarks_left: false,
+        }
     }
 
     fn parse(block: &[u8], delimiter: u8, plans: &[ColumnPlan]) -> Self {
@@ -131,6 +176,7 @@ impl Rows {
         loop {
             // Empty fields are stored only once a later one shows that the row is not blank.
             let (mut field, mut filled) = (0, 0);
+            let start = records.position;
             let is_record = records.visit(|cell| {
                 if !cell.is_empty() {
                     if let Some((part, skipped)) =
@@ -151,6 +197,10 @@ impl Rows {
                 let advice = format!("put quotes around values that contain {:?}", char::from(delimiter));
                 rows.fault = Some((line, format!("{counts}; {advice}")));
             }
+            if rows.fault.is_some() {
+                rows.are_remarks_left = are_remarks(&text[start..], delimiter);
+                rows.parts.iter_mut().for_each(|part| part.truncate(rows.count));
+            }
             if !is_record || rows.fault.is_some() {
                 return rows;
             }
@@ -164,8 +214,12 @@ impl Rows {
 
     fn append(&mut self, blocks: &[Self], interners: &mut [Option<Interner>]) -> Result<()> {
         for block in blocks {
-            if let Some((line, fault)) = &block.fault {
-                return Err(Error::data(fault.as_str()).on_line(self.line_count + line));
+            let is_footer_over = self.fault.is_some() && block.count > 0;
+            self.fault = self.fault.take().or(block.fault.clone().map(|(line, fault)| (self.line_count + line, fault)));
+            let is_fatal =
+                is_footer_over || (block.fault.is_some() && (!block.are_remarks_left || self.count + block.count == 0));
+            if let Some((line, fault)) = self.fault.as_ref().filter(|_| is_fatal) {
+                return Err(Error::data(fault.as_str()).on_line(*line));
             }
             self.lines.append(&block.lines, self.count, self.line_count);
             self.count += block.count;
@@ -238,7 +292,9 @@ impl Reader {
             filled.for_each(|(cells, cell)| cells.push(cell));
         }
         let shows = |cells: &[String], mark| cells.iter().any(|c| number::evidence(c) == Evidence::Shows(mark));
-        let points_may_group = self.dialect.delimiter == b';' || sample.iter().flatten().any(|cell| cell.contains(','));
+        // Columns of periods become one column, so one of them alone cannot settle the mark.
+        let is_doubtful = |cell: &String| cell.contains(',') || (self.dialect.names_periods && number::may_group(cell));
+        let points_may_group = self.dialect.delimiter == b';' || sample.iter().flatten().any(is_doubtful);
         for ((plan, cells), name) in plans.iter_mut().zip(&sample).zip(&self.dialect.names) {
             if keep_text(name) {
                 continue;
@@ -250,7 +306,9 @@ impl Reader {
             } else if cells.iter().all(|cell| number::plain(cell).is_some() || parse::is_missing(cell))
                 && (!points_may_group || shows(cells, Decimal::Point))
             {
-                *plan = ColumnPlan::Numbers;
+                let unsure =
+                    if cells.iter().any(|cell| cell.contains('.')) { Marks::ThreeDecimals } else { Marks::None };
+                *plan = ColumnPlan::Numbers(if shows(cells, Decimal::Point) { Marks::Point } else { unsure });
             }
         }
         self.blocks.unread(block.clone());
@@ -282,8 +340,14 @@ impl Reader {
     fn table(&mut self, rows: Rows) -> Table {
         let mut notes = std::mem::take(&mut self.dialect.notes);
         if rows.has_bad_bytes | std::mem::take(&mut self.has_bad_header) {
-            notes.push("some text is not UTF-8 and has \u{fffd} in place of letters; save the file as UTF-8".into());
+            notes.push(
+                format!(
+                    "some text is not UTF-8 and has \u{fffd} in place of letters; set {ENCODING}, such as windows-1252"
+                )
+                .into(),
+            );
         }
+        notes.extend(rows.fault.map(|(line, _)| format!("skipped the remarks from line {line} on").into()));
         let cells = rows.parts.into_iter().filter_map(BlockCells::into_cells);
         let columns = self.dialect.names.iter().zip(cells).map(|(name, cells)| Column::new(name, cells)).collect();
         let delimiter = Some(self.dialect.delimiter);

@@ -1,13 +1,16 @@
 //! Finding the separator and the header in the first lines of delimited text.
 
-use foldhash::HashSet;
-
+use super::header;
 use super::records::Records;
-use crate::panel::is_time_name;
+use crate::parse::names::is_time_name;
+use crate::parse::period::{self, Heading};
 use crate::{Note, parse, words};
 
 const SAMPLE_RECORDS: usize = 200;
 const SAMPLE_FIELDS: usize = 32;
+/// A header names periods if this many of its fields in a row do.
+const FEWEST_PERIODS: usize = 3;
+const MOST_REMARKS: usize = 200;
 
 /// How a delimited file is laid out.
 pub(super) struct Dialect {
@@ -18,6 +21,8 @@ pub(super) struct Dialect {
     pub lines_above: usize,
     /// Whether a row of data was seen.
     pub has_rows: bool,
+    /// Whether the header names periods, so that each row is a series.
+    pub names_periods: bool,
     pub notes: Vec<Note>,
     has_header: bool,
     /// How many cells of the sample read as numbers or dates.
@@ -32,8 +37,8 @@ enum Class {
     Text,
 }
 
-struct Record {
-    fields: Vec<String>,
+pub(super) struct Record {
+    pub fields: Vec<String>,
     classes: Vec<Class>,
     lines_above: usize,
     lines_through: usize,
@@ -44,12 +49,44 @@ impl Record {
         self.classes.get(field).copied().unwrap_or(Class::Missing)
     }
 
-    fn values(&self) -> usize {
+    pub(super) fn values(&self) -> usize {
         self.classes.iter().filter(|class| matches!(class, Class::Number | Class::Date)).count()
     }
 
-    fn names_time(&self) -> bool {
+    pub(super) fn names_time(&self) -> bool {
         self.fields.iter().take(SAMPLE_FIELDS).any(|field| field.len() <= 64 && is_time_name(field))
+    }
+
+    /// The number of fields through the last that is not empty.
+    pub(super) fn filled(&self) -> usize {
+        self.fields.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1)
+    }
+
+    /// The first of a run of fields that each name another period. Years must lie near each other, as amounts seldom do.
+    /// A shorter run is enough if it ends a line that opens with a name, as in a batch of one new month.
+    fn first_period(&self) -> Option<usize> {
+        let fields =
+            self.fields.iter().take(SAMPLE_FIELDS).map(|field| period::heading(field).filter(|_| field.len() <= 64));
+        let periods =
+            Vec::from_iter(fields.map(|heading| heading.filter(|(kind, _)| matches!(kind, Heading::Period(_)))));
+        let follow = |pair: &[Option<(Heading, String)>]| match pair {
+            [Some((_, a)), Some((_, b))] => a
+                .parse::<i64>()
+                .ok()
+                .zip(b.parse::<i64>().ok())
+                .map_or(a != b, |(a, b)| [1, 5, 10].contains(&a.abs_diff(b))),
+            _ => false,
+        };
+        let is_run = |run: &[Option<(Heading, String)>]| run[0].is_some() && run.windows(2).all(follow);
+        let names = self.classes.iter().take_while(|&&class| class == Class::Text).count();
+        let short = periods.iter().position(Option::is_some).filter(|&first| (1..=names).contains(&first));
+        let short = short.filter(|&first| self.lines_above == 0 && is_run(&periods[first..]));
+        periods.windows(FEWEST_PERIODS).position(is_run).or(short)
+    }
+
+    /// Whether it is a line of metadata, such as `Release date,21-04-2024`, in a table whose times are in this field.
+    fn is_metadata(&self, time: usize) -> bool {
+        self.fields.get(time).is_some_and(|cell| !cell.is_empty() && !cell.contains(|c: char| c.is_ascii_digit()))
     }
 
     /// Whether the fields count 0, 1, 2, as the default column names of a data frame do.
@@ -75,48 +112,43 @@ impl Dialect {
 
     fn with(text: &str, delimiter: u8) -> Option<Self> {
         let records = sample(text, delimiter);
-        let body = first_row_of_data(&records);
+        let periods = header_of_periods(&records);
+        let (body, time) = periods.map_or_else(|| first_row_of_data(&records), |header| (Some(header + 1), None));
         let above = &records[..body.unwrap_or(records.len())];
-        // Titles are narrower than the header, and rows of units or of group names are no wider and name no time.
-        let rank = |(index, record): &(usize, &Record)| {
-            let names: HashSet<_> = record.fields.iter().filter(|field| !field.is_empty()).collect();
-            let is_unnamed_index = record.fields[0].is_empty() && *index == 0;
-
-            let nearness = if body.is_some() && record.values() == 0 { *index as isize } else { -(*index as isize) };
-            (names.len() + usize::from(is_unnamed_index), record.values() == 0, record.names_time(), nearness)
-        };
-        let width = records.get(body.unwrap_or(0))?.fields.len();
-        let header = above.iter().enumerate().max_by_key(rank).filter(|(_, row)| row.fields.len() > 1 || width == 1);
+        let rows = &records[body.unwrap_or(0)..];
+        let width = rows.first().or(above.last())?.fields.len();
+        let header = periods.or_else(|| header::row(above, body.map(|_| rows), width));
 
         let mut notes = Vec::new();
-        let titles = header.map_or(above.len(), |(index, _)| index);
-        if titles > usize::from(text.starts_with("sep=")) {
-            notes.push(format!("skipped {} above the table", words::count(titles, "line")).into());
-        }
-        let (mut names, mut first): (Vec<String>, _) = match header {
-            Some((index, record)) => (record.fields.clone(), index + 1),
+        let (mut names, mut lines) = match header {
+            Some(index) if periods.is_some() => (records[index].fields.clone(), index..index + 1),
+            Some(index) => header::names(if body.is_some() { above } else { &above[..=index] }, index),
             None => {
                 notes.push("found no header, so the columns are named column_1, column_2 and so on".into());
-                (vec![String::new(); width], titles)
+                (vec![String::new(); width], above.len()..above.len())
             }
         };
+        if lines.start > usize::from(text.starts_with("sep=")) {
+            notes.insert(0, format!("skipped {} above the table", words::count(lines.start, "line")).into());
+        }
         // R writes no name above its row names.
-        if width == names.len() + 1
-            && is_time_name(&names[0])
-            && body.is_some_and(|row| records[row].class(1) == Class::Date)
-        {
+        if width == names.len() + 1 && is_time_name(&names[0]) && rows[0].class(1) == Class::Date {
             names.insert(0, String::new());
         }
-        if body == Some(first + 1) && records[first].values() == 0 && records.len() > first + 2 {
-            notes
-                .push(format!("skipped line {}, which has units and no values", records[first].lines_above + 1).into());
-            first += 1;
+        let is_no_data = |record: &&Record| record.values() == 0 || time.is_some_and(|time| record.is_metadata(time));
+        let between = above[lines.end..].iter().take_while(is_no_data).count();
+        if body.is_some() && rows.len() > 1 && between > 0 {
+            let (skipped, first) = (words::count(between, "line"), records[lines.end].lines_above + 1);
+            notes.push(format!("skipped {skipped} of units or remarks below the header, from line {first}").into());
+            lines.end += between;
         }
+        let first = lines.end;
         Some(Self {
             delimiter,
             names,
             lines_above: records[..first].last().map_or(0, |record| record.lines_through),
             has_rows: body.is_some() || records.len() > first + 8,
+            names_periods: periods.is_some(),
             notes,
             has_header: header.is_some(),
             values: records.iter().map(Record::values).sum(),
@@ -148,8 +180,36 @@ fn sample(text: &str, delimiter: u8) -> Vec<Record> {
     records
 }
 
-/// The first record that has its date, or else its numbers, where most later records have theirs.
-fn first_row_of_data(records: &[Record]) -> Option<usize> {
+/// Whether some text is a few lines of prose, and no rows of data.
+pub(super) fn are_remarks(text: &str, delimiter: u8) -> bool {
+    let is_prose = |record: &Record| {
+        record.class(0) == Class::Text && record.values() <= 1 && !record.classes.contains(&Class::Date)
+    };
+    let lines = Vec::from_iter(text.lines().take(MOST_REMARKS + 1));
+    let mut records = lines.iter().flat_map(|line| sample(&line.replace('"', ""), delimiter));
+    lines.len() <= MOST_REMARKS && records.all(|record| is_prose(&record) || record.values() == 0)
+}
+
+/// The record that names a period for each column. Below it, those columns hold numbers and no such run.
+fn header_of_periods(records: &[Record]) -> Option<usize> {
+    let (index, field) =
+        records.iter().enumerate().find_map(|(index, record)| Some((index, record.first_period()?)))?;
+    let (above, below) = (&records[..index], &records[index + 1..]);
+    let holds_amounts =
+        |record: &Record| (field..field + FEWEST_PERIODS).all(|field| record.class(field) == Class::Number);
+    let is_alike = |record: &&Record| record.first_period() == Some(field) || record.class(field) == Class::Date;
+    let labels = &records[index].classes[..field];
+    let is_row_of_data =
+        labels.iter().any(|class| matches!(class, Class::Date | Class::Number)) || above.iter().any(holds_amounts);
+    // The line `Release date,21-04-2024` opens a block of metadata, whose other lines are no row of amounts.
+    let is_short = records[index].filled() < field + FEWEST_PERIODS;
+    let is_series = |record: &Record| record.class(0) == Class::Text && record.class(field) != Class::Text;
+    let is_metadata = is_short && !below.iter().all(is_series);
+    (!is_row_of_data && !is_metadata && 2 * below.iter().filter(is_alike).count() < below.len()).then_some(index)
+}
+
+/// The first record that has its date, or else its numbers, where most later records have theirs, and the date's field.
+fn first_row_of_data(records: &[Record]) -> (Option<usize>, Option<usize>) {
     let later: Vec<_> = records.iter().rev().filter(|record| record.values() > 0).collect();
     let later = &later[..later.len().div_ceil(2)];
     let usually = |class| {
@@ -157,10 +217,12 @@ fn first_row_of_data(records: &[Record]) -> Option<usize> {
             move |field: &usize| 2 * later.iter().filter(|row| row.class(*field) == class).count() > later.len();
         (0..SAMPLE_FIELDS).filter(holds).collect::<Vec<_>>()
     };
-    let dates = usually(Class::Date);
+    let mut dates = usually(Class::Date);
+    // A date of payment may be blank in the first rows.
+    dates.sort_by_key(|&field| records.iter().filter(|record| record.class(field) != Class::Date).count());
     let numbers = usually(Class::Number);
-    let narrowest = later.iter().map(|record| record.fields.len()).min()?;
-    records.iter().enumerate().position(|(index, record)| {
+    let narrowest = later.iter().map(|record| record.fields.len()).min().unwrap_or(0);
+    let first = records.iter().enumerate().position(|(index, record)| {
         let fits = match dates.first() {
             Some(&field) => record.class(field) == Class::Date,
             None => record.values() > 0 && numbers.iter().all(|&field| record.class(field) != Class::Text),
@@ -168,5 +230,6 @@ fn first_row_of_data(records: &[Record]) -> Option<usize> {
         // A header may hold numbers, and a title may be a date.
         let is_header = || dates.is_empty() && (record.counts_from_zero() || record.names_time());
         fits && !(index == 0 && (is_header() || record.fields.len() < narrowest))
-    })
+    });
+    (first, dates.first().copied())
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::{Format, Typing, delimited, json, unpacking};
+use super::{Encoding, Format, Typing, delimited, json, unpacking};
 use crate::{Error, Result, Table};
 
 pub(super) type ByteSource = Box<dyn Read + Send>;
@@ -17,6 +17,7 @@ pub(super) struct Input {
     name: String,
     content: Content,
     sheet: Option<String>,
+    encoding: Option<Encoding>,
 }
 
 enum Content {
@@ -26,18 +27,23 @@ enum Content {
 
 impl Input {
     /// A pipe cannot be read twice, so it is taken into memory.
-    pub(super) fn open(path: &Path) -> Result<Self> {
+    pub(super) fn open(path: &Path, encoding: Option<Encoding>) -> Result<Self> {
         let name = name_of(path);
         let (path, sheet) = file_and_sheet(path);
         if is_file(path) {
-            return Ok(Self { name, content: Content::File(path.to_owned()), sheet: sheet.map(String::from) });
+            return Ok(Self {
+                name,
+                content: Content::File(path.to_owned()),
+                sheet: sheet.map(String::from),
+                encoding,
+            });
         }
         let bytes = read_all(open(path)?).map_err(|error| error.in_file(&name))?;
-        Ok(Self { name, content: Content::Memory(bytes), sheet: None })
+        Ok(Self { name, content: Content::Memory(bytes), sheet: None, encoding })
     }
 
     pub(super) fn memory(bytes: Vec<u8>) -> Self {
-        Self { name: String::new(), content: Content::Memory(bytes.into()), sheet: None }
+        Self { name: String::new(), content: Content::Memory(bytes.into()), sheet: None, encoding: None }
     }
 
     fn stream(&self) -> Result<(Format, ByteSource)> {
@@ -45,7 +51,7 @@ impl Input {
             Content::File(path) => open(path)?,
             Content::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
         };
-        unwrap(raw).map_err(|error| error.in_file(&self.name))
+        unwrap(raw, self.encoding).map_err(|error| error.in_file(&self.name))
     }
 
     pub(super) fn table(&self, format: Option<Format>, typing: Typing<'_>) -> Result<Table> {
@@ -110,8 +116,8 @@ fn read_all(mut stream: ByteSource) -> Result<Bytes> {
     Ok(bytes.into())
 }
 
-/// Undoes gzip, names the format, and turns text with a byte-order mark into UTF-8.
-pub(super) fn unwrap(raw: ByteSource) -> Result<(Format, ByteSource)> {
+/// Undoes gzip, names the format, and turns text with a byte-order mark or an `encoding` into UTF-8.
+pub(super) fn unwrap(raw: ByteSource, encoding: Option<Encoding>) -> Result<(Format, ByteSource)> {
     let (mut magic, mut stream) = peek(raw)?;
     if magic.starts_with(b"\x1f\x8b") {
         (magic, stream) = peek(Box::new(unpacking::gunzip(stream)))?;
@@ -124,7 +130,14 @@ pub(super) fn unwrap(raw: ByteSource) -> Result<(Format, ByteSource)> {
         }
         _ => {}
     }
-    let mut text = BufReader::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream));
+    let mut text = BufReader::new(
+        DecodeReaderBytesBuilder::new()
+            .encoding(encoding.map(|it| it.0))
+            .bom_override(true)
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(stream),
+    );
     let mut start = Vec::new();
     while start.trim_ascii().len() < 2 && start.len() < 1 << 16 && !text.fill_buf()?.is_empty() {
         start.extend_from_slice(text.buffer());

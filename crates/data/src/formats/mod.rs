@@ -6,8 +6,13 @@ mod batch_output;
 mod batches;
 mod delimited;
 mod dialect;
+mod encoding;
+mod folder;
+mod header;
 mod input;
 mod json;
+#[cfg(feature = "arrow")]
+mod pandas;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod records;
@@ -16,12 +21,15 @@ mod text_output;
 mod unpacking;
 #[cfg(feature = "xlsx")]
 mod xlsx;
+#[cfg(feature = "xlsx")]
+mod xlsx_output;
 
 use std::io::Write;
 use std::path::Path;
 
 pub use batches::Batches;
 pub(crate) use delimited::Typing;
+pub use encoding::Encoding;
 use input::Input;
 
 use crate::{Error, Result, Table, write_atomically};
@@ -39,7 +47,7 @@ pub enum Format {
     JsonLines,
     /// Apache Parquet.
     Parquet,
-    /// An Excel workbook, which can be read but not written.
+    /// An Excel workbook.
     Xlsx,
 }
 
@@ -55,8 +63,9 @@ impl Format {
             "json" => Ok(Self::Json),
             "jsonl" | "ndjson" => Ok(Self::JsonLines),
             "parquet" | "pq" => Ok(Self::Parquet),
+            "xlsx" => Ok(Self::Xlsx),
             _ => Err(Error::settings(format!(
-                "cannot write a table to {}; end the name in .csv, .tsv, .json, .jsonl or .parquet",
+                "cannot write a table to {}; end the name in .csv, .tsv, .json, .jsonl, .parquet or .xlsx",
                 path.display()
             ))),
         }
@@ -64,14 +73,25 @@ impl Format {
 }
 
 impl Table {
-    /// Reads a file, or standard input if the path is `-`. The content tells the format, and may be gzipped.
+    /// Reads a file, a folder of Parquet files, or standard input if the path is `-`. The content tells the format, and
+    /// may be gzipped.
     pub fn read(path: &Path) -> Result<Self> {
-        Input::open(path)?.table(None, Typing::Verbatim)
+        Self::read_in(path, None)
+    }
+
+    /// [`Self::read`] for text that may not be UTF-8.
+    pub fn read_in(path: &Path, encoding: Option<Encoding>) -> Result<Self> {
+        Self::read_typed(path, encoding, Typing::Verbatim)
     }
 
     /// Reads a file that will become a panel, parsing plain numbers and times on the way to save memory.
-    pub(crate) fn read_typed(path: &Path, typing: Typing<'_>) -> Result<Self> {
-        Input::open(path)?.table(None, typing)
+    pub(crate) fn read_typed(path: &Path, encoding: Option<Encoding>, typing: Typing<'_>) -> Result<Self> {
+        if !path.is_dir() {
+            return Input::open(path, encoding)?.table(None, typing);
+        }
+        let mut table = Self::gather(folder::parts(path)?)?;
+        table.source.name = input::name_of(path);
+        Ok(table)
     }
 
     /// Reads a file held in memory.
@@ -96,7 +116,10 @@ impl Table {
             Format::Parquet => parquet::write(self, &mut out),
             #[cfg(not(feature = "parquet"))]
             Format::Parquet => Err(Error::left_out("Parquet", "parquet")),
-            Format::Xlsx => Err(Error::settings("workbooks cannot be written; write CSV, which spreadsheets open")),
+            #[cfg(feature = "xlsx")]
+            Format::Xlsx => xlsx_output::write(self, &mut out),
+            #[cfg(not(feature = "xlsx"))]
+            Format::Xlsx => Err(Error::left_out("Excel workbooks", "xlsx")),
         }
     }
 

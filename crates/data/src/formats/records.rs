@@ -106,7 +106,8 @@ fn closing_quote(bytes: &[u8], mut from: usize) -> Option<usize> {
 pub(super) struct Records<'a> {
     text: &'a str,
     delimiter: u8,
-    position: usize,
+    /// The byte at which the next record begins.
+    pub position: usize,
     /// One bit for each of the 64 bytes from `window` on, set where a field could end.
     ends: u64,
     window: usize,
@@ -206,4 +207,66 @@ fn field_ends(bytes: &[u8], delimiter: u8) -> u64 {
     // The product gathers the lowest bit of each of eight bytes into the top byte.
     let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
     flags.as_chunks().0.iter().rev().fold(0, |ends, eight| ends << 8 | gather(eight))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Reads a few bytes at a time, so that blocks end everywhere.
+    struct Trickle(std::io::Cursor<Vec<u8>>, fastrand::Rng);
+
+    impl Read for Trickle {
+        fn read(&mut self, out: &mut [u8]) -> std::io::Result<usize> {
+            let most = self.1.usize(1..100).min(out.len());
+            self.0.read(&mut out[..most])
+        }
+    }
+
+    fn field(rng: &mut fastrand::Rng, delimiter: char) -> String {
+        let marks = ['a', '7', 'é', '.', ' ', '"', '\n', '\r', ',', ';', '\t', '|'];
+        let longest = if rng.u8(..10) == 0 { 150 } else { 6 };
+        let text: String = (0..rng.usize(..longest)).map(|_| marks[rng.usize(..marks.len())]).collect();
+        match rng.bool() {
+            true => format!("\"{}\"", text.replace('"', "\"\"")),
+            // A quote within a bare field is an ordinary character to both readers.
+            false => text.replace(['\n', '\r', delimiter], "").trim_start_matches([' ', '"']).to_owned(),
+        }
+    }
+
+    #[test]
+    fn it_splits_as_the_csv_crate_does() {
+        for seed in 0..2000 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let delimiter = rng.choice(*b",;\t|").unwrap();
+            let mut text = String::new();
+            for _ in 0..rng.usize(..20) {
+                let fields = Vec::from_iter((0..rng.usize(1..6)).map(|_| field(&mut rng, delimiter.into())));
+                text += &(fields.join(&char::from(delimiter).to_string()) + rng.choice(["\n", "\r\n", "\r"]).unwrap());
+            }
+            text += &field(&mut rng, delimiter.into());
+
+            let mut reader = csv::ReaderBuilder::new()
+                .delimiter(delimiter)
+                .has_headers(false)
+                .flexible(true)
+                .from_reader(text.as_bytes());
+            let trimmed =
+                |record: csv::StringRecord| Vec::from_iter(record.iter().map(|field| field.trim_ascii().to_owned()));
+            let theirs = Vec::from_iter(reader.records().map(|record| trimmed(record.unwrap())));
+            let mut blocks = Blocks::new(Box::new(Trickle(std::io::Cursor::new(text.clone().into()), rng)), true);
+            blocks.delimiter = Some(delimiter);
+            let mut ours = Vec::new();
+            while let Some(block) = blocks.next().unwrap() {
+                let mut records = Records::new(str::from_utf8(&block).unwrap(), delimiter);
+                ours.extend(
+                    std::iter::from_fn(|| records.next())
+                        .map(|fields| Vec::from_iter(fields.iter().map(|it| it.trim_ascii().to_owned()))),
+                );
+            }
+            let filled =
+                |records: Vec<Vec<String>>| Vec::from_iter(records.into_iter().filter(|fields| *fields != [""]));
+            assert_eq!(filled(ours), filled(theirs), "seed {seed}: {text:?}");
+        }
+    }
 }

@@ -9,13 +9,16 @@ use rayon::prelude::*;
 use super::covariates::Covariates;
 use super::groups::Groups;
 use super::layout::{IdColumn, Targets};
-use super::placement::{Incidents, Placement, Placing};
+use super::placement::{Incidents, Placement};
 use super::time_columns::ISSUED_AT;
 use super::{Duplicates, Key, Layout, Role, Series, ids, periods};
-use crate::setting::{DUPLICATES, FREQ, ID};
+use crate::setting::{ABSENT, DUPLICATES, FREQ, ID};
 use crate::table::{Cells, Kind};
 use crate::words::{count, list, quote};
 use crate::{Column, Error, ErrorKind, Note, Result, Table, limits};
+
+/// A few steps without a row are an outage, whatever the table holds.
+const GAPS_WORTH_ADVICE: usize = 10;
 
 /// A table whose rows are grouped by id and placed on the calendar. Its id and time columns are gone.
 pub(super) struct Rows {
@@ -23,7 +26,7 @@ pub(super) struct Rows {
     pub groups: Groups,
     pub ids: Vec<Arc<[String]>>,
     pub placements: Vec<Placement>,
-    /// Each row's time, kept only if rows are combined into periods.
+    /// Each row's time. The series need it only if rows are combined into periods.
     pub times: Option<Vec<i64>>,
 }
 
@@ -76,8 +79,15 @@ impl Rows {
             Placement::new(&groups, group, &times, layout.shift(ids), &layout.calendar, &layout.placing)
         };
         let placements = ids.par_iter().enumerate().map(place).collect();
-        let times = (layout.combines_rows() && layout.has_time_column()).then_some(times);
-        Self { table, groups, ids, placements, times }
+        Self { table, groups, ids, placements, times: Some(times) }
+    }
+
+    /// Whether many rows of a series have the very same time, as the lines of an order or a day's orders do.
+    pub(super) fn has_shared_times(&self) -> bool {
+        let Some(times) = &self.times else { return false };
+        let pairs =
+            (0..self.groups.len()).flat_map(|group| self.groups.rows(group).zip(self.groups.rows(group).skip(1)));
+        !ids::are_few(pairs.filter(|&(a, b)| times[a] == times[b]).count(), times.len())
     }
 
     pub(super) fn total(&self, of: impl Fn(&Placement) -> usize) -> usize {
@@ -167,6 +177,7 @@ struct Conflict {
 
 /// Builds the series. The `first` reading of a table holds it to stricter rules than later rows, which may correct it.
 pub(super) fn series(layout: &mut Layout, mut rows: Rows, first: bool, notes: &mut Vec<Note>) -> Result<Vec<Series>> {
+    rows.times.take_if(|_| !(layout.combines_rows() && layout.has_time_column()));
     let row_count = rows.groups.total_rows();
     let mut targets = take_targets(layout, &mut rows.table, row_count)?;
     let Rows { table, groups, ids, placements, times } = &rows;
@@ -176,7 +187,7 @@ pub(super) fn series(layout: &mut Layout, mut rows: Rows, first: bool, notes: &m
     limits::check("values, gaps included,", size, limits::grid_for(row_count * width)).map_err(|e| table.locate(e))?;
 
     let rule = layout.duplicates.unwrap_or(if first { Duplicates::Mean } else { Duplicates::Last });
-    let empty = if layout.placing == Placing::Events && rule == Duplicates::Sum { 0.0 } else { f64::NAN };
+    let empty = if layout.counts_zeros() { 0.0 } else { f64::NAN };
     let is_regular = matches!(&placements[..], [only] if only.len() == row_count && only.rows() == row_count);
     let filled: Vec<_> = if is_regular && groups.is_as_written() && placements[0].repeats == 0 && times.is_none() {
         targets.iter_mut().map(|(_, column)| (std::mem::take(column), Incidents::default())).collect()
@@ -212,7 +223,7 @@ pub(super) fn series(layout: &mut Layout, mut rows: Rows, first: bool, notes: &m
     // Dates that are filled in ahead, with nothing beside them, are no observations.
     let end = series.iter().filter_map(Series::last_value).max().map_or(i64::MIN, |last| last + 1);
     let end = if layout.has_time_column() { end } else { i64::MAX };
-    let gaps = if empty.is_nan() { rows.total(|placed| placed.len() + placed.repeats - placed.rows()) } else { 0 };
+    let gaps = if empty.is_nan() { rows.total(Placement::empty_steps) } else { 0 };
     let masked = |series: &mut Series| {
         trim(layout, series, first, end);
         series.values.iter().filter(|value| value.is_nan()).count()
@@ -279,8 +290,10 @@ fn missing_note(layout: &Layout, series: &[Series], missing: usize, gaps: usize)
     let first_missing = |series: &Series| series.values.iter().position(|value| value.is_nan());
     let (series, index) = series.iter().find_map(|series| Some((series, first_missing(series)?)))?;
     let time = layout.label(&series.key, series.start + index as i64);
+    let is_open = gaps >= GAPS_WORTH_ADVICE && layout.absent.is_none();
+    let advice = if is_open { format!("; if no row means none, set {ABSENT} to zero") } else { String::new() };
     let gaps = if gaps == 0 { String::new() } else { format!("; {} had no row", count(gaps, "step")) };
-    let text = format!("masked {}{gaps} (first {} at {time})", count(missing, "missing value"), series.key);
+    let text = format!("masked {}{gaps} (first {} at {time}){advice}", count(missing, "missing value"), series.key);
     Some(Note::from(text).of_series(&series.key, time))
 }
 

@@ -9,7 +9,7 @@ use super::assemble::{self, Rows};
 use super::lone_ids::LoneId;
 use super::periods::Pace;
 use super::placement::Placing;
-use super::{Duplicates, Key, Panel, Series, TimeColumns};
+use super::{Absent, Duplicates, Key, Panel, Series, TimeColumns, shape};
 use crate::parse::number;
 use crate::table::Kind;
 use crate::{Calendar, Column, DateOrder, Decimal, Note, Result, Table};
@@ -34,6 +34,8 @@ pub struct Layout {
     pub(super) decimal: Option<Decimal>,
     pub(super) missing: Vec<String>,
     pub(crate) duplicates: Option<Duplicates>,
+    /// What a step without a row stands for, if the user or the table said. Otherwise only sums of events have zeros.
+    pub(super) absent: Option<Absent>,
     pub(crate) placing: Placing,
     /// Ids whose times lie a fixed span after the calendar's, as weeks that start on another day do. Sorted.
     pub(super) shifts: Arc<[(Arc<[String]>, i64)]>,
@@ -86,6 +88,10 @@ impl IdColumn {
     pub(super) fn label(&self, column: &Column, row: usize) -> String {
         let cell = column.text(row);
         let cell = cell.trim();
+        if self.data_type.starts_with("FixedSizeBinary") {
+            // These are stored as their bare digits, even if they are UUIDs.
+            return cell.replace('-', "");
+        }
         number::integer(cell).filter(|_| self.is_integer).map_or_else(|| cell.to_owned(), |id| id.to_string())
     }
 }
@@ -133,10 +139,18 @@ impl Layout {
         let mut layout = self.clone();
         let mut series = Vec::new();
         if let Some(table) = table.filter(|table| table.rows() > 0) {
-            self.check_lone_ids(table)?;
-            layout.add_filled_targets(table);
-            notes.extend(layout.note_on_new_numbers(table));
-            series = assemble::series(&mut layout, Rows::read(self, table.clone(), false, notes)?, false, notes)?;
+            let mut table = table.clone();
+            shape::lengthen_later(&mut table, self, notes)?;
+            // Rows that come by themselves, as a service's do, are taken whole or refused.
+            if !table.source.name.is_empty() {
+                shape::drop_coarser_periods(&mut table, notes);
+                shape::drop_footer(&mut table, &self.time, notes);
+                shape::drop_summary_rows(&mut table, &self.time, notes);
+            }
+            self.check_lone_ids(&table)?;
+            layout.add_filled_targets(&table);
+            notes.extend(layout.note_on_new_numbers(&table));
+            series = assemble::series(&mut layout, Rows::read(self, table, false, notes)?, false, notes)?;
         }
         if let Some(future) = future {
             super::covariates::join_future(&layout, &mut series, future, false, notes)?;
@@ -178,9 +192,10 @@ impl Layout {
         matches!(self.placing, Placing::Events | Placing::Resampled(_))
     }
 
-    /// Whether its steps are sums of raw events, which are zero when nothing happens.
+    /// Whether its steps are made of raw events, and are zero when nothing happens.
     pub(crate) fn counts_zeros(&self) -> bool {
-        self.placing == Placing::Events && self.duplicates == Some(Duplicates::Sum)
+        self.placing == Placing::Events
+            && self.absent.map_or(self.duplicates == Some(Duplicates::Sum), |it| it == Absent::Zero)
     }
 
     /// Makes a target of each column that was blank, and that holds numbers in this table.

@@ -1,5 +1,6 @@
 //! Panels: series on one calendar, and how a table becomes one.
 
+mod absent;
 mod assemble;
 mod covariates;
 mod frame;
@@ -14,8 +15,10 @@ mod reading;
 mod roles;
 mod schema;
 mod seasons;
+mod shape;
 mod stamps;
 mod time_columns;
+mod twins;
 mod understand;
 
 use std::cmp::Ordering;
@@ -31,9 +34,9 @@ pub use frame::Run;
 pub use layout::{ColumnSummary, Covariate, Layout, Role};
 pub use matching::Matches;
 pub(crate) use placement::Placing;
-pub use reading::{Duplicates, Reading};
+pub use reading::{Absent, Duplicates, Reading};
 pub use time_columns::TimeColumns;
-pub(crate) use time_columns::is_time_name;
+pub(crate) use twins::note_on_twins;
 
 use crate::formats::Typing;
 use crate::store::Periods;
@@ -182,8 +185,14 @@ impl Panel {
                 || ids::is_id_name(name)
                 || reading.id.iter().any(|id| id.trim().to_lowercase() == name.to_lowercase())
         };
-        let table = Table::read_typed(path, Typing::Eager { keep_text: &keep_text })?;
-        understand::panel(table, future.map(Table::read).transpose()?.as_ref(), reading, notes)
+        let encoding = reading.encoding.as_deref().map(str::parse).transpose()?;
+        let table = Table::read_typed(path, encoding, Typing::Eager { keep_text: &keep_text })?;
+        understand::panel(
+            table,
+            future.map(|path| Table::read_in(path, encoding)).transpose()?.as_ref(),
+            reading,
+            notes,
+        )
     }
 
     /// Takes rows as they stand, as the papers' benchmarks do: unsorted, unrepaired, and from step 0.
@@ -196,7 +205,7 @@ impl Panel {
 
     /// Does what [`Table::read`] and [`Panel::as_written`] do, faster and in less memory.
     pub fn read_as_written(path: &Path) -> Result<Self> {
-        understand::as_written(Table::read_typed(path, Typing::Eager { keep_text: &ids::is_id_name })?)
+        understand::as_written(Table::read_typed(path, None, Typing::Eager { keep_text: &ids::is_id_name })?)
     }
 
     /// Eight weeks of hourly temperature at New York's three airports, from [`Table::example`].

@@ -129,6 +129,15 @@ impl Placement {
         self.stretches.iter().map(|stretch| stretch.length as usize).sum()
     }
 
+    /// How many runs of steps have no row, and how many steps those are.
+    pub(super) fn gaps(&self) -> usize {
+        self.stretches.windows(2).filter(|pair| pair[1].step > pair[0].step + i64::from(pair[0].length)).count()
+    }
+
+    pub(super) fn empty_steps(&self) -> usize {
+        self.len() + self.repeats - self.rows()
+    }
+
     /// The position and step of each row.
     pub(super) fn positions(&self) -> impl Iterator<Item = (usize, i64)> {
         self.stretches.iter().flat_map(|s| (s.position as usize..).zip(s.step..).take(s.length as usize))

@@ -33,15 +33,44 @@ pub struct Reading {
     pub date_order: Option<DateOrder>,
     /// The decimal mark in numbers such as `1.234`.
     pub decimal: Option<Decimal>,
+    /// What a step without a row stands for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub absent: Option<Absent>,
+    /// The [encoding](crate::Encoding) of a text file that is not UTF-8, such as `windows-1252`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub encoding: Option<String>,
+}
+
+/// What a step without a row stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Absent {
+    /// Nothing happened, as on a day without a sale. Every series then runs to the table's last step.
+    Zero,
+    /// Nothing was observed, as when a sensor is down.
+    Missing,
+}
+
+impl FromStr for Absent {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.to_lowercase().as_str() {
+            "zero" | "0" => Ok(Self::Zero),
+            "missing" => Ok(Self::Missing),
+            _ => Err(Error::settings(format!("an absent row is zero or missing, not {}", words::quote(text)))),
+        }
+    }
 }
 
 impl Reading {
     /// Checks all that can be checked without a table.
     ///
     /// # Errors
-    /// If the step or the zone is unknown.
+    /// If the step, the zone or the encoding is unknown.
     pub fn check(&self) -> Result<()> {
         self.freq.as_deref().map(Frequency::parse).transpose()?;
+        self.encoding.as_deref().map(crate::Encoding::from_str).transpose()?;
         self.tz.as_deref().map(Zone::new).transpose().map(drop)
     }
 }

@@ -6,10 +6,10 @@ use super::layout::{IdColumn, Targets};
 use super::lone_ids::LoneId;
 use super::periods::Pace;
 use super::stamps::{Part, Spelling};
-use super::{Covariate, Duplicates, Key, Layout, Panel, Placing, Reading, Role, Series, TimeColumns, Vintage};
+use super::{Absent, Covariate, Duplicates, Key, Layout, Panel, Placing, Reading, Role, Series, TimeColumns, Vintage};
 use crate::{DateOrder, Decimal};
 
-by_serde!(Reading, Duplicates, DateOrder, Decimal);
+by_serde!(Absent, Reading, Duplicates, DateOrder, Decimal);
 record!(Covariate { name: "name", role: "role", categorical: "categorical" });
 choice!(Role { "Known" => Known, "Past" => Past, "Constant" => Constant });
 record!(IdColumn { name: "name", data_type: "data_type", is_integer: "is_integer" });
@@ -38,6 +38,7 @@ record!(Layout {
     decimal: "decimal",
     missing: "missing",
     duplicates: "duplicates",
+    absent: "absent",
     placing: "placing",
     shifts: "shifts",
     pace: "pace",

@@ -7,11 +7,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::TimeColumns;
-use super::time_columns::is_year_name;
 use crate::calendar::civil::{self, DAY, HOUR, MINUTE, SECOND, Style};
 use crate::calendar::{self, Zone};
+use crate::parse::names::{self, is_year_name};
 use crate::parse::time::{self, Stamp};
-use crate::parse::{self, number};
+use crate::parse::{self, number, period};
 use crate::setting::{DATE_ORDER, TIME};
 use crate::table::{Cells, Kind, NULL, Texts};
 use crate::words::{self, quote};
@@ -132,8 +132,8 @@ fn digits(value: i64) -> Option<i64> {
 impl Part {
     pub(super) fn named(name: &str) -> Option<Self> {
         Some(match words::of_name(name).join(" ").as_str() {
-            "quarter" | "qtr" => Self::Quarter,
-            "month" | "mon" | "monat" | "mois" | "mes" => Self::Month,
+            "quarter" | "qtr" | "quartal" | "trimestre" => Self::Quarter,
+            "month" | "mon" | "monat" | "mois" | "mes" | "mese" | "maand" => Self::Month,
             "week" | "wk" | "iso week" | "week number" => Self::Week,
             "day" | "tag" | "jour" | "day of month" | "date of month" => Self::Day,
             "hour" | "hr" | "hour ending" | "hour of day" | "heure" | "hora" | "uhrzeit" => Self::Hour,
@@ -144,7 +144,19 @@ impl Part {
     }
 
     pub(super) fn of(column: &Column) -> Option<Self> {
-        if column.kind(&[]) == Kind::TimesOfDay { Some(Self::TimeOfDay) } else { Self::named(&column.name) }
+        match column.kind(&[]) {
+            Kind::TimesOfDay => Some(Self::TimeOfDay),
+            _ => Self::by_cells(column).or_else(|| Self::named(&column.name)),
+        }
+    }
+
+    /// Months and quarters that are spelled out need no heading.
+    pub(super) fn by_cells(column: &Column) -> Option<Self> {
+        let is_text = matches!(*column.cells, Cells::Text(_));
+        let holds = |part: fn(&str) -> Option<i64>| is_text && column.mostly(|cell| part(cell).is_some());
+        holds(period::month_of_year)
+            .then_some(Self::Month)
+            .or_else(|| holds(period::quarter_of_year).then_some(Self::Quarter))
     }
 
     pub(super) fn noun(self) -> &'static str {
@@ -163,7 +175,7 @@ impl Part {
     fn add(self, tick: i64, cell: &str) -> Option<i64> {
         let count = || {
             let digits = cell.trim_start_matches(['Q', 'q', 'W', 'w', 'M']).trim_end_matches(".0");
-            digits.parse().ok().or_else(|| time::month(cell)).filter(|count| (0..=60).contains(count))
+            digits.parse().ok().or_else(|| names::month(cell)).filter(|count| (0..=60).contains(count))
         };
         let year = || civil::month_of(tick) / 12;
         match self {

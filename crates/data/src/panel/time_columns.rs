@@ -8,7 +8,8 @@ use super::groups::Groups;
 use super::stamps::{Part, Spelling, Stamps};
 use crate::calendar::civil::{DAY, SECOND, Style};
 use crate::calendar::{Clock, Zone};
-use crate::parse::number;
+use crate::parse::names::{is_time_name, is_year_name};
+use crate::parse::{number, period};
 use crate::setting::{TIME, TZ};
 use crate::table::{Cells, Kind};
 use crate::words::{self, quote};
@@ -213,17 +214,6 @@ impl TimeColumns {
     }
 }
 
-/// Whether a column with this name holds the time, whatever its cells look like.
-pub(crate) fn is_time_name(name: &str) -> bool {
-    let names_a_date = |word: &String| words::is_any(word, &["date", "datetime", "timestamp", "datum", "fecha"]);
-    words::is_any(name, &["ds", "time", "ts", "epoch", "unixtime", "unix_time", "zeit"])
-        || words::of_name(name).iter().any(names_a_date)
-}
-
-pub(super) fn is_year_name(name: &str) -> bool {
-    words::is_any(name, &["year", "yr", "jahr", "année", "año", "anno"])
-}
-
 /// The time column and its parts, among the columns that have no other role.
 fn usual_columns(mut columns: Vec<&Column>) -> Vec<&Column> {
     const STEP_NAMES: [&str; 12] =
@@ -232,35 +222,45 @@ fn usual_columns(mut columns: Vec<&Column>) -> Vec<&Column> {
     let kinds: Vec<Kind> = columns.iter().map(|column| column.kind(&[])).collect();
     let all = || columns.iter().copied().zip(kinds.iter().copied()).filter(|(_, kind)| *kind != Kind::Empty);
     let first = |test: &dyn Fn(&Column, Kind) -> bool| all().find(|(column, kind)| test(column, *kind)).map(|c| c.0);
-    let variety = |column: &Column| {
-        let rows = (0..column.len()).step_by(column.len() / 1000 + 1);
-        rows.map(|row| column.text(row).into_owned()).collect::<HashSet<_>>().len()
-    };
+    let variety = |column: &Column| column.sample().collect::<HashSet<_>>().len();
+    // A date of payment or delivery is blank until that has happened.
+    let filled = |column: &Column| column.filled();
     let dates = all().filter(|(_, kind)| *kind == Kind::Dates).map(|(column, _)| column);
     let numeric = kinds.iter().filter(|&&kind| kind == Kind::Numbers).count();
-    let year = first(&|column, kind| is_year_name(&column.name) && kind == Kind::Numbers);
-    let base = first(&|column, _| column.name.eq_ignore_ascii_case("ds"))
-        .or_else(|| dates.rev().max_by_key(|column| (variety(column), is_time_name(&column.name))))
-        .or_else(|| first(&|column, _| Part::named(&column.name) == Some(Part::Month)).and(year))
-        .or_else(|| first(&|column, kind| is_time_name(&column.name) && kind != Kind::TimesOfDay))
-        .or(year)
-        .or_else(|| first(&|column, _| is_time_name(&column.name)))
-        .or_else(|| {
-            first(&|column, kind| words::is_any(&column.name, &STEP_NAMES) && kind == Kind::Numbers && numeric > 1)
-        })
-        .or_else(|| columns.first().copied().filter(|column| numeric > 1 && counts_up(column)));
+    let has_parts_of_years = first(&|column, _| Part::by_cells(column).is_some()).is_some();
+    let holds_years = |column: &Column| has_parts_of_years && column.mostly(period::is_year);
+    let year = first(&|column, kind| is_year_name(&column.name) && kind == Kind::Numbers)
+        .or_else(|| first(&|column, _| holds_years(column)));
+    let dates = Vec::from_iter(dates);
+    let base =
+        first(&|column, _| column.name.eq_ignore_ascii_case("ds"))
+            .or_else(|| dates.first().copied().filter(|_| dates.len() == 1))
+            .or_else(|| {
+                dates.iter().copied().rev().max_by_key(|column| {
+                    (variety(column) > 1, filled(column), variety(column), is_time_name(&column.name))
+                })
+            })
+            .or_else(|| first(&|column, _| Part::of(column) == Some(Part::Month)).and(year))
+            .or_else(|| first(&|column, kind| is_time_name(&column.name) && kind != Kind::TimesOfDay))
+            .or(year)
+            .or_else(|| first(&|column, _| is_time_name(&column.name)))
+            .or_else(|| {
+                first(&|column, kind| words::is_any(&column.name, &STEP_NAMES) && kind == Kind::Numbers && numeric > 1)
+            })
+            .or_else(|| columns.first().copied().filter(|column| numeric > 1 && counts_up(column)));
     let Some(base) = base else { return Vec::new() };
 
     let part = |wanted: Part| {
         first(&|column, kind| {
             let is_unnamed = column.name.starts_with("column_");
             let says_time = is_unnamed || is_time_name(&column.name) || Part::named(&column.name).is_some();
+            let says_time = says_time || Part::by_cells(column).is_some();
             column.name != base.name && kind != Kind::Dates && Part::of(column) == Some(wanted) && says_time
         })
     };
     let mut chosen = vec![base];
     let mut is_daily = (0..base.len().min(100)).all(|row| is_midnight(base, row));
-    if is_year_name(&base.name) {
+    if is_year_name(&base.name) || holds_years(base) {
         let month = part(Part::Month);
         let day = month.and(part(Part::Day));
         chosen.extend(day.map_or_else(|| part(Part::Week).or(month).or_else(|| part(Part::Quarter)), |_| month));

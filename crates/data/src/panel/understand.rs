@@ -10,12 +10,12 @@ use super::layout::{IdColumn, Targets};
 use super::lone_ids::LoneId;
 use super::placement::Placing;
 use super::roles::Roles;
-use super::{Duplicates, Layout, Panel, Reading, Series, TimeColumns, covariates, stamps};
+use super::{Duplicates, Layout, Panel, Reading, Series, TimeColumns, absent, covariates, note_on_twins, shape};
 use crate::calendar::{Clock, Frequency, Grid, Spacing};
-use crate::setting::{DUPLICATES, FREQ, KNOWN, TIME};
+use crate::setting::{FREQ, KNOWN, TIME};
 use crate::table::Cells;
 use crate::words::{self, count, quote};
-use crate::{Calendar, Column, Error, Note, Result, Table, parse};
+use crate::{Calendar, Column, Error, Note, Result, Table};
 
 /// About this many rows, in whole series, settle the calendar.
 const CALENDAR_SAMPLE: usize = 200_000;
@@ -31,9 +31,15 @@ pub(super) fn panel(
     if table.rows() == 0 {
         return Err(table.error("there are no rows of data"));
     }
+    let reading = &shape::lengthen(&mut table, reading, notes)?;
+    shape::drop_coarser_periods(&mut table, notes);
     Roles::check(&table, future, reading)?;
     let time = TimeColumns::choose(&table, reading)?;
-    drop_footer(&mut table, &time, notes);
+    shape::drop_footer(&mut table, &time, notes);
+    shape::drop_summary_rows(&mut table, &time, notes);
+    if table.rows() == 0 {
+        return Err(table.error("there are no rows with values"));
+    }
     let row_count = table.rows();
     let (time, times) = time.learn(&mut table, notes)?;
 
@@ -62,9 +68,12 @@ pub(super) fn panel(
     let ids = assemble::take_ids(&mut table, &layout.ids, &groups);
 
     let times = times.sort(&mut groups);
-    settle_calendar(&mut layout, &table, &groups, &times, frequency, notes)?;
+    settle_calendar(&mut layout, &table, &groups, &times, frequency)?;
     let blank = table.error(format!("there are no values to forecast in {}", words::list(layout.targets.columns())));
-    let panel = first_reading(layout, table, groups, ids, times, future, notes)?;
+    let rows = place(&mut layout, table, groups, ids, times, notes)?;
+    absent::settle(&mut layout, &rows, reading, notes)?;
+    let panel = first_reading(layout, rows, future, notes)?;
+    notes.extend(note_on_twins(panel.series.iter().map(|series| &series.key), [].into_iter()));
     if reading.target.is_empty() {
         notes.extend(flags_among_targets(&panel).map(Note::from));
     }
@@ -94,33 +103,36 @@ impl Layout {
             layout.placing = Placing::Nearest;
         }
         let (groups, ids, times) = assemble::identify(&layout, &mut table, false)?;
-        first_reading(layout, table, groups, ids, times, future, notes)
+        let rows = place(&mut layout, table, groups, ids, times, notes)?;
+        first_reading(layout, rows, future, notes)
     }
 }
 
 /// Puts sorted rows on the calendar, with the repairs that only a first reading makes.
-fn first_reading(
-    mut layout: Layout,
+fn place(
+    layout: &mut Layout,
     table: Table,
     groups: Groups,
     ids: Vec<Arc<[String]>>,
     times: Vec<i64>,
-    future: Option<&Table>,
     notes: &mut Vec<Note>,
-) -> Result<Panel> {
+) -> Result<Rows> {
     let row_count = times.len();
     if matches!(layout.placing, Placing::Nearest | Placing::Loose) {
         layout.shifts = shifts(&layout.calendar, &groups, &ids, &times);
     }
-    let rows = Rows::place(&layout, table, groups, ids, times);
-    rows.check_strays(&layout, row_count / 20, notes)?;
-    rows.check_gaps(&layout)?;
+    let rows = Rows::place(layout, table, groups, ids, times);
+    rows.check_strays(layout, row_count / 20, notes)?;
+    rows.check_gaps(layout)?;
     match rows.total(|placed| placed.moved) {
         0 if layout.placing == Placing::Nearest => layout.placing = Placing::Exact,
         0 => {}
         moved => notes.push(format!("moved {} to the nearest step ({})", count(moved, "row"), layout.calendar).into()),
     }
+    Ok(rows)
+}
 
+fn first_reading(mut layout: Layout, rows: Rows, future: Option<&Table>, notes: &mut Vec<Note>) -> Result<Panel> {
     let mut series = assemble::series(&mut layout, rows, true, notes)?;
     if let Some(future) = future {
         covariates::join_future(&layout, &mut series, future, true, notes)?;
@@ -189,27 +201,11 @@ fn bare_layout(time: TimeColumns, ids: Vec<IdColumn>, targets: Targets, reading:
         decimals: Default::default(),
         decimal: reading.decimal,
         missing: reading.missing.iter().map(|marker| marker.trim().to_owned()).collect(),
+        absent: None,
         placing: Placing::Nearest,
         shifts: Arc::default(),
         pace: Default::default(),
     }
-}
-
-/// Removes totals and remarks below the data: last rows that have no time, and either say "total" or have no numbers.
-fn drop_footer(table: &mut Table, time: &TimeColumns, notes: &mut Vec<Note>) {
-    const TOTALS: [&str; 8] = ["total", "totals", "sum", "average", "mean", "summe", "gesamt", "totaal"];
-    let Some(base) = time.base.as_ref().and_then(|name| table.column(name)) else { return };
-    let is_footer = |&row: &usize| {
-        let mut cells = table.columns.iter().map(|column| column.text(row));
-        let is_total = cells.clone().any(|cell| words::of_name(&cell).iter().any(|word| words::is_any(word, &TOTALS)));
-        !stamps::is_time(base, row) && (is_total || !cells.any(|cell| parse::is_number(&cell)))
-    };
-    let Some(end) = (1..table.rows()).rev().take(20).take_while(is_footer).last() else { return };
-    let skipped = count(table.rows() - end, "line");
-    notes.push(
-        format!("skipped {skipped} of totals or remarks below the table, from {}", table.source.position(end)).into(),
-    );
-    table.columns.iter_mut().for_each(|column| *column = column.select(0..end));
 }
 
 fn learn_decimals(layout: &mut Layout, table: &Table, notes: &mut Vec<Note>) -> Result<()> {
@@ -229,7 +225,6 @@ fn settle_calendar(
     groups: &Groups,
     times: &[i64],
     frequency: Option<Frequency>,
-    notes: &mut Vec<Note>,
 ) -> Result<()> {
     let sample = (0..groups.len()).step_by(times.len().div_ceil(CALENDAR_SAMPLE));
     let mut spacing = Spacing::new(sample.map(|group| groups.gather(group, times)).collect());
@@ -267,11 +262,6 @@ fn settle_calendar(
     layout.calendar = Calendar::of_periods(frequency, clock.clone());
     let finer = spacing.calendar(&clock).filter(|finer| !is_counted && is_regular(finer));
     layout.placing = finer.map_or(Placing::Events, Placing::Resampled);
-    let how = if is_counted { "count" } else { layout.duplicates.unwrap_or(Duplicates::Mean).noun() };
-    let hint =
-        if layout.duplicates.is_none() { format!("; to add them up, set {DUPLICATES} to sum") } else { String::new() };
-    notes.push(format!("took the {how} of the rows in each period ({}){hint}", layout.calendar).into());
-    layout.duplicates.get_or_insert(Duplicates::Mean);
     Ok(())
 }
 

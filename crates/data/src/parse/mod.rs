@@ -1,6 +1,8 @@
 //! Reading one cell as a number or a time.
 
+pub(crate) mod names;
 pub(crate) mod number;
+pub(crate) mod period;
 pub(crate) mod time;
 
 pub use number::Decimal;
@@ -12,9 +14,10 @@ pub(crate) fn is_missing(text: &str) -> bool {
     const SPELLINGS: &[&str] = &[
         "", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "nil", "missing", "<na>", "\\n", "?", ".", "..",
         "...", "-", "--", "–", "—", "inf", "+inf", "-inf", "infinity", "+infinity", "-infinity", "#n/a", "#div/0!",
-        "#value!", "#ref!", "#name?", "#num!", "#null!",
+        "#value!", "#ref!", "#name?", "#num!", "#null!", ":", "…", "/", "*", "**", "***", "****", "*****", "(na)",
+        "(d)", "(x)", "[x]", "[c]", "[z]",
     ];
-    !text.ends_with(|c: char| c.is_ascii_digit()) && crate::words::is_any(text, SPELLINGS)
+    !text.ends_with(|c: char| c.is_ascii_digit()) && crate::words::is_any(number::without_flags(text), SPELLINGS)
 }
 
 /// Whether a cell reads as a number under either decimal mark.

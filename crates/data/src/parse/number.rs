@@ -125,12 +125,31 @@ pub(crate) fn parse(text: &str, decimal: Decimal) -> Option<f64> {
     {
         return Some(value);
     }
-    let text = without_unit(text);
+    let text = without_unit(without_flags(text));
     let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
     let negated = bracketed.or_else(|| text.strip_prefix(['-', '−', '–'])).or_else(|| text.strip_suffix('-'));
     let unsigned = negated.or_else(|| text.strip_prefix('+')).unwrap_or(text);
     let size = magnitude(without_unit(unsigned), decimal)?;
     Some(if negated.is_some() { -size } else { size })
+}
+
+/// A cell without the letters by which Eurostat marks a value as provisional, estimated and so on, as in `102.3 p`.
+pub(super) fn without_flags(text: &str) -> &str {
+    let are_flags = |letters: &str| letters.len() <= 3 && letters.bytes().all(|letter| b"bcdefnpruz".contains(&letter));
+    let is_value = |cell: &str| cell == ":" || cell.ends_with(|c: char| c.is_ascii_digit());
+    text.rsplit_once(' ').filter(|(cell, letters)| are_flags(letters) && is_value(cell)).map_or(text, |(cell, _)| cell)
+}
+
+/// Spells a number that a file holds as such, so that no guess at a decimal mark can change it.
+pub(crate) fn unambiguous(digits: &str) -> std::borrow::Cow<'_, str> {
+    if may_group(digits) { format!("{digits}0").into() } else { digits.into() }
+}
+
+/// Whether the point in a plain number may separate thousands, as in `1.200`.
+#[inline(always)]
+pub(crate) fn may_group(text: &str) -> bool {
+    let digits = text.strip_prefix('-').unwrap_or(text).as_bytes();
+    matches!(digits, [b'1'..=b'9', middle @ .., b'.', _, b'0'..=b'9', _] if middle.len() <= 2)
 }
 
 fn without_unit(text: &str) -> &str {

@@ -37,6 +37,17 @@ impl FromStr for DateOrder {
     }
 }
 
+/// How long a period is, from the longest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Grain {
+    Year,
+    Quarter,
+    Month,
+    Week,
+    /// A day, or a time within one.
+    Day,
+}
+
 /// One cell's time.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Stamp {
@@ -48,6 +59,7 @@ pub(crate) struct Stamp {
     pub style: Option<Style>,
     /// Whether reading it relied on the [`DateOrder`].
     pub ordered: bool,
+    pub grain: Grain,
 }
 
 impl Stamp {
@@ -86,7 +98,7 @@ impl IsoReader {
             Some(b'T') => (Style::Standard, clock(&text[11..])?),
             Some(_) => return None,
         };
-        Some(Stamp { wall: midnight + time, offset, style: Some(style), ordered: false })
+        Some(Stamp { wall: midnight + time, offset, style: Some(style), ordered: false, grain: Grain::Day })
     }
 }
 
@@ -172,16 +184,6 @@ fn leading_digits(text: &str) -> (&str, &str) {
     text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
 }
 
-/// The number of the month with this English name, whole or cut to three or more letters.
-pub(crate) fn month(word: &str) -> Option<i64> {
-    #[rustfmt::skip]
-    const MONTHS: [&str; 12] = [
-        "january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november",
-        "december",
-    ];
-    MONTHS.iter().position(|name| abbreviates(word, name)).map(|index| index as i64 + 1)
-}
-
 fn abbreviates(word: &str, name: &str) -> bool {
     word.len() >= 3 && name.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word))
 }
@@ -206,20 +208,26 @@ enum Token {
 fn spelled(text: &str, order: DateOrder) -> Option<Stamp> {
     use Token::{Letter, MonthName, Short, Year};
     const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+    /// The signs for year and month in Chinese and Japanese are letters too, but they separate.
+    const LAST_LATIN: char = '\u{17f}';
 
     let mut tokens = [Short(0); 4];
     let (mut count, mut values) = (0, 0);
     let mut rest = text;
     while values < 3 && !rest.is_empty() {
         let (digits, after_digits) = leading_digits(rest);
-        let (word, after_word) = rest.split_at(rest.bytes().take_while(u8::is_ascii_alphabetic).count());
+        let (word, after_word) =
+            rest.split_at(rest.find(|c: char| !c.is_alphabetic() || c > LAST_LATIN).unwrap_or(rest.len()));
         let token = if digits.len() == 8 && count == 0 && after_digits.starts_with(['T', ' ']) {
             let day: i64 = digits.parse().ok()?;
             tokens = [Year(day / 10_000), Short(day / 100 % 100), Short(day % 100), Short(0)];
             (count, rest) = (3, after_digits);
             break;
         } else if !digits.is_empty() {
-            rest = ["st", "nd", "rd", "th"].iter().find_map(|th| after_digits.strip_prefix(th)).unwrap_or(after_digits);
+            rest = ["st", "nd", "rd", "th", "er"]
+                .iter()
+                .find_map(|th| after_digits.strip_prefix(th))
+                .unwrap_or(after_digits);
             match digits.len() {
                 1 | 2 => Short(digits.parse().ok()?),
                 4 => Year(digits.parse().ok()?),
@@ -230,9 +238,10 @@ fn spelled(text: &str, order: DateOrder) -> Option<Stamp> {
             continue;
         } else {
             rest = after_word;
-            match month(word) {
+            match super::names::month(word) {
                 Some(month) => MonthName(month),
                 None if words::is_any(word, &["q", "w", "m"]) => Letter(word.as_bytes()[0].to_ascii_uppercase()),
+                None if words::is_any(word, &["de", "of"]) => continue,
                 None if WEEKDAYS.iter().any(|name| abbreviates(word, name)) => continue,
                 None => return None,
             }
@@ -270,5 +279,11 @@ fn spelled(text: &str, order: DateOrder) -> Option<Stamp> {
     let rest = rest.trim_start_matches([' ', ',', 'T', '_', ':', '日']).trim_start_matches("at ");
     let (time, offset) = if rest.is_empty() { (0, None) } else { clock(rest)? };
     let ordered = matches!(tokens[..count], [Short(_), Short(_), _]);
-    Some(Stamp { wall: midnight + time, offset, style: None, ordered })
+    let grain = match tokens[..count] {
+        [Letter(b'Q'), ..] | [_, Letter(b'Q'), _] => Grain::Quarter,
+        [Letter(b'W'), ..] | [_, Letter(b'W'), _] => Grain::Week,
+        [_, _] | [_, Letter(_), _] => Grain::Month,
+        _ => Grain::Day,
+    };
+    Some(Stamp { wall: midnight + time, offset, style: None, ordered, grain })
 }

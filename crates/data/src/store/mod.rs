@@ -131,6 +131,8 @@ impl<S: AsRef<Series> + AsMut<Series>> Store<S> {
         notes: &mut Vec<Note>,
     ) -> Result<Panel> {
         let mut panel = self.layout.panel(rows, future, notes)?;
+        let new = panel.series.iter().map(|series| &series.key).filter(|key| self.find(key).is_none());
+        notes.extend(crate::panel::note_on_twins(new, self.entries.iter().map(|entry| &entry.as_ref().key)));
         if panel.series.iter().any(|series| series.periods.is_some()) {
             // Combining fills the steps up to a row with zeros, which would hide a jump and spend memory on it.
             self.check(&panel, arrival)?;

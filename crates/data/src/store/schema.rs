@@ -83,6 +83,7 @@ pub fn migrate_layout(layout: &mut Document<'_>, series: &[Document<'_>], retain
     let mut old = layout.take("periods")?;
     let pace = [("quiet", old.take("quiet")?), ("busy", Document::of(&false)), ("end", Document::nil())];
     layout.set("pace", Document::record(pace))?;
+    layout.set("absent", Document::nil())?;
     layout.set("blank", Document::List(Vec::new()))?;
     layout.set("lone_ids", Document::List(Vec::new()))?;
 

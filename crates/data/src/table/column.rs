@@ -122,6 +122,41 @@ impl Column {
         rows.into_iter().all(|row| parse::is_missing(self.text(row).trim()))
     }
 
+    /// How many cells are not empty.
+    pub(crate) fn filled(&self) -> usize {
+        match &*self.cells {
+            Cells::Numbers(values) => values.iter().filter(|value| !value.is_nan()).count(),
+            Cells::Integers(values) | Cells::Times { ticks: values, .. } => {
+                values.iter().filter(|&&n| n != NULL).count()
+            }
+            Cells::Text(texts) => {
+                texts.codes.iter().filter(|&&code| !parse::is_missing(texts.label(code as usize))).count()
+            }
+        }
+    }
+
+    /// Up to a thousand cells from all over it.
+    pub(crate) fn sample(&self) -> impl Iterator<Item = Cow<'_, str>> + Clone {
+        (0..self.len()).step_by(self.len() / 1000 + 1).map(|row| self.text(row))
+    }
+
+    /// Whether three in four of its first cells pass a test.
+    pub(crate) fn mostly(&self, test: impl Fn(&str) -> bool) -> bool {
+        let rows = self.len().min(16);
+        rows > 0 && 4 * (0..rows).filter(|&row| test(self.text(row).trim())).count() >= 3 * rows
+    }
+
+    /// Each cell so many times in a row.
+    pub(crate) fn repeated(&self, times: usize) -> Self {
+        let Cells::Text(texts) = &*self.cells else {
+            return self.select((0..self.len()).flat_map(|row| std::iter::repeat_n(row, times)));
+        };
+        let mut repeated = texts.clone();
+        repeated.codes = Vec::with_capacity(times * self.len());
+        texts.codes.iter().for_each(|&code| repeated.codes.extend(std::iter::repeat_n(code, times)));
+        Self { cells: Arc::new(Cells::Text(repeated)), ..self.clone() }
+    }
+
     /// What most cells hold, leaving out those that are missing by custom or by the user's `markers`.
     pub(crate) fn kind(&self, markers: &[String]) -> Kind {
         let texts = match &*self.cells {
@@ -168,5 +203,6 @@ pub(crate) fn is_absent(cell: &str, markers: &[String]) -> bool {
 
 /// Whether a declared type holds only whole numbers.
 pub(crate) fn is_integral(declared: &DataType) -> bool {
-    declared.is_integer() || matches!(declared, DataType::Decimal64(_, 0) | DataType::Decimal128(_, 0))
+    declared.is_integer()
+        || matches!(declared, DataType::Decimal64(_, 0) | DataType::Decimal128(_, 0) | DataType::Decimal256(_, 0))
 }

@@ -7,6 +7,7 @@ mod source;
 mod texts;
 mod values;
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use arrow_schema::DataType;
@@ -19,7 +20,8 @@ pub(crate) use source::{Lines, Source};
 pub(crate) use texts::{Interner, Texts};
 pub use values::Value;
 
-use crate::{Error, ErrorKind, Note, Result, words};
+use crate::parse::names::is_summary;
+use crate::{Error, ErrorKind, Note, Result, parse, words};
 
 /// Named columns of equal length. Clones share their cells.
 ///
@@ -140,6 +142,20 @@ impl Table {
         rows.clone().enumerate().for_each(|(new, old)| lines.set(new, self.source.lines.of(old)));
         let columns = self.columns.iter().map(|column| column.select(rows.clone())).collect();
         Self { columns, source: Source { lines, ..self.source.clone() } }
+    }
+
+    /// Drops a last row that is a total: one that says so, and lacks a time or a number that the row before has there.
+    pub(crate) fn drop_total(&mut self) {
+        let Some(last) = self.rows().checked_sub(1).filter(|&last| last > 0) else { return };
+        let cells = || self.columns.iter().map(|column| [last - 1, last].map(|row| column.text(row)));
+        let replaces = |[before, cell]: [Cow<'_, str>; 2]| {
+            (parse::is_date(&before) && !parse::is_date(&cell)) || (parse::is_number(&before) && is_summary(&cell))
+        };
+        if cells().any(|[_, cell]| is_summary(&cell)) && cells().any(replaces) {
+            let note = format!("skipped the total on {}", self.origin(last));
+            *self = self.slice(0..last);
+            self.source.notes.push(note.into());
+        }
     }
 
     /// What the reader skipped or mended, one line each.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use rayon::prelude::*;
 
 use super::column::is_absent;
-use super::{Cells, Column, NULL, Table};
+use super::{Cells, Column, NULL, Table, Texts};
 use crate::Note;
 use crate::Result;
 use crate::parse::Decimal;
@@ -38,6 +38,7 @@ impl Table {
                 let read = |code| {
                     let cell = texts.label(code).trim();
                     let value = number::parse(cell, decimal).or_else(|| number::flag(cell));
+                    let value = value.or_else(|| number::plain(cell).filter(|_| self.source.has_typed_numbers));
                     // No cell reads as infinity, so that can stand for an unreadable one.
                     value.unwrap_or_else(|| if is_absent(cell, missing) { f64::NAN } else { f64::INFINITY })
                 };
@@ -75,11 +76,18 @@ impl Table {
         let Cells::Text(texts) = &*column.cells else { return Ok(None) };
         let is_ambiguous = |cell: &str| number::evidence(cell.trim()) == Evidence::Ambiguous;
         let Some(row) = texts.first_row(|code| is_ambiguous(texts.label(code))) else { return Ok(None) };
-        if let Some(decimal) = self.columns.iter().find_map(|other| shown_by(other, 1000)) {
-            return Ok(Some(decimal));
-        }
         let cell = texts.get(row);
         let written = if cell.contains(',') { Decimal::Comma } else { Decimal::Point };
+        if groups_thousands(texts) {
+            let (cell, name) = (quote(cell), quote(&column.name));
+            let note = format!(
+                "read {cell} in column {name} as over a thousand, like the values beside it; if not, give {DECIMAL}"
+            );
+            notes.push(Note::from(note).in_column(&column.name));
+            return Ok(Some(if written == Decimal::Point { Decimal::Comma } else { Decimal::Point }));
+        } else if let Some(decimal) = self.columns.iter().find_map(|other| shown_by(other, 1000)) {
+            return Ok(Some(decimal));
+        }
         // Where decimal commas are the custom, fields are separated by semicolons and never by commas.
         if self.source.delimiter == Some(b',') || (written == Decimal::Point && self.source.delimiter != Some(b';')) {
             return Ok(Some(Decimal::Point));
@@ -97,6 +105,24 @@ impl Table {
             .error_at(row, format!("{cell} in column {name} may show thousands or decimals; {advice}"))
             .in_column(&column.name))
     }
+}
+
+/// Whether a column's marked values lie among its plain ones only if the mark separates thousands, as 1.200 does among 980s.
+fn groups_thousands(texts: &Texts) -> bool {
+    /// The plain values are typically at least this, and the marked ones as decimals at most the next.
+    const LEAST_PLAIN: f64 = 100.0;
+    const MOST_MARKED: f64 = 20.0;
+    let (marked, plain): (Vec<&str>, Vec<&str>) =
+        texts.labels().map(str::trim).partition(|cell| cell.contains(['.', ',']));
+    let sizes = |cells: Vec<&str>| {
+        let values = cells.into_iter().filter_map(|cell| number::parse(&cell.replace(',', "."), Decimal::Point));
+        let mut sizes = Vec::from_iter(values.map(f64::abs).filter(|&size| size > 0.0));
+        sizes.sort_unstable_by(f64::total_cmp);
+        sizes
+    };
+    let (marked, plain) = (sizes(marked), sizes(plain));
+    plain.last().is_some_and(|&largest| largest < 1000.0 && plain[plain.len() / 2] >= LEAST_PLAIN)
+        && marked.get(marked.len() / 2).is_some_and(|&typical| typical <= MOST_MARKED)
 }
 
 /// The decimal mark of the first of `limit` cells that can have only one.

@@ -8,6 +8,8 @@ pub(crate) struct Source {
     /// Whether rows are counted as lines of text.
     pub has_lines: bool,
     pub delimiter: Option<u8>,
+    /// Whether the file holds some numbers as such. Those are spelled with a point, whatever mark its text has.
+    pub has_typed_numbers: bool,
     pub lines: Lines,
     /// What the reader skipped or mended.
     pub notes: Vec<crate::Note>,
@@ -27,24 +29,34 @@ impl Source {
 
 /// The line of each row, kept only where it is not the line after the previous row's.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Lines(Vec<(usize, usize)>);
+pub(crate) struct Lines {
+    known: Vec<(usize, usize)>,
+    /// How many rows each line was made into, if more than one.
+    spread: Option<usize>,
+}
 
 impl Lines {
     pub(crate) fn of(&self, row: usize) -> usize {
-        let known = self.0[..self.0.partition_point(|&(first, _)| first <= row)].last();
+        let row = row / self.spread.unwrap_or(1);
+        let known = self.known[..self.known.partition_point(|&(first, _)| first <= row)].last();
         known.map_or(row + 1, |(first, line)| line + (row - first))
+    }
+
+    /// The same lines, once each row has been made into so many.
+    pub(crate) fn spread(self, rows: usize) -> Self {
+        Self { spread: Some(rows * self.spread.unwrap_or(1)), ..self }
     }
 
     /// Records the line of a row later than any recorded so far.
     #[inline]
     pub(crate) fn set(&mut self, row: usize, line: usize) {
-        if self.0.last().is_none_or(|(first, known)| known + (row - first) != line) {
-            self.0.push((row, line));
+        if self.known.last().is_none_or(|(first, known)| known + (row - first) != line) {
+            self.known.push((row, line));
         }
     }
 
     /// Adds the lines of a block that follows `rows` rows and `lines` lines.
     pub(crate) fn append(&mut self, other: &Self, rows: usize, lines: usize) {
-        other.0.iter().for_each(|(row, line)| self.set(row + rows, line + lines));
+        other.known.iter().for_each(|(row, line)| self.set(row + rows, line + lines));
     }
 }

@@ -81,8 +81,9 @@ fn the_decimal_mark_comes_from_the_column_then_the_table_then_the_user() {
     assert_eq!(read("ds;y\n1;1.200\n2;3,5\n").series[0].values, [1200.0, 3.5]);
     assert_eq!(read("ds;y;x\n1;1.200;0,5\n2;980;1\n").series[0].values, [1200.0, 980.0]);
     assert_eq!(read("ds,y\n1,\"1,200\"\n2,980\n").series[0].values, [1200.0, 980.0]);
+    assert_mentions(&refusal("ds;y\n1;3\n2;1.200\n"), &["line 3", "\"1.200\"", "`decimal`"]);
     let ambiguous = "ds;y\n1;980\n2;1.200\n";
-    assert_mentions(&refusal(ambiguous), &["line 3", "\"1.200\"", "`decimal`"]);
+    assert_eq!(read(ambiguous).series[0].values, [980.0, 1200.0]);
     assert_eq!(read_with(ambiguous, json!({"decimal": "point"})).0.series[0].values, [980.0, 1.2]);
     assert_eq!(read_with(ambiguous, json!({"decimal": "comma"})).0.series[0].values, [980.0, 1200.0]);
 }

@@ -2,6 +2,7 @@
 
 mod calendars;
 mod covariates;
+mod exports;
 mod formats;
 mod forms;
 mod periods;

@@ -110,6 +110,9 @@ impl Distribution<'_> {
         let outcomes = errors
             .iter()
             .map(|&error| self.at(step, if error > 0.0 { tilt * error } else { error }).max(least).min(most));
+        // A count that is given as zero adds nothing.
+        let border = if self.is_count { self.track.scaled(0.5) } else { f32::MIN };
+        let outcomes = outcomes.map(|outcome| if outcome < border { least } else { outcome });
         outcomes.sum::<f32>() / errors.len() as f32
     }
 

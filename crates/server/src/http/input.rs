@@ -148,6 +148,10 @@ impl<S: Send + Sync> FromRequest<S> for Batch {
         } else if body.trim_ascii().is_empty() {
             return Err(Problem::invalid("the body is empty; send the rows in it"));
         }
+        let charset = kind.split(';').find_map(|parameter| parameter.trim().strip_prefix("charset="));
+        let encoding = charset.map(|name| name.trim_matches('"').parse::<foretide_data::Encoding>()).transpose();
+        let encoding = encoding.map_err(|error| Problem::from(error).in_field("Content-Type"))?;
+        let body = encoding.filter(|it| !it.is_utf8()).map_or(body.clone(), |it| it.decode(&body).into_owned().into());
         let key = headers.get("idempotency-key").filter(|key| !key.is_empty()).map(|key| xxh3_64(key.as_bytes()));
         Ok(Self { envelope: Envelope { is_json, key, ..Envelope::now() }, body })
     }

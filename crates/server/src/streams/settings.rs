@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use foretide::{Learner, Model, Settings};
-use foretide_data::{DateOrder, Decimal, Duplicates, Reading};
+use foretide_data::{Absent, DateOrder, Decimal, Duplicates, Reading};
 use serde::Deserialize;
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -66,6 +66,9 @@ pub(crate) struct StreamSettings {
     /// How to combine rows that share a step: `sum`, `mean` or `last`.
     #[schema(value_type = Option<String>)]
     duplicates: Option<Duplicates>,
+    /// What a step without a row stands for: `zero` or `missing`.
+    #[schema(value_type = Option<String>)]
+    absent: Option<Absent>,
     /// The order in dates such as 01/02/2024: `dmy`, `mdy` or `ymd`.
     #[schema(value_type = Option<String>)]
     date_order: Option<DateOrder>,
@@ -143,6 +146,8 @@ impl StreamSettings {
             duplicates: self.duplicates,
             date_order: self.date_order,
             decimal: self.decimal,
+            absent: self.absent,
+            encoding: None,
         };
         let retain = self.retain.unwrap_or(RETAIN).min(limits::CELLS);
         let range = |field: &str, rule: String| Problem::invalid(format!("{field} must be {rule}")).in_field(field);
