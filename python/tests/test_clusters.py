@@ -103,3 +103,17 @@ def test_spark_may_use_large_strings(spark):
         assert local(cluster, result)["naive"].tolist() == pytest.approx(rows["y"][49::50].tolist(), rel=1e-5)
     finally:
         spark.conf.unset(setting)
+
+
+@pytest.mark.parametrize(("ids", "names"), [(["a", "a\t", "b"], "ab"), ([b"\xff", b"\xff", b"\xfe"], ["0xff", "0xfe"])])
+def test_spark_takes_dotted_names_odd_ids_and_short_zones(spark, ids, names):
+    hours = pd.date_range("2024-01-01", periods=9, freq="h", tz="UTC")
+    rows = pa.table({"shop.id": [id for id in ids for _ in range(3)], "ds": hours, "net.sales": np.arange(9) * 1.5})
+    zone = spark.conf.get("spark.sql.session.timeZone")
+    frame = spark.createDataFrame(rows.rename_columns(["a", "b", "c"])).toDF(*rows.column_names)
+    spark.conf.set("spark.sql.session.timeZone", "PST")
+    try:
+        result = foretide.forecast(frame, 1, model="naive", id="shop.id", partitions=4, quiet=True)
+        assert sorted((row["naive"], row["shop.id"]) for row in result.collect()) == [(7.5, names[0]), (12, names[1])]
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", zone)

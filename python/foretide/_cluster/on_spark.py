@@ -30,10 +30,11 @@ def _in_zone(rows: pa.Table, zone: str | None) -> pa.Table:
     return rows.cast(pa.schema(fields))
 
 
-def _enlarged(rows: pa.Table) -> pa.Table:
-    """The same rows with 64-bit offsets."""
-    large = {pa.string(): pa.large_string(), pa.binary(): pa.large_binary()}
-    return rows.cast(pa.schema([field.with_type(large.get(field.type, field.type)) for field in rows.schema]))
+def _sized(rows: pa.Table, is_large: bool) -> pa.Table:
+    """Spark takes text and bytes only with the width of offsets that its session is set to."""
+    pairs = [(pa.string(), pa.large_string()), (pa.binary(), pa.large_binary())]
+    types = {either: pair[is_large] for pair in pairs for either in pair}
+    return rows.cast(pa.schema([field.with_type(types.get(field.type, field.type)) for field in rows.schema]))
 
 
 class Spark(Engine):
@@ -75,7 +76,7 @@ class Spark(Engine):
     def _apply(data: DataFrame, work: Work, schema: pa.Schema) -> DataFrame:
         result = from_arrow_schema(schema, prefer_timestamp_ntz=True)
         is_large = data.sparkSession.conf.get("spark.sql.execution.arrow.useLargeVarTypes") == "true"
-        return data.groupBy(PART).applyInArrow((lambda rows: _enlarged(work(rows))) if is_large else work, result)
+        return data.groupBy(PART).applyInArrow(lambda rows: _sized(work(rows), is_large), result)
 
     def collect(self, results: DataFrame) -> pa.Table:
         return results.toArrow()

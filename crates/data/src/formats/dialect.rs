@@ -53,6 +53,10 @@ impl Record {
         self.classes.iter().filter(|class| matches!(class, Class::Number | Class::Date)).count()
     }
 
+    pub(super) fn has_date(&self) -> bool {
+        self.classes.contains(&Class::Date)
+    }
+
     pub(super) fn names_time(&self) -> bool {
         self.fields.iter().take(SAMPLE_FIELDS).any(|field| field.len() <= 64 && is_time_name(field))
     }
@@ -182,9 +186,7 @@ fn sample(text: &str, delimiter: u8) -> Vec<Record> {
 
 /// Whether some text is a few lines of prose, and no rows of data.
 pub(super) fn are_remarks(text: &str, delimiter: u8) -> bool {
-    let is_prose = |record: &Record| {
-        record.class(0) == Class::Text && record.values() <= 1 && !record.classes.contains(&Class::Date)
-    };
+    let is_prose = |record: &Record| record.class(0) == Class::Text && record.values() <= 1 && !record.has_date();
     let lines = Vec::from_iter(text.lines().take(MOST_REMARKS + 1));
     let mut records = lines.iter().flat_map(|line| sample(&line.replace('"', ""), delimiter));
     lines.len() <= MOST_REMARKS && records.all(|record| is_prose(&record) || record.values() == 0)

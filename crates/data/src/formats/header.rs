@@ -20,11 +20,13 @@ pub(super) fn row(above: &[Record], rows: Option<&[Record]>, width: usize) -> Op
         filled.is_some_and(|filled| distinct_names(record) + 1 >= filled && record.filled() >= filled)
     };
     let first = if above[nearest..].iter().any(names_all) { nearest } else { 0 };
+    // Without dates, the line just above the numbers may be a first row that lacks its own.
+    let is_dated = rows.and_then(<[Record]>::first).is_some_and(Record::has_date);
     // Titles are narrower than the header, and rows of units or of group names are no wider and name no time.
     let rank = |(index, record): &(usize, &Record)| {
         let names = distinct_names(record) + usize::from(record.fields[0].is_empty() && *index == 0);
         let fits = rows.is_none() || record.filled() <= width;
-        let nearness = if rows.is_some() && record.values() == 0 { *index as isize } else { -(*index as isize) };
+        let nearness = if is_dated && record.values() == 0 { *index as isize } else { -(*index as isize) };
         (
             names.min(if rows.is_some() { width } else { names }),
             fits,

@@ -114,7 +114,8 @@ impl Across {
         let has_number = |row: &usize| {
             self.periods.iter().any(|(place, _)| parse::is_number(table.columns[*place].text(*row).trim()))
         };
-        let rows = (0..table.rows()).rfind(has_number).map_or(0, |last| last + 1);
+        let is_total = |&row: &usize| row > 1 && table.columns[..first].iter().any(|it| is_summary(&it.text(row)));
+        let rows = (0..table.rows()).rfind(has_number).map_or(0, |last| last + usize::from(!is_total(&last)));
         limits::check("rows", rows.saturating_mul(width), limits::ROWS)?;
 
         let others = table.columns.iter().enumerate().filter(|(place, _)| !self.has(*place));
@@ -143,7 +144,7 @@ impl Across {
         );
         if rows < table.rows() {
             let skipped = count(table.rows() - rows, "last line");
-            notes.push(format!("skipped {skipped} with no values, from {}", table.origin(rows)).into());
+            notes.push(format!("skipped {skipped} of totals or remarks, from {}", table.origin(rows)).into());
         }
         Ok(long)
     }
