@@ -113,7 +113,9 @@ class Forecaster:
         """
         table = None if data is None else Input(data)
         kind, rows = (self._kind, None) if table is None else (table.kind, table.source)
-        request = encode({**_options.request(level, quantiles, point, cumulative), "paths": paths, "origin": str(origin)})
+        request = encode(
+            {**_options.request(level, quantiles, point, cumulative), "paths": paths, "origin": str(origin)}
+        )
         return kind.give(self._native.forecast(Job(self._options), rows, source(future), encode(horizon), request))
 
     def update(self, data: Data | None = None, *, future: Data | None = None, all_new: bool = False) -> Update:

@@ -24,12 +24,19 @@ def last(data, **options):
 
 def test_int96_times_are_instants(tmp_path):
     hours = pd.date_range("2024-01-01", periods=6, freq="h")
-    pq.write_table(pa.table({"ds": hours, "y": VALUES}), tmp_path / "a.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    pq.write_table(
+        pa.table({"ds": hours, "y": VALUES}),
+        tmp_path / "a.parquet",
+        use_deprecated_int96_timestamps=True,
+        store_schema=False,
+    )
     assert last(tmp_path / "a.parquet", tz="Asia/Tokyo")["ds"] == pd.Timestamp("2024-01-01 06:00Z")
 
 
 def test_periods_and_a_range_index_come_through_parquet(tmp_path):
-    pd.DataFrame({"ds": pd.period_range("2023-01", periods=6, freq="M"), "y": VALUES}).to_parquet(tmp_path / "a.parquet")
+    pd.DataFrame({"ds": pd.period_range("2023-01", periods=6, freq="M"), "y": VALUES}).to_parquet(
+        tmp_path / "a.parquet"
+    )
     assert str(last(tmp_path / "a.parquet")["ds"]).startswith("2023-07-01")
     pd.DataFrame({"y": VALUES}, pd.RangeIndex(100, 112, 2, name="step")).to_parquet(tmp_path / "b.parquet")
     assert last(tmp_path / "b.parquet")["step"] == 112
@@ -70,9 +77,18 @@ def test_a_reader_of_batches_is_read_once():
     assert len(foretide.EventLearner(label="clicked", quiet=True).learn(events.to_reader())) == 40
 
 
+def test_a_formula_without_a_value_has_its_own_message(tmp_path):
+    pd.DataFrame({"ds": DAYS, "y": "=1+2"}).to_excel(tmp_path / "a.xlsx", index=False, engine="openpyxl")
+    with pytest.raises(foretide.DataError, match="formulas with no value, first in B2"):
+        last(tmp_path / "a.xlsx")
+
+
 def test_absent_rows_may_be_zeros():
     sales = pd.DataFrame({"ds": DAYS[[0, 1, 2, 5]], "y": [4.0, 4.0, 4.0, 6.0]})
-    means = [foretide.forecast(sales, 1, model="seasonal-naive", season=2, absent=absent, quiet=True) for absent in ("zero", "missing")]
+    means = [
+        foretide.forecast(sales, 1, model="seasonal-naive", season=2, absent=absent, quiet=True)
+        for absent in ("zero", "missing")
+    ]
     assert [frame["seasonal-naive"][0] for frame in means] == [0, 4]
 
 

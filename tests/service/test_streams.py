@@ -204,3 +204,17 @@ def test_a_period_that_is_summed_may_come_in_parts(server):
     for part in (rows[55:60], rows[58:], rows[-1:]):
         server.post(ROWS, part)
     assert server.get(ROWS)[-1]["y"] == pytest.approx(sum(row["y"] for row in rows[48:]))
+
+
+def test_a_stream_tells_its_findings_and_its_fitted_values(server):
+    rows = [
+        {**row, "y": row["y"] / 10 if 300 <= step < 312 else row["y"]}
+        for step, row in enumerate(demand(range(500), "a"))
+    ]
+    server.put(SHOPS, {"horizon": 6, "effort": 0.1, "season": [24]})
+    server.post(ROWS, rows)
+    server.settled(SHOPS)
+    assert any(hour(300) in finding.values() for finding in server.get(f"{SHOPS}/findings"))
+    newest = server.get(f"{SHOPS}/fitted")[-1]
+    assert (newest["ds"], newest["y"]) == (hour(499), pytest.approx(rows[-1]["y"]))
+    assert abs(newest["residual"]) < 15

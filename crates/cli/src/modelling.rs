@@ -10,8 +10,8 @@ use crate::Global;
 #[derive(Args)]
 #[command(next_help_heading = "The model")]
 pub(crate) struct Modelling {
-    /// auto, lamee, deeptime, ridge, dlinear, fits, patchtst, itransformer, stepwise, ets, smoothing, regression, tsb, naive
-    /// or seasonal-naive; forecast and backtest take a comma list
+    /// auto, lamee, deeptime, ridge, dlinear, fits, patchtst, itransformer, stepwise, ets, smoothing, regression, normals,
+    /// tsb, naive or seasonal-naive; forecast and backtest take a comma list
     #[arg(long, value_name = "NAME", value_delimiter = ',', default_value = "auto")]
     pub model: Vec<Model>,
     /// How it learns from new rows: auto, frozen, dsof, dgrad, tfcl or derpp

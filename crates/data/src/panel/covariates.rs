@@ -106,7 +106,7 @@ impl<'a> Covariates<'a> {
 /// Extends each series' known covariates with the rows of `future` that have its ids.
 ///
 /// At the `first` reading, `future` may lack id columns and so serve many series, and ids without a history are
-/// ignored. Later, such ids become series without values.
+/// named in a note. Later, such ids become series without values.
 pub(super) fn join_future(
     layout: &Layout,
     series: &mut Vec<Series>,
@@ -147,9 +147,12 @@ pub(super) fn join_future(
     }
 
     let groups: HashMap<&[String], usize> = rows.ids.iter().map(|ids| &**ids).zip(0..).collect();
+    let mut has_history = vec![false; rows.ids.len()];
     for series in series {
         let ids: Vec<String> = shared.iter().map(|&id| series.key.ids[id].clone()).collect();
-        let Some(placed) = groups.get(&*ids).map(|&group| &rows.placements[group]) else { continue };
+        let Some(&group) = groups.get(&*ids) else { continue };
+        has_history[group] = true;
+        let placed = &rows.placements[group];
         let Some((position, start)) = placed.positions().next() else { continue };
         if let Ok(gap) = u64::try_from(start - series.end())
             && gap > limits::longest_gap(0)
@@ -173,7 +176,17 @@ pub(super) fn join_future(
         series.vintages.extend(vintages);
         series.vintages.sort_by_key(|vintage| (vintage.step, vintage.issued));
     }
+    let new = rows.ids.iter().zip(has_history).filter(|(_, has_history)| !has_history).map(|(ids, _)| ids.join("/"));
+    notes.extend(first.then(|| note_on_newcomers(new)).flatten());
     Ok(())
+}
+
+/// Names the ids that have future rows and no others.
+pub(crate) fn note_on_newcomers(ids: impl Iterator<Item = String>) -> Option<Note> {
+    let mut ids = Vec::from_iter(ids);
+    ids.dedup();
+    (!ids.is_empty())
+        .then(|| format!("only the future rows have {}; with no history there is no forecast", list(ids)).into())
 }
 
 /// Where the future has a table of its own, the rows without a value that come before its `first` step are of the past.

@@ -30,6 +30,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use covariates::category;
+pub(crate) use covariates::note_on_newcomers;
 pub use frame::Run;
 pub use layout::{ColumnSummary, Covariate, Layout, Role};
 pub use matching::Matches;

@@ -1,5 +1,6 @@
 //! Known, past and issued covariates.
 
+use foretide_data::store::{Arrival, Repeats, Store};
 use foretide_data::{Panel, Reading, Role, category};
 use serde_json::json;
 
@@ -17,6 +18,14 @@ fn columns_that_the_future_supplies_are_known() {
     assert_eq!(dump(&panel), ["a @1: 5 6", "b @1: 7 8"]);
     assert_eq!(panel.layout.covariates[0].role, Role::Known);
     assert_eq!([0, 1].map(|n| shown(&panel.series[n].covariates[0])), ["1.5 2.5 8", "3.5 4.5 _ 9"]);
+}
+
+#[test]
+fn an_id_that_only_the_future_has_is_named() {
+    let (future, mut notes) = (table("shop,ds,price\na,3,8\nc,3,7\n"), Vec::new());
+    let panel = Panel::from_table(&table(SHOPS), Some(&future), &Reading::default(), &mut notes).unwrap();
+    Store::new(panel, |series| series).read(None, Some(&future), Arrival::now(Repeats::New), &mut notes).unwrap();
+    assert_eq!(notes.iter().filter(|note| note.starts_with("only the future rows have \"c\";")).count(), 2);
 }
 
 #[test]

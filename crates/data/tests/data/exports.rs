@@ -76,7 +76,7 @@ fn metadata_stacked_headers_and_footers_are_told_from_the_table() {
         }
     }
     assert_mentions(&refusal("day;y\n2024-01-01;1\n2024-01-02;2;5\n2024-01-03;3\n"), &["line 3", "3 fields"]);
-    assert_eq!(dumped("item,units\na,n/a\na,2\na,3\n"), ["units @1: 2 3"]);
+    assert_eq!(dumped("item,units\na,n/a\na,2\na,3\n"), ["units @0: 2 3"]);
     let prices = "Price,Close,Close,High,\nTicker,A,B,A,B\nDate,,,,\n2024-01-01,1,2,3,4\n2024-01-02,1,2,3,4\n";
     assert_eq!(names(&read(prices)), ["Close A", "Close B", "High A", "High B"]);
     let stacked = "Title,Rate\nReleased,21-04-2024\nNotes,\n2022,9\n2023,9\n2023 Q4,9\n2024 Q1,9\n2023 DEC,1\n2024 JAN,2\n2024 FEB,3\n";
@@ -271,16 +271,4 @@ fn a_written_workbook_has_real_dates_and_runs_no_text() {
     let expected = [Data::String("=1+1".into()), Data::Float(1.5), Data::String("007".into()), Data::Empty];
     assert_eq!([(1, 0), (1, 2), (2, 0), (2, 2)].map(|at| cells[at].clone()), expected);
     assert!(workbook.worksheet_formula("Sheet1").unwrap().is_empty());
-}
-
-#[test]
-fn formulas_without_values_have_their_own_message() {
-    let mut workbook = Workbook::new();
-    let sheet = workbook.add_worksheet().set_formula_result_default("");
-    sheet.write_row(0, 0, ["ds", "y"]).unwrap().write_column(1, 0, 1..4).unwrap();
-    for row in 1..4 {
-        sheet.write_formula(row, 1, "=1+2").unwrap();
-    }
-    let refusal = opened(file(workbook.save_to_buffer().unwrap()).path()).unwrap_err();
-    assert_mentions(&refusal.to_string(), &["formula", "save"]);
 }

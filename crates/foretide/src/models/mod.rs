@@ -17,6 +17,7 @@ mod itransformer;
 mod lamee;
 mod linear;
 pub(crate) mod naive;
+mod normals;
 mod patchtst;
 pub(crate) mod regression;
 mod schedule;
@@ -213,6 +214,8 @@ models! {
         Ets(ets::Ets) = "ets",
         /// The smoothed chance of a sale times its smoothed size, for intermittent demand.
         Tsb(tsb::Tsb) = "tsb",
+        /// The season's usual values, the known covariates' effects, and the part of today's departure that tends to last.
+        Normals(normals::Normals) = "normals",
     }
 }
 

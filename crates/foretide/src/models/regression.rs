@@ -12,10 +12,12 @@ use foretide_nn::{Dense, View, ViewMut, Write, multiply};
 
 use super::{Declined, Formula, Inputs, Occasion};
 use super::{naive, smoothing};
-use crate::history::{Feature, History, Track};
+use crate::history::{History, Track};
 
 /// The work for each forecast grows with the square of the number of features.
 pub(crate) const MOST_FEATURES: usize = 200;
+/// The effects are fitted to at least this many of the newest rows.
+pub(super) const ROWS: usize = 512;
 /// The ridge penalty, on standardised features. It is about one row's worth.
 const PENALTY: f64 = 2.0;
 /// A change that misses by more than this many upper quartiles of the misses counts for less, in up to so many refits.
@@ -30,7 +32,17 @@ impl Formula for Regression {
     }
 
     fn forecast(&self, inputs: Inputs<'_>, track: &Track, origin: i64, out: &mut [f32]) -> Result<(), Declined> {
-        forecast(inputs.features, track, origin, &inputs.history.seasons, out);
+        let seasons = &inputs.history.seasons;
+        let rows = lookback(seasons);
+        let targets = track.before(origin, rows).1;
+        if !can_regress(inputs, track, origin, targets.len()) {
+            smoothing::forecast(track, origin, seasons, out);
+            return Ok(());
+        }
+        let extend = |rest: &[f32], out: &mut [f32]| smoothing::extend(track, rest, targets, seasons, out);
+        if with_effects(inputs, track, origin, rows, out, extend).is_none() {
+            naive::forecast(track, origin, 1, out);
+        }
         Ok(())
     }
 
@@ -45,7 +57,7 @@ impl Formula for Regression {
 }
 
 fn lookback(seasons: &[usize]) -> usize {
-    smoothing::lookback(seasons).max(512)
+    smoothing::lookback(seasons).max(ROWS)
 }
 
 /// `βᵀx` at each step, given a row of `x` for each feature.
@@ -98,14 +110,27 @@ fn effects(x: &[f32], y: &[f32], known: &[f32]) -> Option<Vec<f32>> {
     Some(effects.into_iter().map(|effect| kept * effect).collect())
 }
 
-fn forecast(features: &[Feature], track: &Track, origin: i64, seasons: &[usize], out: &mut [f32]) {
-    let (values, targets) = track.before(origin, lookback(seasons));
+fn can_regress(inputs: Inputs<'_>, track: &Track, origin: i64, rows: usize) -> bool {
+    !inputs.features.is_empty() && rows > 1 && origin <= track.end()
+}
+
+/// Takes the covariates' effects out of the newest `rows`, lets `extend` forecast the rest, and adds the coming effects.
+pub(super) fn with_effects(
+    inputs: Inputs<'_>,
+    track: &Track,
+    origin: i64,
+    rows: usize,
+    out: &mut [f32],
+    extend: impl FnOnce(&[f32], &mut [f32]) -> Option<()>,
+) -> Option<()> {
+    let Inputs { history, features } = inputs;
+    let (values, targets) = track.before(origin, rows);
     let rows = values.len();
-    let length = values.len() + out.len();
-    let lag = seasons.first().copied().filter(|season| rows >= 4 * season).unwrap_or(1);
-    if features.is_empty() || rows <= lag || origin > track.end() {
-        return smoothing::forecast(track, origin, seasons, out);
+    if !can_regress(inputs, track, origin, rows) {
+        return extend(values, out);
     }
+    let length = rows + out.len();
+    let lag = history.seasons.first().copied().filter(|season| rows >= 4 * season).unwrap_or(1);
     let mut x = vec![0.0; features.len() * length];
     let each = features.iter().zip(x.chunks_exact_mut(length));
     each.for_each(|(feature, x)| feature.read(&track.series, origin - rows as i64, origin, x));
@@ -116,8 +141,5 @@ fn forecast(features: &[Feature], track: &Track, origin: i64, seasons: &[usize],
     let effect = effects.map_or_else(|| vec![0.0; length], |effects| combined(&effects, &x));
 
     let rest = Vec::from_iter(values.iter().zip(&effect).map(|(value, effect)| value - effect));
-    match smoothing::extend(track, &rest, targets, seasons, out) {
-        Some(()) => add_scaled(&effect[rows..], 1.0, out),
-        None => naive::forecast(track, origin, 1, out),
-    }
+    extend(&rest, out).map(|()| add_scaled(&effect[rows..], 1.0, out))
 }
