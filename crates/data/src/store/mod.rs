@@ -134,7 +134,8 @@ impl<S: AsRef<Series> + AsMut<Series>> Store<S> {
         let new = panel.series.iter().map(|series| &series.key).filter(|key| self.find(key).is_none());
         notes.extend(crate::panel::note_on_twins(new, self.entries.iter().map(|entry| &entry.as_ref().key)));
         let unknown = panel.series.iter().filter(|series| series.values.is_empty() && self.find(&series.key).is_none());
-        let unknown = unknown.map(|series| series.key.ids.join("/")).filter(|ids| future.is_some() && !ids.is_empty());
+        let unknown =
+            unknown.map(|series| series.key.ids().join("/")).filter(|ids| future.is_some() && !ids.is_empty());
         notes.extend(crate::panel::note_on_newcomers(unknown));
         if panel.series.iter().any(|series| series.periods.is_some()) {
             // Combining fills the steps up to a row with zeros, which would hide a jump and spend memory on it.
