@@ -68,7 +68,8 @@ def test_the_merged_ridge_equals_that_of_one_process(cluster, monkeypatch):
 
 
 def test_auto_is_within_two_percent_of_one_process(cluster):
-    rows, options = panel(SERIES, STEPS, tz="Europe/Berlin"), {"windows": 3, "level": [80], "effort": 0.3}
+    rows = panel(SERIES, STEPS, tz="Europe/Berlin")
+    options = {"windows": 3, "level": [80], "effort": 0.3, "quiet": True}
     ours = local(cluster, foretide.backtest(cluster.spread(rows), 24, **options, **SPREAD))
     expected = foretide.backtest(rows, 24, **options)
     assert list(ours.columns) == list(expected.columns)

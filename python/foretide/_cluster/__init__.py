@@ -16,10 +16,8 @@ from .engine import PART, Engine
 
 SAMPLE_ROWS = 2_000_000
 PART_ROWS = 500_000
-# A shuffle leaves rows in any order.
-_EXPECTED_NOTES = ("sorted the rows by time",)
-# The driver sees a sample, so it takes the other ids in the future rows for new ones.
-_NOT_SAMPLED = "only the future rows have"
+# A shuffle leaves rows in any order, and each part gets the future rows of all the others.
+_EXPECTED_NOTES = ("sorted the rows by time", "only the future rows have")
 
 
 def worker_job() -> Job:
@@ -99,7 +97,7 @@ def run(data: Any, future: Any, settings: str, goal: Mapping[str, Any], options:
     finally:
         engine.release()
     model = plan.settle(job, survey.tally)
-    notes = [note for note in job.notes if _kind_of(note) not in survey.notes and not note.startswith(_NOT_SAMPLED)]
+    notes = [note for note in job.notes if _kind_of(note) not in survey.notes]
     notes += [f"{note} (notes like this came from {count} of the partitions)" for count, note in survey.notes.values()]
     for note in notes:
         Job(options).note(note)
