@@ -91,6 +91,7 @@ def backtest(
     *,
     windows: int = 1,
     step: int | None = None,
+    refit: int | None = None,
     level: Levels = None,
     quantiles: Levels = None,
     point: Point = "auto",
@@ -108,6 +109,7 @@ def backtest(
         data, horizon, level, quantiles, point, cumulative, future, options: As for `forecast`.
         windows: Blocks to forecast. The last ends at the series' last row.
         step: Rows between their starts. By default it is the horizon.
+        refit: Fit anew every so many windows.
         model: One model, or several to compare.
         scores: Return the scores, beside those of the naive baselines, in place of the forecasts.
 
@@ -121,6 +123,7 @@ def backtest(
     """
     settings = _options.settings(horizon, "auto", options)
     folds = _options.folds(windows, step, level, model) | _options.request(level, quantiles, point, cumulative)
+    folds["refit"] = refit
     if is_spread(data):
         from . import _cluster
 

@@ -27,6 +27,7 @@ class Update(TypedDict):
     wild: int
     new_series: int
     rollbacks: int
+    refits: int
 
 
 class Scoreboard(TypedDict):

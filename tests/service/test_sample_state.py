@@ -16,6 +16,7 @@ from serving import Server, demand, hour
 SAMPLE = Path(__file__).with_name("sample")
 FORMAT = 2
 STREAMS = ["/v1/streams/grown", "/v1/streams/young"]
+YOUNG_STEPS = 5
 LEARNER = "/v1/learners/orders"
 
 
@@ -29,19 +30,21 @@ def orders(step):
 
 
 def answers(server, candidates):
-    # A young stream is fitted anew from its log, so its bounds are those of the present version.
-    rows = server.get(f"{STREAMS[0]}/forecast?level=80") + server.get(f"{STREAMS[1]}/forecast")
-    rows += server.post(f"{LEARNER}/predict", candidates)
+    rows = server.get(f"{STREAMS[0]}/forecast?level=80") + server.post(f"{LEARNER}/predict", candidates)
     return [*rows, {stream: server.get(stream)["observations"] for stream in STREAMS}]
+
+
+def start(server, stream, steps):
+    server.put(stream, {"horizon": 2, "model": "ridge"})
+    server.post(f"{stream}/observations", demand(range(steps)))
+    server.settled(stream)
 
 
 def write_sample(state):
     """A snapshot and a log for a stream and a learner, and a stream that has only a log."""
     with Server(state) as server:
-        for stream, steps in zip(STREAMS, (120, 5), strict=True):
-            server.put(stream, {"horizon": 2, "model": "ridge"})
-            server.post(f"{stream}/observations", demand(range(steps)))
-            server.settled(stream)
+        start(server, STREAMS[0], 120)
+        start(server, STREAMS[1], YOUNG_STEPS)
         server.put(LEARNER, {"label": "ordered", "set": {"bits": 8}, "forecasts": {"stream": "grown"}})
         server.post(f"{LEARNER}/events", orders(120))
         server.stop()
@@ -66,6 +69,10 @@ def test_the_sample_state_opens_and_answers_as_it_did(tmp_path, version):
         ]
         for row, saved in zip(answers(server, candidates), expected, strict=True):
             assert row == {name: close_to(saved[name]) if isinstance(row[name], float) else saved[name] for name in row}
+        # A stream that has only a log is fitted from that by the present version.
+        start(server, "/v1/streams/twin", YOUNG_STEPS)
+        server.settled(STREAMS[1])
+        assert server.get(f"{STREAMS[1]}/forecast?level=80") == server.get("/v1/streams/twin/forecast?level=80")
         assert server.post(f"{LEARNER}/events", orders(120))["retry"]
         assert server.post(f"{STREAMS[0]}/observations", demand([120]), {"Idempotency-Key": "last"})["retry"]
 

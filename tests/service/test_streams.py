@@ -214,7 +214,8 @@ def test_a_stream_tells_its_findings_and_its_fitted_values(server):
     server.put(SHOPS, {"horizon": 6, "effort": 0.1, "season": [24]})
     server.post(ROWS, rows)
     server.settled(SHOPS)
-    assert any(hour(300) in finding.values() for finding in server.get(f"{SHOPS}/findings"))
+    found = [(finding["kind"], finding["when"][:10]) for finding in server.get(f"{SHOPS}/findings")]
+    assert found == [("shock", hour(300)[:10])]
     newest = server.get(f"{SHOPS}/fitted")[-1]
     assert (newest["ds"], newest["y"]) == (hour(499), pytest.approx(rows[-1]["y"]))
     assert abs(newest["residual"]) < 15

@@ -94,7 +94,7 @@ impl<'a> Follower<'a> {
         let keys: Vec<_> = panel.series.iter().map(|series| series.key.clone()).collect();
         let update = match model.layout().combines_rows() {
             true => model.update(panel, self)?,
-            false => model.follow(panel, self)?,
+            false => model.update_unchecked(panel, self)?,
         };
         self.update += update;
         if !self.is_heard {

@@ -21,6 +21,8 @@ pub struct Folds {
     pub windows: usize,
     /// Rows between their starts. By default it is the horizon.
     pub step: Option<usize>,
+    /// Fit anew at every so many cutoffs, and not only when [`Forecaster::update`] would.
+    pub refit: Option<usize>,
     /// Levels of the intervals, in percent.
     pub levels: Vec<f64>,
     /// Quantiles, each between 0 and 1.
@@ -38,6 +40,7 @@ impl Default for Folds {
         Self {
             windows: 1,
             step: None,
+            refit: None,
             levels: Vec::new(),
             quantiles: Vec::new(),
             point: Point::Auto,
@@ -55,6 +58,7 @@ impl Folds {
     pub fn check(&self, settings: &Settings) -> Result<()> {
         within("the number of windows", self.windows, 1..=10_000_000)?;
         within("the step", self.step.unwrap_or(1), 1..=1_000_000_000)?;
+        within("the number of windows between fits", self.refit.unwrap_or(1), 1..=10_000_000)?;
         self.request().checked()?;
         settings.check_with(&self.models)
     }
@@ -283,16 +287,18 @@ impl<'a> Replay<'a> {
         self.rows(&Vec::from_iter(self.panel.series.iter().map(|series| series.start)), &self.until(moment))
     }
 
-    /// The moments at which to fit: the first, and each at which a series begins once the rows have doubled.
+    /// The moments at which to fit: the first, those asked for, and each at which a series begins once the rows have doubled.
     pub(crate) fn fits(&self) -> Vec<i64> {
         let mut begun = vec![false; self.panel.series.len()];
         let mut fitted = 0;
         let mut fits = Vec::new();
-        for (&moment, due) in &self.moments {
-            if due.iter().filter(|(number, _)| !std::mem::replace(&mut begun[*number], true)).count() > 0 {
+        for (index, (&moment, due)) in self.moments.iter().enumerate() {
+            let is_asked = self.folds.refit.is_some_and(|every| index.is_multiple_of(every));
+            let beginners = due.iter().filter(|(number, _)| !std::mem::replace(&mut begun[*number], true)).count();
+            if is_asked || beginners > 0 {
                 let known = self.until(moment).into_iter().zip(&self.panel.series);
                 let rows: i64 = known.map(|(until, series)| until - series.start).sum();
-                if rows >= 2 * fitted {
+                if is_asked || rows >= 2 * fitted {
                     fitted = rows;
                     fits.push(moment);
                 }
@@ -310,10 +316,10 @@ impl<'a> Replay<'a> {
         let mut forecasts = model.predict(&model.history, &[], request)?;
         for (done, (&moment, due)) in self.moments.iter().enumerate() {
             observer.advance("backtest", done, self.moments.len())?;
-            if fits.iter().any(|&fit| last < fit && fit <= moment) {
+            if last < moment && fits.binary_search(&moment).is_ok() {
                 model = fit(self.before(moment), moment, &Hushed(observer))?;
             } else {
-                model.follow(self.rows(&self.until(last), &self.until(moment)), observer)?;
+                model.update_unchecked(self.rows(&self.until(last), &self.until(moment)), observer)?;
             }
             let tracks: Vec<usize> = due.iter().filter_map(|&(number, _)| model.find(&series[number].key)).collect();
             forecasts.append(model.predict(&model.history, &tracks, request)?);

@@ -25,6 +25,9 @@ pub(crate) struct Backtest {
     /// Rows between the blocks' starts [default: the horizon]
     #[arg(long, value_name = "N")]
     step: Option<usize>,
+    /// Fit anew every N windows [default: learn from the later rows, as update does]
+    #[arg(long, value_name = "N")]
+    refit: Option<usize>,
     #[command(flatten)]
     statistics: Statistics,
     /// Write the scores in place of the forecasts
@@ -50,6 +53,7 @@ impl Backtest {
         let folds = Folds {
             windows: self.windows,
             step: self.step,
+            refit: self.refit,
             levels,
             quantiles,
             point,

@@ -11,6 +11,7 @@ mod schema;
 mod shared;
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use foretide_data::Role;
 use rayon::prelude::*;
@@ -25,6 +26,12 @@ pub(crate) use shared::Shared;
 
 use crate::history::{History, Track, Window};
 use crate::models::Declined;
+
+/// The windows in a run.
+const RUN: usize = 64;
+/// Fewer windows than a run leave the other threads idle, so there the members work side by side. One or two windows
+/// are over before a thread would wake.
+const ASKED_SIDE_BY_SIDE: Range<usize> = 3..RUN;
 
 /// What is known of one series' past errors.
 #[derive(Clone, Default)]
@@ -73,25 +80,31 @@ pub(crate) fn consult(
     history: &History,
     windows: &[Window],
     horizon: usize,
-    wanted: impl Fn(usize) -> bool,
+    wanted: impl Fn(usize) -> bool + Sync,
 ) -> Vec<Predictions> {
     let blank =
         Predictions { forecasts: vec![0.0; members.len() * horizon], spreads: vec![0.0; 2 * horizon], declined: None };
     let mut predictions = vec![blank; windows.len()];
     let mut voices = vec![0.0; windows.len()];
-    let mut forecasts = vec![0.0; windows.len() * horizon];
-    let mut spreads = Vec::new();
-    for (index, member) in members.iter().enumerate().filter(|(index, _)| wanted(*index)) {
-        if let Some(original) = member.original.filter(|&original| !member.changed && wanted(original)) {
-            let copy = |prediction: &mut Predictions| {
-                prediction.forecasts.copy_within(original * horizon..(original + 1) * horizon, index * horizon)
-            };
-            predictions.iter_mut().for_each(copy);
+    let copied = |member: &Member| member.original.filter(|&original| !member.changed && wanted(original));
+    let ask = |(index, member): (usize, &Member)| {
+        (wanted(index) && copied(member).is_none()).then(|| {
+            let mut forecasts = vec![0.0; windows.len() * horizon];
+            let mut spreads = vec![0.0; if member.has_spreads() { 2 * forecasts.len() } else { 0 }];
+            let declined = member.forecast(history, windows, &mut forecasts, member.has_spreads().then_some(&mut spreads));
+            (forecasts, spreads, declined)
+        })
+    };
+    let answers: Vec<_> = match ASKED_SIDE_BY_SIDE.contains(&windows.len()) && rayon::current_thread_index().is_some() {
+        true => members.par_iter().enumerate().map(ask).collect(),
+        false => members.iter().enumerate().map(ask).collect(),
+    };
+    for (index, (member, answer)) in members.iter().zip(answers).enumerate().filter(|(index, _)| wanted(*index)) {
+        let Some((forecasts, spreads, declined)) = answer else {
+            let original = copied(member).unwrap_or(index) * horizon;
+            predictions.iter_mut().for_each(|it| it.forecasts.copy_within(original..original + horizon, index * horizon));
             continue;
-        }
-        let has_spreads = member.has_spreads();
-        spreads.resize(if has_spreads { 2 * forecasts.len() } else { 0 }, 0.0);
-        let declined = member.forecast(history, windows, &mut forecasts, has_spreads.then_some(&mut spreads));
+        };
         if index == 0 || member.original == Some(0) {
             predictions.iter_mut().zip(&declined).for_each(|(prediction, declined)| prediction.declined = *declined);
         }
@@ -117,7 +130,7 @@ pub(crate) fn consult(
 /// Runs `work` on runs of windows across threads, and joins the results in order. A run holds whole `group`s.
 pub(crate) fn in_runs<T: Send>(windows: &[Window], group: usize, work: impl Fn(&[Window]) -> Vec<T> + Sync) -> Vec<T> {
     // The runs do not depend on the number of threads, and so neither do the forecasts.
-    let size = 64_usize.next_multiple_of(group);
+    let size = RUN.next_multiple_of(group);
     match windows.len() {
         0 => Vec::new(),
         count if count <= size => work(windows),

@@ -4,6 +4,7 @@ mod fitted;
 mod future;
 mod masked;
 mod predict;
+mod refit;
 mod update;
 
 use std::path::Path;
@@ -33,6 +34,8 @@ pub struct Forecaster {
     pub(crate) ensemble: Ensemble,
     pub(crate) stream: Ledger,
     pub(crate) skill: Option<f64>,
+    /// How many more values it takes before it is fitted anew, if it ever is.
+    pub(crate) until_refit: Option<usize>,
 }
 
 /// Serde carries it as the bytes of its file.
@@ -86,6 +89,7 @@ impl Forecaster {
             fitting.refresh(job, &parts.all)?;
             let (ensemble, skill) = fitting.finish(job)?;
             let mut model = Self::assemble(settings, history, ensemble, skill);
+            model.plan_refit();
             Verdicts::of(&model.history).tell(&model.history, observer);
             model.remarks().into_iter().for_each(|remark| observer.tell(remark));
             observer.outcome(&model.summary());
@@ -132,7 +136,7 @@ impl Forecaster {
         let settings = Settings { horizon: Some(ensemble.horizon), ..settings.clone() };
         let stream = Ledger::new(&history, &ensemble);
         history.store.retain(rows_kept(&history, &ensemble));
-        Self { settings, history, ensemble, stream, skill }
+        Self { settings, history, ensemble, stream, skill, until_refit: None }
     }
 
     /// What a user should know of the fit.

@@ -30,6 +30,8 @@ pub struct Update {
     pub new_series: usize,
     /// Times that a learner's steps did harm and were undone.
     pub rollbacks: usize,
+    /// Times that the model had outgrown its fit, and was fitted anew.
+    pub refits: usize,
 }
 
 impl std::ops::AddAssign for Update {
@@ -41,6 +43,7 @@ impl std::ops::AddAssign for Update {
         self.wild += other.wild;
         self.new_series += other.new_series;
         self.rollbacks += other.rollbacks;
+        self.refits += other.refits;
     }
 }
 
@@ -55,7 +58,8 @@ impl fmt::Display for Update {
             (self.wild, "masked as wild"),
             (self.rollbacks, "harmful learning steps rolled back"),
         ];
-        others.iter().filter(|(count, _)| *count > 0).try_for_each(|(count, what)| write!(f, ", {count} {what}"))
+        others.iter().filter(|(count, _)| *count > 0).try_for_each(|(count, what)| write!(f, ", {count} {what}"))?;
+        if self.refits > 0 { write!(f, ", and fitted anew") } else { Ok(()) }
     }
 }
 
@@ -110,11 +114,13 @@ impl Forecaster {
     /// nothing learned is undone. A missing value replaces nothing. Rows without a time column follow the stored ones.
     /// However rows in order of time are cut into updates, the result is the same.
     ///
+    /// With the default learner, it is fitted anew whenever its values have grown by half, as long as it holds them all.
+    ///
     /// # Errors
     /// As [`Self::check_update`], and then nothing has changed. If the observer cancels, the earlier rows are taken.
     pub fn update(&mut self, panel: Panel, observer: &dyn Observer) -> Result<Update> {
         self.check_update(&panel)?;
-        self.follow(panel, observer)
+        self.update_unchecked(panel, observer)
     }
 
     /// Checks that [`Self::update`] would take these rows.
@@ -125,14 +131,27 @@ impl Forecaster {
         self.history.store.check(panel, Arrival::now(Repeats::Unknown))
     }
 
-    /// [`Self::update`] for rows whose times are not in doubt, since a store of the same series has checked them.
+    /// [`Self::update`] for rows whose times are not in doubt.
+    ///
+    /// # Errors
+    /// As [`Self::follow`].
+    pub fn update_unchecked(&mut self, panel: Panel, observer: &dyn Observer) -> Result<Update> {
+        self.learn(panel, true, observer)
+    }
+
+    /// Takes rows that another store of the same series has checked. Its owner decides when to fit anew.
     ///
     /// # Errors
     /// If they were read for another model, or the observer cancels.
-    pub fn follow(&mut self, mut panel: Panel, observer: &dyn Observer) -> Result<Update> {
+    pub fn follow(&mut self, panel: Panel, observer: &dyn Observer) -> Result<Update> {
+        self.learn(panel, false, observer)
+    }
+
+    fn learn(&mut self, mut panel: Panel, may_refit: bool, observer: &dyn Observer) -> Result<Update> {
         self.history.store.require_layout(&panel)?;
         self.history.store.begin(&mut panel);
         let rollbacks = self.stream.rollbacks;
+        let mut refits = 0;
         let mut intake = Intake::default();
         let mut numbers: Vec<Option<usize>> = panel.series.iter().map(|series| self.find(&series.key)).collect();
         // Rows are taken by step and then by series. A new series comes last, and joins only when its turn comes.
@@ -158,6 +177,8 @@ impl Forecaster {
                 numbers[index] = numbers[index].or_else(|| self.admit(series, &mut intake.changes));
                 let Some(number) = numbers[index] else { continue };
                 self.append(number, series, step, &mut intake);
+                self.until_refit = self.until_refit.map(|values| values.saturating_sub(1));
+                refits += usize::from(may_refit && self.refit_if_outgrown(observer)?);
                 queue.extend(following(self, index, Some(number)));
             }
             Ok::<_, Error>(())
@@ -169,7 +190,7 @@ impl Forecaster {
         let Changes { added, late, corrected, repeated, too_old, new_series, .. } = intake.changes;
         let wild = intake.verdicts.masked();
         let rollbacks = self.stream.rollbacks - rollbacks;
-        Ok(Update { added, repeated, mended: late + corrected, too_old, wild, new_series, rollbacks })
+        Ok(Update { added, repeated, mended: late + corrected, too_old, wild, new_series, rollbacks, refits })
     }
 
     /// Adds a series, as yet without its rows.

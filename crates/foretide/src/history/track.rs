@@ -115,6 +115,11 @@ impl Track {
         (self.start() - self.series.start) as usize
     }
 
+    /// Whether none of its rows has been dropped.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.origin.is_none()
+    }
+
     /// Whether the series has rows that the copy lacks.
     pub(crate) fn is_behind(&self) -> bool {
         self.derived.inputs.len() != self.series.values.len()

@@ -33,6 +33,7 @@ struct Manifest {
     ensemble: Ensemble,
     stream: Ledger,
     skill: Option<f64>,
+    until_refit: Option<usize>,
 }
 
 record!(Manifest {
@@ -44,6 +45,7 @@ record!(Manifest {
     ensemble: "ensemble",
     stream: "stream",
     skill: "skill",
+    until_refit: "until_refit",
 });
 
 /// All that a model holds of one series.
@@ -57,7 +59,7 @@ record!(Entry { track: "track", record: "record", lane: "lane" });
 
 impl Forecaster {
     fn manifest(&self) -> Vec<u8> {
-        let Self { settings, history: History { store, seasons, cleaning }, ensemble, stream, skill } = self;
+        let Self { settings, history: History { store, seasons, cleaning }, ensemble, stream, skill, until_refit } = self;
         let layout = store.layout();
         let register = store.register();
         let shared_events = &cleaning.shared_events();
@@ -66,6 +68,7 @@ impl Forecaster {
         write_fields!(
             out, settings: "settings", layout: "layout", register: "register", seasons: "seasons",
             shared_events: "shared_events", ensemble: "ensemble", stream: "stream", skill: "skill",
+            until_refit: "until_refit",
         );
         bytes
     }
@@ -101,7 +104,7 @@ impl Saved for Forecaster {
     fn from_sections(sections: Sections<'_>) -> Result<Self> {
         let disagreement = || Fault::new("its parts do not agree");
         let manifest = decode(&sections.next().ok_or_else(disagreement)??)?;
-        let Manifest { settings, layout, register, seasons, shared_events, mut ensemble, mut stream, skill } = manifest;
+        let Manifest { settings, layout, register, seasons, shared_events, mut ensemble, mut stream, skill, until_refit } = manifest;
         settings.model.require()?;
         if !seasons.iter().all(|season| (1..=limits::ROWS).contains(season)) {
             return Err(disagreement().into());
@@ -129,7 +132,7 @@ impl Saved for Forecaster {
             && (1..1 << 40).contains(&history.store.retained())
             && ensemble.restore(&history)
             && stream.is_consistent(&ensemble);
-        if is_consistent { Ok(Self { settings, history, ensemble, stream, skill }) } else { Err(disagreement().into()) }
+        if is_consistent { Ok(Self { settings, history, ensemble, stream, skill, until_refit }) } else { Err(disagreement().into()) }
     }
 
     fn from_format_1(body: &[u8]) -> foretide_codec::Result<Vec<Vec<u8>>> {

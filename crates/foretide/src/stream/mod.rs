@@ -137,6 +137,10 @@ impl Ledger {
             && self.arrived.iter().chain(&self.expected).all(|&track| track < series)
     }
 
+    pub(crate) fn is_between_rounds(&self) -> bool {
+        self.arrived.is_empty()
+    }
+
     pub(crate) fn add_series(&mut self) {
         self.lanes.push(Lane::default());
     }

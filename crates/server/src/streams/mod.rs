@@ -30,8 +30,6 @@ use refit::{Fit, Pending, Refit};
 use settings::CheckedSettings;
 use warmup::Warmup;
 
-/// A refit waits for at least this many new values.
-const FEWEST_NEW_VALUES: usize = 16;
 
 pub(crate) struct Stream {
     plan: CheckedSettings,
@@ -125,7 +123,7 @@ impl Stream {
         let Some(history) = &self.history else { return };
         let values: usize = history.series().iter().map(|series| series.present().count()).sum();
         self.fits += 1;
-        self.until_refit = (values / 2).max(FEWEST_NEW_VALUES);
+        self.until_refit = Forecaster::values_to_outgrow(values);
         self.pending = Some(Pending { number: self.fits, panel: Arc::new(history.store.panel()), later: Vec::new() });
     }
 
