@@ -34,14 +34,18 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
 
 
-def foretide(*args: object, environment: dict[str, str] | None = None) -> Run:
-    """Runs the command under GNU time, since a child of this process would be charged for this process's memory."""
-    command = ["/usr/bin/time", "--format=%M", str(FORETIDE), *map(str, args), "--quiet"]
+def measure(*words: object, environment: dict[str, str] | None = None) -> Run:
+    """Runs a command under GNU time, since a child of this process would be charged for this process's memory."""
+    command = ["/usr/bin/time", "--format=%M", *map(str, words)]
     start = time.perf_counter()
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | (environment or {}))
     if done.returncode:
         raise SystemExit(f"{' '.join(command[2:])}: {done.stderr}")
     return Run(done.stdout, time.perf_counter() - start, int(done.stderr.split()[-1]) / 1024)
+
+
+def foretide(*args: object, environment: dict[str, str] | None = None) -> Run:
+    return measure(FORETIDE, *args, "--quiet", environment=environment)
 
 
 def evaluate(

@@ -1,5 +1,5 @@
 //! Times each kernel on one core. It prints the instruction set and its measured peak, then a line for each kernel.
-//! Fields are separated by tabs, and speeds are in GFLOP/s. `bench/kernels.py` makes a table of them.
+//! Fields are separated by tabs, and speeds are in GFLOP/s. `bench/products.py` makes a table of them.
 
 use std::hint::black_box;
 use std::time::Instant;

@@ -29,10 +29,13 @@ mod activation;
 mod arithmetic;
 #[cfg(target_arch = "x86_64")]
 mod bfloat;
+pub(crate) mod bytes;
+mod columns;
 mod copy;
 mod dots;
 pub mod filter;
 mod loss;
+mod mapped;
 mod math;
 mod memory;
 mod normalise;
@@ -48,13 +51,15 @@ pub(crate) use arithmetic::{AdamStep, adam, add, add_row_sums, add_rows, multipl
 pub use arithmetic::{add_scaled, blend, distance, dot, scale, total};
 #[cfg(target_arch = "x86_64")]
 pub(crate) use bfloat::Bfloat;
+pub use columns::{rectify, rms_norm_columns, rotate};
 pub(crate) use copy::copy;
 pub(crate) use dots::dot_products;
 pub use dots::lagged_dots;
 pub(crate) use loss::{quantile_error, squared_error};
+pub use mapped::Mapped;
 pub use memory::{prefetch, repeat, reserve_huge};
-pub use normalise::standardise_rows;
-pub(crate) use normalise::{layer_norm, layer_norm_backward, softmax_columns, softmax_columns_backward};
+pub use normalise::{softmax_columns, standardise_rows};
+pub(crate) use normalise::{layer_norm, layer_norm_backward, softmax_columns_backward};
 pub use peak::peak_flops;
 pub(crate) use tiles::Tiles;
 

@@ -69,8 +69,8 @@ vectorised! {
 }
 
 vectorised! {
-    /// Softmax down each column, so that no sum crosses lanes. `cols` is a multiple of [`LANES`].
-    pub(crate) fn softmax_columns(simd; scores: &[f32], cols: usize, out: &mut [f32]) {
+    /// Softmax down each column, so that no sum crosses lanes. `cols` is a multiple of 16.
+    pub fn softmax_columns(simd; scores: &[f32], cols: usize, out: &mut [f32]) {
         for at in (0..cols).step_by(S::f32s::LEN) {
             let mut largest = splat(simd, f32::MIN);
             for row in scores.chunks_exact(cols) {

@@ -1,6 +1,6 @@
 """Each kernel's share of one core's measured peak, on every instruction set that this processor has.
 
-    cargo build --release --examples && python bench/kernels.py
+    cargo build --release --examples && python bench/products.py
 
 The peak counts a multiply-add as two operations. So a kernel made of additions, divisions or comparisons cannot come
 near it, and its figure is for comparing instruction sets.
