@@ -43,11 +43,14 @@ class Window:
         self.ahead[KEYS + task["known"]].to_parquet(future)
         roles = {"--id": ["unique_id"], "--target": task["targets"], "--known": task["known"], "--past": task["past"]}
         words = [word for option, names in roles.items() if names for word in (option, ",".join(names))]
-        words += ["--future", future, "--quantiles", ",".join(map(str, LEVELS)), *shlex.split(options)]
+        words += ["--future", future] if task["known"] else []
+        words += ["--quantiles", ",".join(map(str, LEVELS)), *shlex.split(options)]
         foretide("forecast", past, "-H", task["horizon"], "-o", out, *words)
         rows = pd.read_parquet(out).astype(self.ahead[KEYS].dtypes.to_dict())
         parts = [rows[rows.target == name] for name in task["targets"]] if "target" in rows else [rows]
-        return np.stack([self.ahead[KEYS].merge(part, "left").filter(like="-q-").fillna(0) for part in parts], axis=1)
+        # A series whose newest values are missing is forecast from earlier, so its last steps repeat.
+        joined = (self.ahead[KEYS].merge(part, "left").groupby("unique_id").ffill() for part in parts)
+        return np.stack([part.filter(like="-q-").fillna(0) for part in joined], axis=1)
 
     def scores(self, quantiles: np.ndarray) -> list[float]:
         """MASE and the scaled quantile loss."""
@@ -110,7 +113,7 @@ def main() -> None:
                 key = f"{Path(task['file']).stem}-{number}-of-{args.windows}"
                 scores.append([window.scores(quantiles(entry, window, key, Path(folder))) for entry in args.entries])
             if scores:
-                means = np.mean(scores, axis=0)
+                means = np.nanmean(scores, axis=0)
                 ratios.append(means / means[0])
                 row(name, *(f"{mase:.3f}, {loss:.3f}" for mase, loss in ratios[-1]))
     overall = np.apply_along_axis(geometric_mean, 0, ratios)

@@ -1,6 +1,7 @@
 """The keywords that the calls share. The library checks their values."""
 
 import json
+import os
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeAlias, TypedDict
 
@@ -56,6 +57,8 @@ class RecurrenceOptions(TypedDict, total=False):
 class ModelOptions(RecurrenceOptions, total=False):
     learner: Literal["auto", "frozen", "dsof", "dgrad", "tfcl", "derpp"]
     """How the model learns from new rows."""
+    pretrained: str | os.PathLike[str]
+    """A pretrained member for "auto": "chronos-2", which is downloaded once, or a folder of its weights."""
     lookback: int
     """Past steps that it reads."""
     effort: float

@@ -1,9 +1,10 @@
 import json
 import random
 from datetime import date, timedelta
+from pathlib import Path
 
 import pytest
-from serving import as_csv, demand, foretide, hour
+from serving import ENVIRONMENT, Server, as_csv, demand, foretide, hour
 
 SHOPS = "/v1/streams/shops"
 ROWS = f"{SHOPS}/observations"
@@ -219,3 +220,19 @@ def test_a_stream_tells_its_findings_and_its_fitted_values(server):
     newest = server.get(f"{SHOPS}/fitted")[-1]
     assert (newest["ds"], newest["y"]) == (hour(499), pytest.approx(rows[-1]["y"]))
     assert abs(newest["residual"]) < 15
+
+
+def test_a_stream_takes_the_pretrained_model_by_name_and_never_by_folder(tmp_path, monkeypatch):
+    tiny = str(Path(__file__).parents[2] / "crates/chronos/tests/fixtures/tiny")
+    monkeypatch.setitem(ENVIRONMENT, "FORETIDE_WEIGHTS", tiny)
+    with Server(tmp_path) as server:
+        for elsewhere in (tiny, "amazon/chronos-bolt-small"):
+            refusal = server.call("PUT", SHOPS, {"pretrained": elsewhere})
+            assert (refusal.status, refusal.json["field"]) == (422, "pretrained")
+        server.put(SHOPS, {"horizon": 6, "effort": 0.1, "pretrained": "chronos-2"})
+        server.post(ROWS, demand(range(200)))
+        assert "chronos-2" in str(server.settled(SHOPS))
+        forecast = server.get(f"{SHOPS}/forecast?level=80")
+        server.stop()
+    with Server(tmp_path) as server:
+        assert server.get(f"{SHOPS}/forecast?level=80") == forecast

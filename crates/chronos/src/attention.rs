@@ -110,7 +110,13 @@ impl Gathered {
     }
 
     /// Attends within each circle. `projected` has all heads' queries, then their keys, and then their values.
-    pub(crate) fn attend(&mut self, projected: &Strips, head_width: usize, circles: &Circles, rotation: Option<&Rotation>) {
+    pub(crate) fn attend(
+        &mut self,
+        projected: &Strips,
+        head_width: usize,
+        circles: &Circles,
+        rotation: Option<&Rotation>,
+    ) {
         let features = self.features;
         let length = self.row_length();
         let tokens = circles.tokens();

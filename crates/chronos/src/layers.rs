@@ -110,7 +110,9 @@ pub(crate) struct FeedForward {
 impl FeedForward {
     pub(crate) fn new(config: &Config, weights: &Weights, name: &str, precision: Precision) -> Result<Self> {
         let projection = |part: &str, rows, cols| {
-            weights.matrix(&format!("{name}.mlp.{part}.weight"), rows, cols).map(|it| Projection::new(vec![it], precision))
+            weights
+                .matrix(&format!("{name}.mlp.{part}.weight"), rows, cols)
+                .map(|it| Projection::new(vec![it], precision))
         };
         Ok(Self {
             norm: Norm::new(config, weights, &format!("{name}.layer_norm"))?,

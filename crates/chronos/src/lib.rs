@@ -68,7 +68,10 @@ pub struct Chronos {
 
 fn unfit(file: &Path, cause: impl Display) -> Error {
     let file = file.display();
-    Error::new(ErrorKind::Data, format!("{file} does not hold Chronos-2: {cause}; delete it, and get the weights again"))
+    Error::new(
+        ErrorKind::Data,
+        format!("{file} does not hold Chronos-2: {cause}; delete it, and get the weights again"),
+    )
 }
 
 impl Chronos {

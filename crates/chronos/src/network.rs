@@ -73,7 +73,11 @@ impl Network {
             blocks: blocks.collect::<Result<_>>()?,
             norm: Norm::new(config, weights, "encoder.final_layer_norm")?,
             // Few tokens reach it, and its rounding would show directly.
-            head: patching("output_patch_embedding", [config.width, config.series.quantiles.len() * patch], Precision::F32)?,
+            head: patching(
+                "output_patch_embedding",
+                [config.width, config.series.quantiles.len() * patch],
+                Precision::F32,
+            )?,
         })
     }
 

@@ -92,7 +92,8 @@ pub(crate) fn passes<'a>(
     let mut groups = groups.iter().filter(move |group| group.targets > 0 && horizon > 0).enumerate().peekable();
     std::iter::from_fn(move || {
         let (tokens, features, target_scales) = Default::default();
-        let mut pass = Pass { config, horizon, tokens, features, target_scales, has_company: has_company(groups.peek()?.1) };
+        let mut pass =
+            Pass { config, horizon, tokens, features, target_scales, has_company: has_company(groups.peek()?.1) };
         while let Some((number, group)) =
             groups.next_if(|(_, group)| has_company(group) == pass.has_company && pass.has_room_for(group))
         {
@@ -111,7 +112,8 @@ impl Pass<'_> {
 
     fn has_room_for(&self, group: &Group) -> bool {
         let tokens = |variate: &Variate| variate.past.len().div_ceil(self.config.patch()) + 1 + self.patches_ahead();
-        self.tokens.is_empty() || self.tokens.len() + group.variates.iter().map(tokens).sum::<usize>() <= TOKENS_PER_PASS
+        self.tokens.is_empty()
+            || self.tokens.len() + group.variates.iter().map(tokens).sum::<usize>() <= TOKENS_PER_PASS
     }
 
     fn push(&mut self, group: usize, Variate { past, future }: &Variate, is_target: bool) {
@@ -120,7 +122,8 @@ impl Pass<'_> {
         let scale = Scale::of(past);
         self.target_scales.extend(is_target.then_some(scale));
         let value = |step: isize| {
-            let value = if step < 0 { past.iter().nth_back(step.unsigned_abs() - 1) } else { future.get(step as usize) };
+            let value =
+                if step < 0 { past.iter().nth_back(step.unsigned_abs() - 1) } else { future.get(step as usize) };
             value.filter(|value| !value.is_nan()).map(|&value| scale.apply(value))
         };
         let variate = self.tokens.last().map_or(0, |token| token.variate + 1);

@@ -10,10 +10,13 @@ use crate::Global;
 #[derive(Args)]
 #[command(next_help_heading = "The model")]
 pub(crate) struct Modelling {
-    /// auto, lamee, deeptime, ridge, dlinear, fits, patchtst, itransformer, stepwise, ets, smoothing, regression, normals,
-    /// tsb, naive or seasonal-naive; forecast and backtest take a comma list
+    /// auto, lamee, deeptime, ridge, dlinear, fits, patchtst, itransformer, stepwise, chronos-2, ets, smoothing,
+    /// regression, normals, tsb, naive or seasonal-naive; forecast and backtest take a comma list
     #[arg(long, value_name = "NAME", value_delimiter = ',', default_value = "auto")]
     pub model: Vec<Model>,
+    /// Add a pretrained model to auto: chronos-2, which is downloaded once (480 MB), or a folder of its weights
+    #[arg(long, value_name = "NAME|FOLDER")]
+    pretrained: Option<String>,
     /// How it learns from new rows: auto, frozen, dsof, dgrad, tfcl or derpp
     #[arg(long, value_name = "NAME", default_value_t)]
     learner: Learner,
@@ -103,6 +106,7 @@ impl Modelling {
             mask: self.mask,
             season: self.season.clone(),
             holidays: self.holidays.clone(),
+            pretrained: self.pretrained.clone(),
             set: self.set.iter().cloned().collect(),
         }
     }

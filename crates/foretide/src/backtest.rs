@@ -192,6 +192,11 @@ pub(crate) fn contenders(settings: &Settings, models: &[Model]) -> Result<(Vec<S
         }
         all.push(Settings { model, ..settings.clone() });
     }
+    if all.iter().any(|settings| settings.model.takes_pretrained()) {
+        all.iter_mut()
+            .filter(|settings| !settings.model.takes_pretrained())
+            .for_each(|settings| settings.pretrained = None);
+    }
     let known: Vec<_> = all.iter().map(Settings::keys).collect();
     let has_network = all.iter().any(|settings| settings.model.is_network());
     for (settings, keys) in all.iter_mut().zip(&known) {
@@ -313,6 +318,7 @@ impl<'a> Replay<'a> {
         let request = &self.folds.request();
         let mut last = *self.moments.keys().next().expect("some series has a window");
         let mut model = fit(self.before(last), last, observer)?;
+        model.ensemble.check_work(&model.history, self.moments.values().map(Vec::len).sum())?;
         let mut forecasts = model.predict(&model.history, &[], request)?;
         for (done, (&moment, due)) in self.moments.iter().enumerate() {
             observer.advance("backtest", done, self.moments.len())?;

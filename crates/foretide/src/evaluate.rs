@@ -10,6 +10,7 @@ use serde::Serialize;
 use crate::ensemble::{Ensemble, Fitting, Job};
 use crate::history::{Cleaning, History, RowRanges, Shape, Track, Window};
 use crate::models::Loss;
+use crate::pretrained::Pretrained;
 use crate::settings::{named, refusal};
 use crate::{Error, ErrorKind, Forecaster, Learner, Model, Observer, Result, Settings};
 
@@ -182,8 +183,19 @@ pub fn evaluate(
         };
         let train_part = &part(0..train);
         let validation = &part(train..seen);
-        let job =
-            Job { history: &history, settings, horizon, loss: Loss::Squared, train: train_part, validation, observer };
+        let pretrained = Pretrained::wanted_by(settings, &history, horizon, observer)?;
+        let pretrained = pretrained.as_ref();
+        pretrained.iter().try_for_each(|it| it.check_work(&history, (end - seen) * later.len(), horizon))?;
+        let job = Job {
+            history: &history,
+            settings,
+            pretrained,
+            horizon,
+            loss: Loss::Squared,
+            train: train_part,
+            validation,
+            observer,
+        };
         let mut fitting = Fitting::train(job)?;
         let mut evaluation = Evaluation {
             parameters: fitting.parameters(),
@@ -255,9 +267,9 @@ fn test(history: &History, ensemble: &Ensemble, part: &RowRanges, observer: &dyn
     let size = (1_000_000 / horizon).clamp(1, 8192).next_multiple_of(channels);
     for (done, run) in windows.chunks(size).enumerate() {
         observer.advance("testing", done * size, windows.len())?;
-        for (window, mixed) in run.iter().zip(ensemble.forecast(history, run, false)) {
+        for (window, medians) in run.iter().zip(ensemble.medians(history, run)) {
             history.tracks()[window.track].read_targets(window.origin, i64::MAX, &mut targets);
-            tally.add(&mixed.forecasts, &targets);
+            tally.add(&medians, &targets);
         }
     }
     Ok(tally.round(windows.len() / channels))
@@ -277,8 +289,8 @@ fn test_online(model: &mut Forecaster, stream: &[&[f64]], observer: &dyn Observe
     for (row, origin) in (first..).take(count).enumerate() {
         observer.advance("streaming", row, count)?;
         let windows: Vec<Window> = (0..stream.len()).map(|track| Window { track, origin }).collect();
-        for (mixed, targets) in model.ensemble.forecast(&model.history, &windows, false).iter().zip(&targets) {
-            tally.add(&mixed.forecasts, &targets[row..]);
+        for (medians, targets) in model.ensemble.medians(&model.history, &windows).iter().zip(&targets) {
+            tally.add(medians, &targets[row..]);
         }
         for (track, series) in to_come.iter().enumerate().filter(|(_, series)| !series.values[row].is_nan()) {
             model.append(track, series, origin, &mut Default::default());

@@ -36,6 +36,7 @@ mod network;
 mod observer;
 mod online;
 mod origin;
+mod pretrained;
 mod request;
 mod ridge;
 mod saved;

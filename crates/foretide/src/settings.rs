@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 
 use crate::models::{Architecture, Schedule};
 use crate::online::Rates;
+use crate::pretrained::{self, Options};
 use crate::{Error, ErrorKind, Model, Result};
 
 /// The longest lookback of any model.
@@ -130,6 +131,10 @@ pub struct Settings {
     /// The regions whose public holidays may matter, as ISO 3166 codes such as `US` and `DE-BY`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub holidays: Vec<String>,
+    /// A pretrained member for `auto`: `chronos-2`, which is downloaded if need be, or a folder of its weights. Such a
+    /// folder also serves the model `chronos-2`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pretrained: Option<String>,
     /// Settings particular to the model and learner; [`Settings::keys`] lists them.
     pub set: BTreeMap<String, Value>,
 }
@@ -146,6 +151,7 @@ impl Default for Settings {
             mask: true,
             season: Vec::new(),
             holidays: Vec::new(),
+            pretrained: None,
             set: BTreeMap::new(),
         }
     }
@@ -177,12 +183,20 @@ impl Settings {
         Self { horizon, mask, season, holidays, model, ..Self::default() }
     }
 
+    /// Whether a value of [`Self::pretrained`] names a model, and so no folder.
+    pub fn is_pretrained_name(text: &str) -> bool {
+        text.parse::<Model>().is_ok_and(|model| model.name() == pretrained::NAME)
+    }
+
     /// The keys that [`Self::set`] may hold with this model and learner.
     pub fn keys(&self) -> BTreeSet<String> {
         let mut keys = BTreeSet::new();
         if let Some(architecture) = Architecture::of(self.model) {
             keys.extend(architecture.keys());
             keys.extend(fields(&Schedule::default()).into_iter().map(|(key, _)| key));
+        }
+        if self.pretrained.is_some() || self.model == Model::Chronos2 {
+            keys.extend(fields(&Options::default()).into_iter().map(|(key, _)| key));
         }
         if self.learner == Learner::Dsof {
             keys.extend(fields(&Rates::default()).into_iter().map(|(key, _)| key));
@@ -205,6 +219,10 @@ impl Settings {
         self.season.iter().try_for_each(|&steps| within("a season", steps, 1..=LONGEST_SEASON))?;
         within("the number of regions with holidays", self.holidays.len(), 0..=MOST_REGIONS)?;
         holidays::of(&self.holidays)?;
+        if self.pretrained.is_some() && !self.model.takes_pretrained() {
+            return Err(refusal(format!("a pretrained model can join auto, but not {}", self.model)));
+        }
+        self.adjust(Options::default())?;
         let keys = self.keys();
         let architecture = Architecture::of(self.model);
         if self.learner.takes_gradient_steps() && architecture.is_none() {

@@ -38,9 +38,9 @@ impl Quantised {
         let mut turned = zeroed(cols * ROUNDED_ROWS);
         let mut turned_quads = zeroed(depth * ROUNDED_ROWS);
         let [mut units, mut sums] = [[0.0; ROUNDED_ROWS]; 2];
-        let blocks = parts.iter().flat_map(|part| {
-            (0..part.rows).step_by(ROUNDED_ROWS).map(|first| part.rows(first..first + ROUNDED_ROWS))
-        });
+        let blocks = parts
+            .iter()
+            .flat_map(|part| (0..part.rows).step_by(ROUNDED_ROWS).map(|first| part.rows(first..first + ROUNDED_ROWS)));
         for (block, quads) in blocks.zip(quads.chunks_exact_mut(ROUNDED_ROWS * depth)) {
             ViewMut::new(&mut turned, cols, ROUNDED_ROWS).copy_from(block.t());
             spread(&mut turned, &mut units);

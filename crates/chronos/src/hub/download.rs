@@ -42,7 +42,8 @@ fn fetch_all(progress: Progress<'_>) -> std::result::Result<PathBuf, Box<dyn Cau
     }
     let cache = cache().ok_or("there is no home folder, and HF_HOME is not set")?;
     let hub = std::env::var("HF_ENDPOINT").unwrap_or_else(|_| HUB.into());
-    let address = |revision: &str, name: &str| format!("{}/{REPOSITORY}/resolve/{revision}/{name}", hub.trim_end_matches('/'));
+    let address =
+        |revision: &str, name: &str| format!("{}/{REPOSITORY}/resolve/{revision}/{name}", hub.trim_end_matches('/'));
     let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
     let config = Agent::config_builder().tls_config(tls).timeout_connect(Some(PATIENCE));
     let agent: Agent = config.timeout_recv_response(Some(PATIENCE)).build().into();

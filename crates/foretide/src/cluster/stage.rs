@@ -4,6 +4,7 @@ use crate::decomposition::Event;
 use crate::ensemble::{Job, Parts, Shared};
 use crate::history::{Cleaning, History, RowRanges};
 use crate::models::Architecture;
+use crate::pretrained::Pretrained;
 use crate::ridge::Merged;
 use crate::settings::refusal;
 use crate::{Error, ErrorKind, Forecaster, Observer, Panel, Result, Settings};
@@ -84,7 +85,11 @@ impl Stage {
 
     /// The model for these rows, if they have a value.
     pub(super) fn forecaster(&self, rows: Panel, observer: &dyn Observer) -> Result<Option<Forecaster>> {
-        let Some((history, fitted)) = self.terms.job(rows, observer, |job, _| self.shared.finish(job)) else {
+        let finish = |job: Job<'_>, _: &RowRanges| {
+            let pretrained = Pretrained::wanted_by(job.settings, job.history, job.horizon, observer)?;
+            self.shared.finish(Job { pretrained: pretrained.as_ref(), ..job })
+        };
+        let Some((history, fitted)) = self.terms.job(rows, observer, finish) else {
             return Ok(None);
         };
         let (mut ensemble, skill) = fitted?;

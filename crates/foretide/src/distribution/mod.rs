@@ -7,6 +7,7 @@ mod ceiling;
 mod intermittent;
 mod law;
 mod limits;
+mod warp;
 
 use foretide_data::category;
 use foretide_nn::Rng;
@@ -16,6 +17,7 @@ use law::PATHS_FOR_TOTALS;
 pub(crate) use law::{BYTES_FOR_TOTALS, ErrorLaw};
 
 pub(crate) use limits::Limits;
+use warp::Warp;
 
 use crate::decomposition::Form;
 use crate::history::{History, Track};
@@ -39,6 +41,7 @@ pub(crate) struct Distribution<'a> {
     pub(crate) medians: Vec<f32>,
     /// The size of one standardised error at each step, below the median and above it.
     pub(crate) scales: [Vec<f32>; 2],
+    pub(crate) warp: Warp,
     /// Whether its outcomes are whole numbers.
     pub(crate) is_count: bool,
     pub(crate) limits: Limits,
@@ -64,7 +67,7 @@ impl Distribution<'_> {
     }
 
     fn at(&self, step: usize, error: f32) -> f32 {
-        self.medians[step] + error * self.scales[usize::from(error > 0.0)][step]
+        self.medians[step] + self.warp.apply(step, error) * self.scales[usize::from(error > 0.0)][step]
     }
 
     /// The least and the most that it can be, on the series' scale.
@@ -215,7 +218,8 @@ impl Distribution<'_> {
         for (step, errors) in self.law.draws_for_totals(horizon).chunks_exact(PATHS_FOR_TOTALS).enumerate() {
             let median = self.medians[step];
             let [below, above] = self.scales.each_ref().map(|scales| scales[step]);
-            for (sum, error) in sums.iter_mut().zip(errors) {
+            for (sum, &error) in sums.iter_mut().zip(errors) {
+                let error = self.warp.apply(step, error);
                 *sum += (median + below * error.min(0.0) + above * error.max(0.0)).max(least).min(most);
             }
             ranked.copy_from_slice(&sums);

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::blend::Contest;
 use super::member::{Learning, Predictor};
 use super::plan::{LONGEST_TRAINED_HORIZON, MemberPlan, Recipe, plans};
 use super::{
@@ -41,6 +42,7 @@ pub(crate) struct Fitting {
     pub(super) trained: Vec<TrainedMember>,
     /// In order of time.
     trials: Vec<(Window, Predictions)>,
+    contest: Option<Contest>,
     /// The work of all training, the candidates that lost included.
     pub(crate) steps: usize,
     pub(crate) seconds: f64,
@@ -149,12 +151,15 @@ impl Fitting {
         let (steps, seconds) =
             trained.iter().fold((0, 0.0), |sum, one| (sum.0 + one.training.steps, sum.1 + one.training.seconds));
         let members: Vec<Member> = trained.iter().map(|trained| trained.member.clone()).collect();
-        Ok(Self { trials: Self::try_out(job, &members), trained, steps, seconds })
+        Ok(Self { steps, seconds, ..Self::adopt(job, &members, trained)? })
     }
 
-    /// Takes members that were trained elsewhere, and tries them here as they were before their refresh.
-    pub(super) fn adopt(job: Job<'_>, early: &[Member], trained: Vec<TrainedMember>) -> Self {
-        Self { trials: Self::try_out(job, early), trained, steps: 0, seconds: 0.0 }
+    /// Takes trained members, and tries them as they were before any refresh.
+    pub(super) fn adopt(job: Job<'_>, early: &[Member], trained: Vec<TrainedMember>) -> Result<Self> {
+        let contest = Contest::hold(job, early)?;
+        // Beside a pretrained model by name, the one member only stands in.
+        let trials = if job.settings.model == Model::Chronos2 { Vec::new() } else { Self::try_out(job, early) };
+        Ok(Self { trials, contest, trained, steps: 0, seconds: 0.0 })
     }
 
     fn try_out(job: Job<'_>, members: &[Member]) -> Vec<(Window, Predictions)> {
@@ -207,7 +212,8 @@ impl Fitting {
         };
         let all_evidence = self.trials.iter().map(|(window, _)| evidence_of(window)).sum();
         let knots = mixture::knots(all_evidence, horizon, series, job.loss);
-        let mut mixture = Mixture::new(&prior, knots, job.loss, job.settings.learner != Learner::Frozen);
+        let adapts = job.settings.learner != Learner::Frozen && job.settings.model != Model::Chronos2;
+        let mut mixture = Mixture::new(&prior, knots, job.loss, adapts);
         let mut records = vec![Record::default(); series];
         let mut trials = Vec::with_capacity(self.trials.len());
         for (window, mut predictions) in self.trials {
@@ -250,7 +256,11 @@ impl Fitting {
         let is_corrected = (job.settings.model, job.settings.learner) == (Model::Auto, Learner::Auto);
         let breadth = if is_corrected && horizon <= LONGEST_TRAINED_HORIZON { correction::breadth(history) } else { 0 };
         let is_intermittent = job.is_intermittent();
-        Ok((Ensemble { horizon, members, mixture, calibration, breadth, is_intermittent, records }, skill))
+        let mut ensemble =
+            Ensemble { horizon, members, mixture, calibration, breadth, is_intermittent, blend: None, records };
+        let frozen = ensemble.with_originals(&shares);
+        ensemble.blend = self.contest.map(|contest| contest.judge(job, &frozen, ensemble.members.len()));
+        Ok((ensemble, skill))
     }
 }
 

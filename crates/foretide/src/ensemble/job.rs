@@ -4,12 +4,14 @@ use crate::distribution::Intermittent;
 use crate::history::{History, RowRanges, Track};
 use crate::models::Loss;
 use crate::network::Task;
+use crate::pretrained::Pretrained;
 use crate::{Model, Observer, Settings};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Job<'a> {
     pub(crate) history: &'a History,
     pub(crate) settings: &'a Settings,
+    pub(crate) pretrained: Option<&'a Pretrained>,
     pub(crate) horizon: usize,
     /// How the job is scored.
     pub(crate) loss: Loss,
@@ -74,6 +76,15 @@ impl Parts {
         observer: &'a dyn Observer,
     ) -> Job<'a> {
         let Self { horizon, train, validation, .. } = self;
-        Job { history, settings, horizon: *horizon, loss: Loss::Absolute, train, validation, observer }
+        Job {
+            history,
+            settings,
+            pretrained: None,
+            horizon: *horizon,
+            loss: Loss::Absolute,
+            train,
+            validation,
+            observer,
+        }
     }
 }

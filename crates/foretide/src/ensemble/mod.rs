@@ -1,5 +1,6 @@
 //! Fitted models and the weights that mix them. A single model is an ensemble of one.
 
+mod blend;
 mod calibration;
 mod correction;
 mod fit;
@@ -16,6 +17,7 @@ use std::ops::Range;
 use foretide_data::Role;
 use rayon::prelude::*;
 
+pub(crate) use blend::{Blend, SavedBlend};
 pub(crate) use calibration::{Calibration, Correlations, ErrorFactor, ErrorQuantiles, Residuals};
 pub(crate) use correction::{Correction, Expectation};
 pub(crate) use fit::Fitting;
@@ -24,6 +26,7 @@ pub(crate) use member::{Member, Predictor};
 pub(crate) use mixture::{Errors, MemberWeights, Mixture, evidence};
 pub(crate) use shared::Shared;
 
+use crate::Result;
 use crate::history::{History, Track, Window};
 use crate::models::Declined;
 
@@ -51,6 +54,8 @@ pub(crate) struct Ensemble {
     pub(crate) breadth: usize,
     /// Whether it was fitted on intermittent demand, whose forecasts are means unless medians are asked for.
     pub(crate) is_intermittent: bool,
+    /// A pretrained model and its share, if there is one.
+    pub(crate) blend: Option<Blend>,
     /// One for each series.
     pub(crate) records: Vec<Record>,
 }
@@ -62,8 +67,16 @@ pub(crate) struct Predictions {
     pub(crate) forecasts: Vec<f32>,
     /// A rough size of the errors below the forecast, then of those above it, for each step.
     pub(crate) spreads: Vec<f32>,
+    /// The medians of a pretrained model, if it was asked and had any.
+    pub(crate) pretrained: Vec<f32>,
     /// Why smoothing stood in for the first member, if it did.
     pub(crate) declined: Option<Declined>,
+}
+
+impl Predictions {
+    fn horizon(&self) -> usize {
+        self.spreads.len() / 2
+    }
 }
 
 /// The mean absolute change over one season in the rows before `origin`.
@@ -82,8 +95,12 @@ pub(crate) fn consult(
     horizon: usize,
     wanted: impl Fn(usize) -> bool + Sync,
 ) -> Vec<Predictions> {
-    let blank =
-        Predictions { forecasts: vec![0.0; members.len() * horizon], spreads: vec![0.0; 2 * horizon], declined: None };
+    let blank = Predictions {
+        forecasts: vec![0.0; members.len() * horizon],
+        spreads: vec![0.0; 2 * horizon],
+        pretrained: Vec::new(),
+        declined: None,
+    };
     let mut predictions = vec![blank; windows.len()];
     let mut voices = vec![0.0; windows.len()];
     let copied = |member: &Member| member.original.filter(|&original| !member.changed && wanted(original));
@@ -91,7 +108,8 @@ pub(crate) fn consult(
         (wanted(index) && copied(member).is_none()).then(|| {
             let mut forecasts = vec![0.0; windows.len() * horizon];
             let mut spreads = vec![0.0; if member.has_spreads() { 2 * forecasts.len() } else { 0 }];
-            let declined = member.forecast(history, windows, &mut forecasts, member.has_spreads().then_some(&mut spreads));
+            let declined =
+                member.forecast(history, windows, &mut forecasts, member.has_spreads().then_some(&mut spreads));
             (forecasts, spreads, declined)
         })
     };
@@ -102,7 +120,9 @@ pub(crate) fn consult(
     for (index, (member, answer)) in members.iter().zip(answers).enumerate().filter(|(index, _)| wanted(*index)) {
         let Some((forecasts, spreads, declined)) = answer else {
             let original = copied(member).unwrap_or(index) * horizon;
-            predictions.iter_mut().for_each(|it| it.forecasts.copy_within(original..original + horizon, index * horizon));
+            predictions
+                .iter_mut()
+                .for_each(|it| it.forecasts.copy_within(original..original + horizon, index * horizon));
             continue;
         };
         if index == 0 || member.original == Some(0) {
@@ -159,7 +179,8 @@ impl Ensemble {
 
     /// The covariate columns that its members read.
     pub(crate) fn covariates(&self) -> BTreeSet<usize> {
-        self.members.iter().flat_map(Member::covariates).collect()
+        let pretrained = self.blend.iter().flat_map(|blend| blend.pretrained.covariates.clone());
+        self.members.iter().flat_map(Member::covariates).chain(pretrained).collect()
     }
 
     /// Those whose future must be given.
@@ -181,13 +202,7 @@ impl Ensemble {
     }
 
     /// The members' `forecasts` of a window, mixed and corrected.
-    pub(crate) fn combine(
-        &self,
-        history: &History,
-        window: Window,
-        shares: &MemberWeights,
-        forecasts: &[f32],
-    ) -> Vec<f32> {
+    fn combine(&self, history: &History, window: Window, shares: &MemberWeights, forecasts: &[f32]) -> Vec<f32> {
         let mut mixed = shares.mix(forecasts);
         if let Some(expectation) = self.corrects_from(window.track).and_then(|_| self.expectation(history, window)) {
             expectation.apply(history.tracks()[window.track].unit, &mut mixed);
@@ -195,7 +210,27 @@ impl Ensemble {
         mixed
     }
 
-    /// Each window's combined forecast. Its spreads are good only if they are wanted.
+    /// The name and weight of each member that has these `shares`, and then those of a pretrained model.
+    pub(crate) fn named_weights(&self, shares: &MemberWeights) -> Vec<(&str, f32)> {
+        let pretrained = self.blend.as_ref().map(|blend| (crate::pretrained::NAME, blend.share()));
+        let rest = 1.0 - pretrained.map_or(0.0, |(_, share)| share);
+        let members = self.members.iter().zip(shares.overall());
+        members.map(|(member, share)| (member.name.as_str(), rest * share)).chain(pretrained).collect()
+    }
+
+    /// Refuses to forecast so many windows that a pretrained model would take hours.
+    pub(crate) fn check_work(&self, history: &History, windows: usize) -> Result<()> {
+        self.blend.iter().try_for_each(|blend| blend.pretrained.check_work(history, windows, self.horizon))
+    }
+
+    /// Each window's medians, with a pretrained model's share in them.
+    pub(crate) fn medians(&self, history: &History, windows: &[Window]) -> Vec<Vec<f32>> {
+        let mut predictions = self.forecast(history, windows, false);
+        self.blend.iter().for_each(|blend| blend.apply(history, windows, &mut predictions));
+        predictions.into_iter().map(|predictions| predictions.forecasts).collect()
+    }
+
+    /// The members' combined forecast of each window. Its spreads are good only if they are wanted.
     pub(crate) fn forecast(&self, history: &History, windows: &[Window], wants_spreads: bool) -> Vec<Predictions> {
         in_runs(windows, self.group(), |windows| {
             let shares: Vec<MemberWeights> = windows.iter().map(|window| self.shares(window.track)).collect();
@@ -219,6 +254,7 @@ impl Ensemble {
         };
         self.members.iter_mut().enumerate().all(member)
             && self.mixture.is_consistent(count)
+            && self.blend.iter().all(|blend| blend.is_consistent(history))
             && self.calibration.is_consistent(self.horizon)
             && self.records.len() == history.tracks().len()
             && self.breadth <= self.records.len()

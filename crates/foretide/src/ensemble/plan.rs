@@ -138,6 +138,9 @@ pub(super) fn plans(job: Job<'_>) -> Result<Vec<MemberPlan>> {
     let encoder = &Encoder::fit(job.history);
     if settings.model == Model::Auto {
         return automatic(job, &sizes, encoder);
+    } else if settings.model == Model::Chronos2 {
+        let recipe = recipe(job, &sizes, encoder, Model::Smoothing, settings)?;
+        return Ok(vec![MemberPlan { model: Model::Smoothing, recipe, prior: 1.0 }]);
     }
     let recipe = recipe(job, &sizes, encoder, settings.model, settings)?;
     let needed = settings.lookback.unwrap_or(SHORTEST_LOOKBACK) + sizes.horizon;

@@ -7,7 +7,7 @@ use super::correction::{Correction, Expectation};
 use super::fit::TrainedMember;
 use super::member::{BoundFormula, Learning, Member, Predictor};
 use super::mixture::{Errors, MemberWeights, Mixture, Own};
-use super::{Ensemble, Predictions, Record, Shared};
+use super::{Ensemble, Predictions, Record, SavedBlend, Shared};
 use crate::Model;
 use crate::models::{Loss, Schedule};
 
@@ -19,7 +19,8 @@ record!(Ensemble {
     calibration: "calibration",
     breadth: "breadth",
     is_intermittent: "intermittent",
-} unstored { records: Vec::new() });
+} unstored { records: Vec::new(), blend: None });
+record!(SavedBlend { pretrained: "pretrained", mixture: "mixture", first: "first" });
 record!(ErrorFactor { total: "total", evidence: "evidence" });
 record!(Calibration {
     by_step: "by_step",
@@ -38,7 +39,7 @@ record!(Dependence {
     neighbours: "neighbours",
     all_pairs: "all_pairs",
 });
-record!(Predictions { forecasts: "forecasts", spreads: "spreads" } unstored { declined: None });
+record!(Predictions { forecasts: "forecasts", spreads: "spreads", pretrained: "pretrained" } unstored { declined: None });
 record!(Expectation { features: "features", errors: "errors", trust: "trust" });
 record!(Correction {
     weights: "weights",

@@ -51,7 +51,7 @@ impl Shared {
 
     /// Weights the members and calibrates their intervals on these series, as [`Fitting::finish`] does.
     pub(crate) fn finish(&self, job: Job<'_>) -> Result<(Ensemble, Option<f64>)> {
-        let (ensemble, skill) = Fitting::adopt(job, &self.early, self.trained.clone()).finish(job)?;
+        let (ensemble, skill) = Fitting::adopt(job, &self.early, self.trained.clone())?.finish(job)?;
         Ok((Ensemble { is_intermittent: self.is_intermittent, ..ensemble }, skill))
     }
 }

@@ -25,7 +25,7 @@ const NUDGE: f32 = 0.25;
 /// Whether one forecast takes milliseconds, so that questions must be few.
 pub(super) fn is_slow(ensemble: &Ensemble) -> bool {
     let work = |member: &Member| member.network().map_or(0, |network| member.parameters() * network.group());
-    ensemble.members.iter().any(|member| member.is_slow() || work(member) > 5_000_000)
+    ensemble.blend.is_some() || ensemble.members.iter().any(|member| member.is_slow() || work(member) > 5_000_000)
 }
 
 enum Input {
@@ -61,15 +61,18 @@ impl<'a> Probe<'a> {
         };
         let counted = ensemble.members.iter().enumerate().filter(|(index, _)| shares.counts(*index));
         let (breadth, least) = ensemble.corrects_from(number).unwrap_or((1, 1));
+        let pretrained = ensemble.blend.as_ref().map(|blend| &blend.pretrained);
+        let least = pretrained.map_or(least, |pretrained| pretrained.context.max(least));
+        let block = pretrained.map_or(number..number + 1, |pretrained| pretrained.block_of(number));
         let reach = counted.map(|(_, member)| reads(member)).fold(least, usize::max).min(own.len());
         // A model may hold weights for each series, so those that are not read still keep their places.
         let real = history.tracks();
         let group = ensemble.group().max(breadth);
-        let copy = |(at, track): (usize, &Track)| match at == number || at < group {
+        let copy = |(at, track): (usize, &Track)| match block.contains(&at) || at < group {
             true => track.clone(),
             false => Track::unscaled(track.series.blank(track.start())),
         };
-        let tracks = real.iter().enumerate().take(group.max(number + 1)).map(copy).collect();
+        let tracks = real.iter().enumerate().take(group.max(block.end)).map(copy).collect();
         let store = Store::of_entries(history.layout().clone(), tracks);
         let mut history = History { store, seasons: history.seasons.clone(), cleaning: history.cleaning.clone() };
         let series = &mut history.track_mut(number).series;
@@ -95,8 +98,13 @@ impl<'a> Probe<'a> {
             .forecasts
     }
 
+    /// The forecast of the ordinary course, on the series' scale.
+    fn medians(&self) -> Vec<f32> {
+        self.ensemble.medians(&self.history, &[self.window]).remove(0)
+    }
+
     fn scaled_forecast(&self) -> Vec<f32> {
-        let mut forecast = self.ensemble.combine(&self.history, self.window, &self.shares, &self.consult());
+        let mut forecast = self.medians();
         self.own().put_back(self.window.origin, &self.history.cleaning, &mut forecast);
         forecast
     }
@@ -110,20 +118,24 @@ impl<'a> Probe<'a> {
         let track = self.own();
         let steps = self.window.origin..self.window.origin + forecast.len() as i64;
         let Some(effects) = track.effects(steps, &self.history.cleaning) else { return forecast.to_vec() };
-        let scaled = self.ensemble.combine(&self.history, self.window, &self.shares, &self.consult());
+        let scaled = self.medians();
         let each = forecast.iter().zip(effects).zip(scaled.into_iter().map(track.unscaler()));
         each.map(|((&value, effect), own)| if effect.size == track.form().neutral() { value } else { own }).collect()
     }
 
     /// The forecasts of the members that have weight, if there are several.
     pub(super) fn opinions(&self) -> Vec<Opinion> {
-        let forecasts = self.consult();
-        let members = self.ensemble.members.iter().zip(self.shares.overall());
+        let Ensemble { members, blend, horizon, .. } = self.ensemble;
+        let mut forecasts = self.consult();
+        let pretrained =
+            blend.iter().flat_map(|blend| blend.pretrained.forecast(&self.history, &[self.window], *horizon));
+        forecasts.extend(pretrained.flatten().flat_map(|quantiles| quantiles.medians()));
+        let weights = self.ensemble.named_weights(&self.shares).into_iter().enumerate();
         let mut opinions: Vec<Opinion> = Vec::new();
-        for ((member, weight), forecast) in members.zip(forecasts.chunks_exact(self.ensemble.horizon)) {
+        for ((index, (name, weight)), forecast) in weights.zip(forecasts.chunks_exact(*horizon)) {
             // A learner that has yet to learn is still the member that it was copied from.
-            let original = member.original.filter(|_| !member.changed).map(|original| &self.ensemble.members[original]);
-            let name = original.unwrap_or(member).name.clone();
+            let original = members.get(index).and_then(|member| member.original.filter(|_| !member.changed));
+            let name = original.map_or(name, |original| &members[original].name).to_owned();
             let mut forecast = forecast.to_vec();
             self.own().put_back(self.window.origin, &self.history.cleaning, &mut forecast);
             let forecast = forecast.into_iter().map(self.own().unscaler()).collect();

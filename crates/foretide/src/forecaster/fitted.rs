@@ -3,7 +3,7 @@
 use foretide_data::Run;
 
 use super::Forecaster;
-use crate::ensemble::{Predictions, in_runs};
+use crate::ensemble::in_runs;
 use crate::forecast::check_size;
 use crate::history::Window;
 use crate::{Result, Table};
@@ -26,15 +26,16 @@ impl Forecaster {
             .iter()
             .enumerate()
             .flat_map(|(number, track)| track.steps().skip(1).map(move |origin| Window { track: number, origin }));
-        let fitted = in_runs(&Vec::from_iter(windows), ensemble.group(), |windows| {
-            let each = windows.iter().zip(ensemble.forecast(history, windows, false));
-            let first = |(window, predictions): (&Window, Predictions)| {
+        let windows = Vec::from_iter(windows);
+        ensemble.check_work(history, windows.len())?;
+        let fitted = in_runs(&windows, ensemble.group(), |windows| {
+            let first = |(window, medians): (&Window, Vec<f32>)| {
                 let track = &tracks[window.track];
-                let mut first = [predictions.forecasts[0]];
+                let mut first = [medians[0]];
                 track.put_back(window.origin, &history.cleaning, &mut first);
                 track.unscaler()(first[0])
             };
-            each.map(first).collect()
+            windows.iter().zip(ensemble.medians(history, windows)).map(first).collect()
         });
         let actual = Vec::from_iter(
             tracks

@@ -19,9 +19,10 @@ pub use update::Update;
 
 use crate::backtest::contenders;
 use crate::decomposition::note_on_findings;
-use crate::ensemble::{Ensemble, Fitting, Parts};
+use crate::ensemble::{Ensemble, Fitting, Job, Parts};
 use crate::forecast::check_size;
 use crate::history::{Cleaning, History};
+use crate::pretrained::{self, Pretrained, Weights};
 use crate::stream::{Ledger, rows_kept};
 use crate::{Error, ErrorKind, Finding, Model, Observer, Panel, Reading, Result, Scoreboard, Settings, Table};
 use masked::Verdicts;
@@ -68,6 +69,10 @@ impl Forecaster {
     /// If a setting is wrong or cannot work on this data, if training diverges, or if the observer cancels.
     pub fn fit(panel: Panel, settings: &Settings, observer: &dyn Observer) -> Result<Self> {
         settings.check()?;
+        Self::fit_with(panel, settings, Weights::wanted_by(settings, observer)?, observer)
+    }
+
+    fn fit_with(panel: Panel, settings: &Settings, weights: Option<Weights>, observer: &dyn Observer) -> Result<Self> {
         let horizon = settings.horizon_on(&panel.layout.calendar);
         let valued = panel.series.iter().filter(|series| series.last_value().is_some()).count();
         let blank = panel.series.iter().filter(|series| series.last_value().is_none() && series.periods.is_none());
@@ -84,7 +89,8 @@ impl Forecaster {
             let cleaning = Cleaning::for_panel(&panel, &seasons, settings)?;
             let history = History::new(panel, seasons, cleaning.clone());
             let parts = Parts::new(&history, horizon, history.tracks().len());
-            let job = parts.job(&history, settings, observer);
+            let pretrained = weights.map(|it| Pretrained::new(it, &history, horizon, settings.lookback)).transpose()?;
+            let job = Job { pretrained: pretrained.as_ref(), ..parts.job(&history, settings, observer) };
             let mut fitting = Fitting::train(job)?;
             fitting.refresh(job, &parts.all)?;
             let (ensemble, skill) = fitting.finish(job)?;
@@ -133,7 +139,9 @@ impl Forecaster {
     }
 
     pub(crate) fn assemble(settings: &Settings, mut history: History, ensemble: Ensemble, skill: Option<f64>) -> Self {
-        let settings = Settings { horizon: Some(ensemble.horizon), ..settings.clone() };
+        // A folder means nothing on another machine.
+        let pretrained = settings.pretrained.as_ref().map(|_| pretrained::NAME.to_owned());
+        let settings = Settings { horizon: Some(ensemble.horizon), pretrained, ..settings.clone() };
         let stream = Ledger::new(&history, &ensemble);
         history.store.retain(rows_kept(&history, &ensemble));
         Self { settings, history, ensemble, stream, skill, until_refit: None }
@@ -154,7 +162,10 @@ impl Forecaster {
                 "demand is intermittent, so the forecasts are means; for medians, set {POINT} to median"
             ));
         }
-        if self.settings.lookback.is_some() && ![Model::Auto, Model::Ridge].contains(&model) && !model.is_network() {
+        if self.settings.lookback.is_some()
+            && ![Model::Auto, Model::Ridge, Model::Chronos2].contains(&model)
+            && !model.is_network()
+        {
             remarks.push(format!("{model} has no lookback to set"));
         }
         if model == Model::SeasonalNaive && self.history.season() == 1 {
@@ -183,10 +194,11 @@ impl Forecaster {
         let members = &self.ensemble.members;
         let mut summary = match members[0].network() {
             _ if model == Model::Auto => {
-                let shares = self.ensemble.with_originals(&self.ensemble.mixture.shares(None)).overall();
-                let mut chosen: Vec<_> = members.iter().zip(shares).filter(|(_, share)| *share >= 0.005).collect();
+                let shares = self.ensemble.with_originals(&self.ensemble.mixture.shares(None));
+                let mut chosen = self.ensemble.named_weights(&shares);
+                chosen.retain(|(_, share)| *share >= 0.005);
                 chosen.sort_by(|a, b| b.1.total_cmp(&a.1));
-                let chosen = chosen.iter().map(|(member, share)| format!("{} {:.0}%", member.name, 100.0 * share));
+                let chosen = chosen.iter().map(|(name, share)| format!("{name} {:.0}%", 100.0 * share));
                 format!("auto mixes {}", chosen.collect::<Vec<_>>().join(", "))
             }
             Some(network) => {
@@ -196,7 +208,9 @@ impl Forecaster {
             None => model.to_string(),
         };
         if let Some(skill) = self.skill {
-            summary += &format!("; on held-back rows its error was {skill:.2} of ");
+            let without =
+                if self.ensemble.blend.is_some() { format!(" without {}", pretrained::NAME) } else { String::new() };
+            summary += &format!("; on held-back rows its error{without} was {skill:.2} of ");
             summary += &match self.history.season() {
                 1 => "the naive forecast's".to_owned(),
                 season => format!("the seasonal naive forecast's, with a season of {season}"),
@@ -255,8 +269,7 @@ impl Forecaster {
 
     /// Each member's name and present weight over the whole panel. A series' own errors shift its weights from these.
     pub fn weights(&self) -> Vec<(&str, f32)> {
-        let names = self.ensemble.members.iter().map(|member| member.name.as_str());
-        names.zip(self.ensemble.mixture.shares(None).overall()).collect()
+        self.ensemble.named_weights(&self.ensemble.mixture.shares(None))
     }
 
     /// How its forecasts have fared since the fit.

@@ -13,8 +13,9 @@ use crate::ensemble::{Predictions, in_runs};
 use crate::forecast::{Forecast, check_size};
 use crate::history::{History, Window};
 use crate::models::Declined;
+use crate::pretrained::Quantiles;
 use crate::settings::refusal;
-use crate::{Origin, Panel, Point, Request, Result};
+use crate::{Model, Origin, Panel, Point, Request, Result};
 
 /// Series are forecast in blocks of about this many values, which bounds the memory of the members' opinions.
 const BLOCK: usize = 1 << 20;
@@ -114,15 +115,26 @@ impl Forecaster {
         let wants_spreads =
             ensemble.is_intermittent || request != Request { point: Point::Median, ..Request::default() };
         let has_covariates = !ensemble.known_covariates(history).is_empty();
+        ensemble.check_work(history, numbers.len())?;
+        let pretrained_shares = ensemble.blend.as_ref().map_or_else(Vec::new, |blend| blend.shares_by_step(horizon));
         let law = ErrorLaw::new(&ensemble.calibration);
-        let read = |window: &Window, Predictions { forecasts, spreads, declined }: Predictions| {
+        let read = |window: &Window,
+                    Predictions { forecasts, spreads, declined, .. }: Predictions,
+                    pretrained: Option<&Quantiles<'_>>| {
             let track = &history.tracks()[window.track];
             let factor = ensemble.records.get(window.track).map(|record| record.factor).unwrap_or_default();
             let sides = [&spreads[..horizon], &spreads[horizon..]];
             let silence = track.series.last_value().map_or(0, |last| (track.end() - 1 - last) as usize);
             let scales = sides.map(|spreads| ensemble.calibration.scales(factor, window.origin, silence, spreads));
-            let mut distribution =
-                Distribution { track, law: &law, medians: forecasts, scales, is_count: false, limits: Limits::NONE };
+            let mut distribution = Distribution {
+                track,
+                law: &law,
+                medians: forecasts,
+                scales,
+                warp: Default::default(),
+                is_count: false,
+                limits: Limits::NONE,
+            };
             if wants_spreads {
                 distribution.restrain();
             }
@@ -130,6 +142,13 @@ impl Forecaster {
             {
                 distribution.suit(&demand, has_covariates);
             }
+            if let Some(quantiles) = pretrained {
+                distribution.join(quantiles, &pretrained_shares);
+            }
+            let declined = match self.settings.model {
+                Model::Chronos2 => pretrained.is_none().then_some(Declined::Unsuited),
+                _ => declined,
+            };
             if history.cleaning.decomposer.is_some() {
                 distribution.put_back(history);
             }
@@ -142,9 +161,12 @@ impl Forecaster {
         let windows =
             Vec::from_iter(numbers.iter().map(|&track| Window { track, origin: history.tracks()[track].end() }));
         for block in windows.chunks((BLOCK / horizon).max(1).next_multiple_of(ensemble.group())) {
+            let quantiles = ensemble.blend.iter().flat_map(|blend| blend.pretrained.forecast(history, block, horizon));
+            let quantiles =
+                BTreeMap::from_iter(block.iter().zip(quantiles).filter_map(|(window, it)| Some((window.track, it?))));
             let all = in_runs(block, ensemble.group(), |windows| {
-                let predictions = ensemble.forecast(history, windows, wants_spreads);
-                windows.iter().zip(predictions).map(|(window, predictions)| read(window, predictions)).collect()
+                let each = windows.iter().zip(ensemble.forecast(history, windows, wants_spreads));
+                each.map(|(window, predictions)| read(window, predictions, quantiles.get(&window.track))).collect()
             });
             for (window, (numbers, declined)) in block.iter().zip(all) {
                 let key = &history.tracks()[window.track].series.key;

@@ -30,7 +30,8 @@ impl Forecaster {
             self.until_refit = None;
             return Ok(false);
         }
-        match Self::fit(self.history.store.panel(), &self.settings, &Hushed(observer)) {
+        let weights = self.ensemble.blend.as_ref().map(|blend| blend.pretrained.weights.clone());
+        match Self::fit_with(self.history.store.panel(), &self.settings, weights, &Hushed(observer)) {
             Ok(mut model) => {
                 model.history.store.learn_from(&self.history.store);
                 model.stream.rollbacks = self.stream.rollbacks;

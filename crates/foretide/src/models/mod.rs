@@ -120,6 +120,8 @@ macro_rules! models {
                 $($(#[$formula_doc])* $formula = $formula_name,)*
                 /// An average of the best ridge regressions from the lookback to the horizon.
                 Ridge = "ridge",
+                /// A pretrained transformer, whose weights are downloaded when it is first used.
+                Chronos2 = "chronos-2",
                 $($(#[$doc])* $network = $name,)*
             }
         }
@@ -128,7 +130,7 @@ macro_rules! models {
             pub(crate) fn formula(self) -> Option<&'static dyn Formula> {
                 match self {
                     $(Self::$formula => Some(&$value),)*
-                    Self::Auto | Self::Ridge $(| Self::$network)* => None,
+                    Self::Auto | Self::Ridge | Self::Chronos2 $(| Self::$network)* => None,
                 }
             }
         }
@@ -231,8 +233,12 @@ impl Model {
         Architecture::of(self).is_some()
     }
 
+    pub(crate) fn takes_pretrained(self) -> bool {
+        matches!(self, Self::Auto | Self::Chronos2)
+    }
+
     pub(crate) fn reads_covariates(self) -> bool {
-        self.is_network() || self == Self::Auto || self.formula().is_some_and(Formula::reads_covariates)
+        self.is_network() || self.takes_pretrained() || self.formula().is_some_and(Formula::reads_covariates)
     }
 }
 

@@ -30,6 +30,7 @@ pub(super) fn migrate(body: &[u8]) -> Result<(Document<'_>, Vec<Document<'_>>)> 
     model.set("register", Document::of(&register))?;
     model.set("seasons", history.take("seasons")?)?;
     model.set("shared_events", Document::nil())?;
+    model.set("blend", Document::nil())?;
     model.set("until_refit", Document::nil())?;
     migrate_ensemble(model.get("ensemble")?)?;
 

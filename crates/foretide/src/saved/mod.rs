@@ -13,7 +13,7 @@ use foretide_data::{Layout, limits};
 use rayon::prelude::*;
 
 use crate::decomposition::Event;
-use crate::ensemble::{Ensemble, Record};
+use crate::ensemble::{Blend, Ensemble, Record, SavedBlend};
 use crate::history::{Cleaning, History, Track};
 use crate::stream::{Lane, Ledger};
 use crate::{Forecaster, Join, Result, Settings};
@@ -31,6 +31,7 @@ struct Manifest {
     /// `None` if its series are not decomposed.
     shared_events: Option<Vec<Event>>,
     ensemble: Ensemble,
+    blend: Option<SavedBlend>,
     stream: Ledger,
     skill: Option<f64>,
     until_refit: Option<usize>,
@@ -43,6 +44,7 @@ record!(Manifest {
     seasons: "seasons",
     shared_events: "shared_events",
     ensemble: "ensemble",
+    blend: "blend",
     stream: "stream",
     skill: "skill",
     until_refit: "until_refit",
@@ -59,15 +61,17 @@ record!(Entry { track: "track", record: "record", lane: "lane" });
 
 impl Forecaster {
     fn manifest(&self) -> Vec<u8> {
-        let Self { settings, history: History { store, seasons, cleaning }, ensemble, stream, skill, until_refit } = self;
+        let Self { settings, history: History { store, seasons, cleaning }, ensemble, stream, skill, until_refit } =
+            self;
         let layout = store.layout();
         let register = store.register();
         let shared_events = &cleaning.shared_events();
+        let blend = &ensemble.blend.as_ref().map(Blend::saved);
         let mut bytes = Vec::new();
         let out = &mut bytes;
         write_fields!(
             out, settings: "settings", layout: "layout", register: "register", seasons: "seasons",
-            shared_events: "shared_events", ensemble: "ensemble", stream: "stream", skill: "skill",
+            shared_events: "shared_events", ensemble: "ensemble", blend: "blend", stream: "stream", skill: "skill",
             until_refit: "until_refit",
         );
         bytes
@@ -104,8 +108,20 @@ impl Saved for Forecaster {
     fn from_sections(sections: Sections<'_>) -> Result<Self> {
         let disagreement = || Fault::new("its parts do not agree");
         let manifest = decode(&sections.next().ok_or_else(disagreement)??)?;
-        let Manifest { settings, layout, register, seasons, shared_events, mut ensemble, mut stream, skill, until_refit } = manifest;
+        let Manifest {
+            settings,
+            layout,
+            register,
+            seasons,
+            shared_events,
+            mut ensemble,
+            blend,
+            mut stream,
+            skill,
+            until_refit,
+        } = manifest;
         settings.model.require()?;
+        ensemble.blend = blend.map(SavedBlend::open).transpose()?;
         if !seasons.iter().all(|season| (1..=limits::ROWS).contains(season)) {
             return Err(disagreement().into());
         }
@@ -132,7 +148,11 @@ impl Saved for Forecaster {
             && (1..1 << 40).contains(&history.store.retained())
             && ensemble.restore(&history)
             && stream.is_consistent(&ensemble);
-        if is_consistent { Ok(Self { settings, history, ensemble, stream, skill, until_refit }) } else { Err(disagreement().into()) }
+        if is_consistent {
+            Ok(Self { settings, history, ensemble, stream, skill, until_refit })
+        } else {
+            Err(disagreement().into())
+        }
     }
 
     fn from_format_1(body: &[u8]) -> foretide_codec::Result<Vec<Vec<u8>>> {

@@ -78,15 +78,19 @@ fn are_coprime(a: usize, b: usize) -> bool {
     if b == 0 { a == 1 } else { are_coprime(b, a % b) }
 }
 
-fn ask_frozen(history: &History, ensemble: &Ensemble, windows: &[Window]) -> Vec<Predictions> {
+fn ask_frozen(history: &History, ensemble: &Ensemble, windows: &[Window], stride: usize) -> Vec<Predictions> {
     let Ensemble { members, horizon, .. } = ensemble;
     let is_frozen = |member: usize| members[member].original.is_none();
-    in_runs(windows, ensemble.group(), |windows| consult(members, history, windows, *horizon, is_frozen))
+    let ask = |windows: &[Window]| consult(members, history, windows, *horizon, is_frozen);
+    let mut predictions = in_runs(windows, ensemble.group(), ask);
+    ensemble.blend.iter().for_each(|blend| blend.join_trials(history, windows, &mut predictions, stride));
+    predictions
 }
 
 /// How many rows each series keeps.
 pub(crate) fn rows_kept(history: &History, ensemble: &Ensemble) -> usize {
-    let reach = ensemble.members.iter().map(|member| member.reach(history)).max().unwrap_or(0);
+    let context = ensemble.blend.as_ref().map_or(0, |blend| blend.pretrained.context);
+    let reach = ensemble.members.iter().map(|member| member.reach(history)).fold(context, usize::max);
     (reach + 3 * ensemble.horizon).max(FEWEST_KEPT)
 }
 
@@ -122,7 +126,9 @@ impl Ledger {
                 && trial.learned.iter().all(fits)
                 && trial.planned.iter().all(|Planned { predictions, steps }| {
                     let sizes = [predictions.forecasts.len(), predictions.spreads.len()];
-                    sizes == [members, 2].map(|rows| rows * ensemble.horizon) && *steps <= ensemble.horizon
+                    sizes == [members, 2].map(|rows| rows * ensemble.horizon)
+                        && *steps <= ensemble.horizon
+                        && [0, ensemble.horizon].contains(&predictions.pretrained.len())
                 })
                 && trial
                     .expectation
@@ -182,7 +188,7 @@ impl Ledger {
             (0..horizon).rposition(|step| !issued(series, column, window.origin + step as i64, window.origin).is_nan())
         };
         if let Some(last) = ensemble.known_covariates(history).into_iter().filter_map(last_planned).max() {
-            let predictions = ask_frozen(history, ensemble, &[window]).remove(0);
+            let predictions = ask_frozen(history, ensemble, &[window], self.stride).remove(0);
             trial.planned = Some(Planned { predictions, steps: last + 1 });
         }
     }
@@ -196,7 +202,7 @@ impl Ledger {
         }
         let unplanned = Vec::from_iter(trials.iter_mut().filter(|trial| trial.planned.is_none()));
         let windows = Vec::from_iter(unplanned.iter().map(|trial| Window { track, origin: trial.origin }));
-        for (trial, predictions) in unplanned.into_iter().zip(ask_frozen(history, ensemble, &windows)) {
+        for (trial, predictions) in unplanned.into_iter().zip(ask_frozen(history, ensemble, &windows, self.stride)) {
             trial.planned = Some(Planned { predictions, steps: horizon });
         }
     }
@@ -279,15 +285,17 @@ impl Ledger {
         }
         let unplanned = windows.iter().zip(&trials).filter(|(_, trial)| trial.planned.is_none());
         let unplanned = Vec::from_iter(unplanned.map(|(window, _)| *window));
-        let mut asked = ask_frozen(history, ensemble, &unplanned).into_iter();
+        let mut asked = ask_frozen(history, ensemble, &unplanned, self.stride).into_iter();
         let members = &ensemble.members;
         let mut targets = vec![0.0; horizon];
+        let blend_shares = ensemble.blend.as_ref().map(|blend| [blend.shares(), blend.first.clone()]);
         let mut totals = [0.0; 3];
         let mut scored = 0;
         let mut step = i64::MIN;
         for (window, trial) in windows.iter().zip(trials) {
             let planned = trial.planned.or_else(|| Some(Planned { predictions: asked.next()?, steps: horizon }));
-            let Some(Planned { predictions: Predictions { mut forecasts, spreads, .. }, steps }) = planned else {
+            let Some(Planned { predictions: Predictions { mut forecasts, spreads, pretrained, .. }, steps }) = planned
+            else {
                 continue;
             };
             let track = &history.tracks()[window.track];
@@ -311,10 +319,16 @@ impl Ledger {
                 expectation.apply(track.unit, &mut issued);
             }
             let frozen = self.lanes[window.track].frozen.as_ref().unwrap_or(&trial.shares).mix(&forecasts);
-            let errors = scoring::errors(history, *window, trial.lines, [issued.clone(), frozen], steps);
-            totals.iter_mut().zip(errors).for_each(|(total, (error, _))| *total += error);
-            (scored, step) = (scored + errors[0].1 as u64, step.max(track.end() - 1));
+            if let Some(whole) = scoring::blended([issued.clone(), frozen], &pretrained, blend_shares.as_ref()) {
+                let errors = scoring::errors(history, *window, trial.lines, whole, steps);
+                totals.iter_mut().zip(errors).for_each(|(total, (error, _))| *total += error);
+                (scored, step) = (scored + errors[0].1 as u64, step.max(track.end() - 1));
+            }
             if ensemble.mixture.adapts {
+                ensemble
+                    .blend
+                    .iter_mut()
+                    .for_each(|blend| blend.observe(history, *window, [&issued, &pretrained], &targets));
                 let residuals =
                     Residuals { origin: window.origin, forecast: &issued, spreads: &spreads, targets: &targets };
                 ensemble.calibration.observe(&mut record.factor, residuals, evidence, series);
@@ -326,7 +340,8 @@ impl Ledger {
         }
         if scored > 0 {
             let [learning, frozen, seasonal_naive] = totals.map(|total| total / scored as f64);
-            let weights = ensemble.mixture.shares(None).overall();
+            let weights =
+                ensemble.named_weights(&ensemble.mixture.shares(None)).into_iter().map(|(_, weight)| weight).collect();
             self.scoreboard.record(Snapshot { step, scored, learning, frozen, seasonal_naive, weights });
         }
     }

@@ -1,8 +1,20 @@
 //! Scoring a forecast as it was issued, against the values as they came.
 
 use crate::decomposition::Line;
+use crate::ensemble::MemberWeights;
 use crate::history::{History, Window};
 use crate::models::naive;
+
+/// Two forecasts of the members, each with its share of a `pretrained` model's, if there is such a model. Then a trial that
+/// it took no part in does not show what was issued, and gives `None`.
+pub(super) fn blended(
+    forecasts: [Vec<f32>; 2],
+    pretrained: &[f32],
+    shares: Option<&[MemberWeights; 2]>,
+) -> Option<[Vec<f32>; 2]> {
+    let Some(shares) = shares else { return Some(forecasts) };
+    (!pretrained.is_empty()).then(|| [0, 1].map(|index| shares[index].mix(&[&forecasts[index], pretrained].concat())))
+}
 
 /// The errors of two forecasts of a window and of the seasonal naive one, over the first `steps` values as they came.
 /// The forecasts are of the ordinary course, and follow these `lines` if there are any.

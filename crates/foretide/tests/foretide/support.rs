@@ -10,6 +10,9 @@ use proptest::test_runner::{Config, RngSeed};
 
 pub(crate) const HORIZON: usize = 6;
 
+/// A Chronos-2 with random weights.
+pub(crate) const TINY_WEIGHTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../chronos/tests/fixtures/tiny");
+
 pub(crate) fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
 }
@@ -62,15 +65,21 @@ pub(crate) fn quick(model: Model) -> Settings {
     match model {
         Model::DeepTime => network.with("layers", 2).with("width", 16).with("frequencies", 4),
         Model::PatchTst | Model::ITransformer => network.with("layers", 1).with("width", 16).with("hidden", 16),
+        Model::Chronos2 => Settings { pretrained: Some(TINY_WEIGHTS.into()), ..settings },
         _ if model.is_network() => network,
         _ => settings,
     }
 }
 
+pub(crate) fn with_pretrained() -> Settings {
+    Settings { pretrained: Some(TINY_WEIGHTS.into()), ..quick(Model::Auto) }
+}
+
 /// Every model, with every learner that it can take.
 pub(crate) fn every_pairing() -> impl Iterator<Item = Settings> {
     let pairs = Model::ALL.iter().flat_map(|&model| Learner::ALL.iter().map(move |&learner| (model, learner)));
-    pairs.map(|(model, learner)| Settings { learner, ..quick(model) }).filter(|settings| settings.check().is_ok())
+    let all = pairs.map(|(model, learner)| Settings { learner, ..quick(model) }).chain([with_pretrained()]);
+    all.filter(|settings| settings.check().is_ok())
 }
 
 pub(crate) fn fit(table: &Table, settings: &Settings) -> Forecaster {

@@ -58,8 +58,8 @@ pub use dots::lagged_dots;
 pub(crate) use loss::{quantile_error, squared_error};
 pub use mapped::Mapped;
 pub use memory::{prefetch, repeat, reserve_huge};
-pub use normalise::{softmax_columns, standardise_rows};
 pub(crate) use normalise::{layer_norm, layer_norm_backward, softmax_columns_backward};
+pub use normalise::{softmax_columns, standardise_rows};
 pub use peak::peak_flops;
 pub(crate) use tiles::Tiles;
 

@@ -330,3 +330,41 @@ fn transposition() {
         }
     });
 }
+
+#[test]
+fn products_of_bytes_are_within_a_few_percent_even_beside_outliers() {
+    on_each_instruction_set(|| {
+        let (rows, depth, width) = (112, 192, 48);
+        let mut rng = Rng::with_seed(0);
+        let [weights, mut x, start] = [rows * depth, depth * width, rows * width].map(|len| draw(&mut rng, len));
+        x[..width].iter_mut().for_each(|outlier| *outlier *= 100.0);
+        let weights = View::new(&weights, rows, depth);
+        let Some(rounded) = crate::Quantised::new(&[weights.rows(0..16), weights.rows(16..rows)]) else { return };
+        for write in [Write::Replace, Write::Add] {
+            let [mut exact, mut rough] = [start.clone(), start.clone()];
+            multiply(ViewMut::new(&mut exact, rows, width), weights, View::new(&x, depth, width), write);
+            rounded.multiply(&mut rough, &mut x.clone(), write);
+            add_scaled(&exact, -1.0, &mut rough);
+            let error = (dot(&rough, &rough) / dot(&exact, &exact)).sqrt();
+            assert!(error < 0.015, "{error} on {:?}", FORCED.get());
+        }
+    });
+}
+
+#[test]
+fn the_steps_between_a_transformers_products_follow_their_formulas() {
+    everywhere(|len, rng| {
+        let [x, gains, angles] = [len * LANES, len, len].map(|len| draw(rng, len));
+        let mut out = vec![0.0; x.len()];
+        rms_norm_columns(&x, &gains, 0.5, &mut out);
+        let squares = |col: usize| wide(&x).iter().skip(col).step_by(LANES).map(|x| x * x).sum::<f64>();
+        assert_close(&out, 1e-5, |i| f64::from(x[i] * gains[i / LANES]) / (squares(i % LANES) / len as f64 + 0.5).sqrt());
+
+        let (sines, cosines): (Vec<f32>, Vec<f32>) = angles.iter().map(|angle| angle.sin_cos()).unzip();
+        let (mut across, mut up) = (cosines.clone(), sines.clone());
+        rotate(&cosines, &sines, &mut across, &mut up);
+        assert_close(&up, 1e-5, |i| (2.0 * f64::from(angles[i])).sin());
+        rectify(&mut across);
+        assert_close(&across, 1e-5, |i| (2.0 * f64::from(angles[i])).cos().max(0.0));
+    });
+}

@@ -29,6 +29,8 @@ fn every_model_has_effects_that_sum_to_its_forecast() {
         let mut settings = Settings { effort: 0.05, ..settings(kind, 6) };
         if kind.is_network() {
             settings = Settings { lookback: Some(24), ..settings }.with("epochs", 1);
+        } else if [Model::Auto, Model::Chronos2].contains(&kind) {
+            settings.pretrained = Some(concat!(env!("CARGO_MANIFEST_DIR"), "/../chronos/tests/fixtures/tiny").into());
         }
         let (model, facts) = explained(panel(&data, &Reading::default()), &settings);
         for (series, forecast) in facts.series.iter().zip(model.forecast(&[]).unwrap().values().chunks(6)) {

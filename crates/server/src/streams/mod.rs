@@ -30,7 +30,6 @@ use refit::{Fit, Pending, Refit};
 use settings::CheckedSettings;
 use warmup::Warmup;
 
-
 pub(crate) struct Stream {
     plan: CheckedSettings,
     warmup: Option<Warmup>,

@@ -25,6 +25,8 @@ pub(crate) struct StreamSettings {
     /// The model, such as `auto` (the default), `lamee` or `ridge`.
     #[schema(value_type = Option<String>)]
     model: Option<Model>,
+    /// A pretrained member for `auto`. The one choice is `chronos-2`, which the server downloads if it must.
+    pretrained: Option<String>,
     /// How it learns from new rows, such as `auto` (the default), `frozen` or `dsof`.
     #[schema(value_type = Option<String>)]
     learner: Option<Learner>,
@@ -132,6 +134,7 @@ impl StreamSettings {
                 None => Vec::new(),
             },
             holidays: names(self.holidays),
+            pretrained: self.pretrained,
             set: self.set.unwrap_or_default(),
         };
         let reading = Reading {
@@ -153,6 +156,9 @@ impl StreamSettings {
         let range = |field: &str, rule: String| Problem::invalid(format!("{field} must be {rule}")).in_field(field);
         if !(1..=limits::HORIZON).contains(&model.horizon.unwrap_or(1)) {
             return Err(range("horizon", format!("from 1 to {}", limits::HORIZON)));
+        } else if !model.pretrained.as_deref().is_none_or(Settings::is_pretrained_name) {
+            // A client must not make the server open a folder.
+            return Err(range("pretrained", "chronos-2".into()));
         } else if retain < FEWEST_RETAINED {
             return Err(range("retain", format!("at least {FEWEST_RETAINED}")));
         }
