@@ -10,7 +10,7 @@ use crate::Global;
 #[derive(Args)]
 #[command(next_help_heading = "The model")]
 pub(crate) struct Modelling {
-    /// auto, lamee, deeptime, ridge, dlinear, fits, patchtst, itransformer, stepwise, chronos-2, ets, smoothing,
+    /// auto, lamee, deeptime, ridge, trees, dlinear, fits, patchtst, itransformer, stepwise, chronos-2, ets, smoothing,
     /// regression, normals, tsb, naive or seasonal-naive; forecast and backtest take a comma list
     #[arg(long, value_name = "NAME", value_delimiter = ',', default_value = "auto")]
     pub model: Vec<Model>,

@@ -43,6 +43,7 @@ mod saved;
 mod scores;
 mod settings;
 mod stream;
+mod trees;
 
 pub use backtest::{Backtest, Folds, backtest};
 pub use decomposition::{Finding, FindingKind};

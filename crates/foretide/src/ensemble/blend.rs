@@ -59,8 +59,7 @@ impl Contest {
     /// Weights the model against the members, of which the frozen ones have these `shares`.
     pub(super) fn judge(self, job: Job<'_>, shares: &MemberWeights, members: usize) -> Blend {
         let Job { history, horizon, settings, .. } = job;
-        let prior = std::env::var("T_PRIOR").map_or(PRIOR, |it| it.parse().unwrap());
-        let prior = if settings.model == Model::Auto { prior } else { 1.0 };
+        let prior = if settings.model == Model::Auto { PRIOR } else { 1.0 };
         let mixture = Mixture::new(&[1.0 - prior, prior], KNOTS, job.loss, settings.learner != Learner::Frozen);
         let mut blend = Blend { pretrained: self.pretrained, first: mixture.shares(None), mixture };
         let mut targets = vec![0.0; horizon];

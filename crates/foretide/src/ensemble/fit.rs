@@ -97,6 +97,10 @@ impl TrainedMember {
                 let Some(ridge) = search.solve(job.history, job.train) else { return Ok(None) };
                 Predictor::Ridge(ridge)
             }
+            Recipe::Trees(mut trees) => {
+                trees.grow(task)?;
+                Predictor::Trees(trees)
+            }
             Recipe::Formula(formula) => Predictor::Formula(formula),
         };
         let member = Member::frozen(plan.model.name(), model);
@@ -108,6 +112,7 @@ impl TrainedMember {
             (Predictor::Ridge(ridge), Some(search), _) => {
                 *ridge = search.solve(task.history, task.train).unwrap_or(ridge.clone())
             }
+            (Predictor::Trees(trees), ..) => trees.grow(task)?,
             (Predictor::Network(network), _, Some(schedule)) => {
                 // A short, gentle run that leans on the newest rows. Nothing is left to stop it early.
                 let epochs = (self.training.epochs as f32 * REFRESH).ceil() as usize;

@@ -6,6 +6,10 @@ use crate::models::{Architecture, Declined, Formula, Inputs, regression, smoothi
 use crate::network::Network;
 use crate::online::{Outcome, Trainer};
 use crate::ridge::{Ridge, RunningRidge};
+use crate::trees::Trees;
+
+/// The fewest rows that a model needs if it pads what a window lacks.
+const FEWEST_PADDED: usize = 3;
 
 /// A formula, with the covariates' features as they were at the fit.
 #[derive(Clone)]
@@ -27,6 +31,7 @@ impl BoundFormula {
 pub(crate) enum Predictor {
     Formula(BoundFormula),
     Ridge(Ridge),
+    Trees(Box<Trees>),
     Network(Box<Network>),
 }
 
@@ -65,17 +70,16 @@ impl Member {
     pub(crate) fn covariates(&self) -> Vec<usize> {
         let head = self.network().and_then(|network| network.spec.head.as_ref());
         let regressed = if let Predictor::Formula(bound) = &self.model { &bound.features[..] } else { &[] };
-        head.iter()
-            .flat_map(|head| head.features.encoder.features())
-            .chain(regressed)
-            .map(|feature| feature.column)
-            .collect()
+        let trees = if let Predictor::Trees(trees) = &self.model { Some(trees.encoder()) } else { None };
+        let encoders = head.map(|head| &head.features.encoder).into_iter().chain(trees);
+        encoders.flat_map(|encoder| encoder.features()).chain(regressed).map(|feature| feature.column).collect()
     }
 
     pub(crate) fn parameters(&self) -> usize {
         match &self.model {
             Predictor::Ridge(ridge) => ridge.parameters(),
             Predictor::Network(network) => network.weights.count(),
+            Predictor::Trees(trees) => trees.parameters(),
             Predictor::Formula(_) => 0,
         }
     }
@@ -85,6 +89,7 @@ impl Member {
         let reads = match &self.model {
             Predictor::Ridge(ridge) => ridge.lookback(),
             Predictor::Network(network) => network.reach(),
+            Predictor::Trees(trees) => trees.reach(),
             Predictor::Formula(bound) => bound.formula.lookback(history),
         };
         let learns = match &self.learning {
@@ -104,7 +109,10 @@ impl Member {
             Predictor::Network(network) if network.group() > 1 && number >= network.group() => {
                 return Some(Declined::Unknown);
             }
-            Predictor::Network(network) if matches!(network.spec.architecture, Architecture::Stepwise(_)) => 3,
+            Predictor::Network(network) if matches!(network.spec.architecture, Architecture::Stepwise(_)) => {
+                FEWEST_PADDED
+            }
+            Predictor::Trees(_) => FEWEST_PADDED,
             Predictor::Network(network) => network.spec.shape.lookback / 2,
         };
         (origin - track.start() < fewest as i64).then_some(Declined::TooShort)
@@ -133,6 +141,7 @@ impl Member {
                 outcomes = formula.forecast_all(Inputs { history, features }, windows, out);
             }
             Predictor::Ridge(ridge) => ridge.forecast(history, windows, out),
+            Predictor::Trees(trees) => trees.forecast(history, windows, out),
             Predictor::Network(network) => network.forecast(history, windows, out, spreads),
         }
         outcomes.resize(windows.len(), Ok(()));
@@ -172,6 +181,7 @@ impl Member {
             Predictor::Network(network) => {
                 network.spec.shape.horizon == horizon && network.group() <= history.tracks().len()
             }
+            Predictor::Trees(trees) => trees.is_consistent(horizon),
             Predictor::Formula(bound) => bound.features.len() <= regression::MOST_FEATURES,
         };
         model

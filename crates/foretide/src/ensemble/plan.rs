@@ -5,11 +5,12 @@ use std::ops::RangeInclusive;
 use super::Job;
 use super::member::BoundFormula;
 use crate::history::{Encoder, Shape};
-use crate::models::{Architecture, Inputs, Occasion, Schedule, regression, stepwise};
+use crate::models::{Architecture, Inputs, Loss, Occasion, Schedule, regression, stepwise};
 use crate::network::{HeadSpec, Spec};
 use crate::online::Rates;
 use crate::ridge::Search;
 use crate::settings::{LONGEST_LOOKBACK, within};
+use crate::trees::Trees;
 use crate::{Error, ErrorKind, Learner, Model, Result, Settings};
 
 /// Series up to this long are the ones that smoothing usually forecasts best.
@@ -21,6 +22,8 @@ const TARGETS_PER_STEP: usize = 4096;
 const TARGETS_PER_EPOCH: usize = 1_000_000;
 const FEWEST_NETWORK_ROWS: usize = 200;
 const SHORTEST_NETWORK_SERIES: usize = 6;
+/// On fewer series and with no covariate, trees add nothing to the networks.
+const FEWEST_SERIES_FOR_TREES: usize = 16;
 /// The networks of `auto` at an effort of 1, and at any.
 const USUAL_NETWORKS: f32 = 2.0;
 const NETWORKS: RangeInclusive<usize> = 1..=8;
@@ -28,6 +31,7 @@ const BATCHES: RangeInclusive<usize> = 16..=64;
 /// Prior weights, beside those of the formulas. A ridge overfits short series, and the networks share theirs.
 const RIDGE_PRIOR: f32 = 1.5;
 const SHORT_RIDGE_PRIOR: f32 = 0.7;
+const TREES_PRIOR: f32 = 1.2;
 const NETWORKS_PRIOR: f32 = 2.0;
 /// A ridge needs this many windows beyond those of four horizons.
 const FEWEST_RIDGE_WINDOWS: usize = 40;
@@ -56,6 +60,7 @@ pub(super) enum Recipe {
     Ridge {
         lookbacks: Vec<usize>,
     },
+    Trees(Box<Trees>),
     /// The best of these on validation rows.
     Network {
         specs: Vec<Spec>,
@@ -149,7 +154,7 @@ pub(super) fn plans(job: Job<'_>) -> Result<Vec<MemberPlan>> {
     } else {
         job.history.tracks().iter().map(|track| track.len()).max().unwrap_or(0)
     };
-    if matches!(recipe, Recipe::Ridge { .. } | Recipe::Network { .. }) && rows < needed {
+    if !matches!(recipe, Recipe::Formula(_)) && rows < needed {
         let lookback = settings.lookback.map_or(String::new(), |lookback| format!(" and a lookback of {lookback}"));
         let model = settings.model;
         let horizon = sizes.horizon;
@@ -166,6 +171,9 @@ fn recipe(job: Job<'_>, sizes: &Sizes, encoder: &Encoder, model: Model, settings
     if let Some(bound) = BoundFormula::new(model, &encoder.known) {
         within("the number of features of a regression", bound.features.len(), 0..=regression::MOST_FEATURES)?;
         return Ok(Recipe::Formula(bound));
+    }
+    if model == Model::Trees {
+        return Ok(Recipe::Trees(Trees::new(job.history, encoder.clone(), sizes.horizon).into()));
     }
     let Some(architecture) = Architecture::of(model) else {
         let lookbacks = settings.lookback.map_or_else(|| sizes.ridge_lookbacks(), |lookback| vec![lookback]);
@@ -228,6 +236,12 @@ fn automatic(job: Job<'_>, sizes: &Sizes, encoder: &Encoder) -> Result<Vec<Membe
         for settings in [settings, other].iter().cycle().take(networks) {
             add(Model::Stepwise, settings, NETWORKS_PRIOR / networks as f32)?;
         }
+    }
+    // They learn medians, which the squared loss has little use for.
+    let suits_trees =
+        job.loss == Loss::Absolute && (!encoder.is_empty() || job.history.tracks().len() >= FEWEST_SERIES_FOR_TREES);
+    if suits_trees && rows >= FEWEST_NETWORK_ROWS && sizes.typical >= (sizes.horizon / 2).max(SHORTEST_NETWORK_SERIES) {
+        add(Model::Trees, &base, TREES_PRIOR)?;
     }
     Ok(plans)
 }

@@ -54,7 +54,7 @@ record!(Errors { products: "products", evidence: "evidence" });
 record!(Own { lasting: "lasting", recent: "recent" });
 record!(MemberWeights { knots: "knots", weights: "weights" });
 record!(Mixture { prior: "prior", knots: "knots", panel: "panel", loss: "loss", adapts: "adapts" });
-choice!(Predictor { "Formula" => Formula(value), "Ridge" => Ridge(value), "Network" => Network(value) });
+choice!(Predictor { "Formula" => Formula(value), "Ridge" => Ridge(value), "Trees" => Trees(value), "Network" => Network(value) });
 choice!(Learning { "Ridge" => Ridge(value), "Gradient" => Gradient(value) });
 record!(TrainedMember {
     member: "member",

@@ -57,6 +57,7 @@ impl<'a> Probe<'a> {
             Predictor::Formula(bound) => bound.formula.lookback(history).max(history.season()),
             Predictor::Ridge(ridge) if member.applies(number, own, own.end()) => ridge.lookback(),
             Predictor::Network(network) if member.applies(number, own, own.end()) => network.reach(),
+            Predictor::Trees(trees) if member.applies(number, own, own.end()) => trees.reach(),
             _ => smoothing::lookback(&history.seasons),
         };
         let counted = ensemble.members.iter().enumerate().filter(|(index, _)| shares.counts(*index));

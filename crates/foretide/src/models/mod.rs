@@ -120,6 +120,8 @@ macro_rules! models {
                 $($(#[$formula_doc])* $formula = $formula_name,)*
                 /// An average of the best ridge regressions from the lookback to the horizon.
                 Ridge = "ridge",
+                /// Boosted trees on lags, the calendar and the covariates.
+                Trees = "trees",
                 /// A pretrained transformer, whose weights are downloaded when it is first used.
                 Chronos2 = "chronos-2",
                 $($(#[$doc])* $network = $name,)*
@@ -130,7 +132,7 @@ macro_rules! models {
             pub(crate) fn formula(self) -> Option<&'static dyn Formula> {
                 match self {
                     $(Self::$formula => Some(&$value),)*
-                    Self::Auto | Self::Ridge | Self::Chronos2 $(| Self::$network)* => None,
+                    Self::Auto | Self::Ridge | Self::Trees | Self::Chronos2 $(| Self::$network)* => None,
                 }
             }
         }
@@ -238,7 +240,10 @@ impl Model {
     }
 
     pub(crate) fn reads_covariates(self) -> bool {
-        self.is_network() || self.takes_pretrained() || self.formula().is_some_and(Formula::reads_covariates)
+        self.is_network()
+            || self == Self::Trees
+            || self.takes_pretrained()
+            || self.formula().is_some_and(Formula::reads_covariates)
     }
 }
 

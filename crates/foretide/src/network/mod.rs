@@ -16,6 +16,7 @@ use foretide_nn::{Affine, Backprop, Matrix, Tape, Var, Weights, Workspace};
 
 use head::Head;
 pub(crate) use head::HeadSpec;
+pub(crate) use step_features::Features;
 pub(crate) use train::{Task, Training};
 
 use crate::history::{Batch, History, Shape, Window};

@@ -1,4 +1,4 @@
-//! What the step head reads about each window and each of its steps.
+//! What the step head and the trees read about each window and each of its steps.
 
 use std::f32::consts::TAU;
 use std::sync::LazyLock;
@@ -70,7 +70,7 @@ fn mean(values: &[f32]) -> f32 {
 }
 
 impl Features {
-    pub(super) fn new(history: &History, encoder: Encoder) -> Self {
+    pub(crate) fn new(history: &History, encoder: Encoder) -> Self {
         let rows = history.typical_length();
         let season = history.season();
         let cycles = history.layout().calendar.steps_per();
@@ -96,7 +96,7 @@ impl Features {
         Self { encoder, lags, harmonics }
     }
 
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         within("the number of lagged periods", self.lags.len(), 1..=8)?;
         within("the number of harmonics", self.harmonics.into_iter().max().unwrap_or(0), 0..=16)?;
         self.lags.iter().try_for_each(|lags| {
@@ -105,7 +105,7 @@ impl Features {
         })
     }
 
-    pub(super) fn reach(&self) -> usize {
+    pub(crate) fn reach(&self) -> usize {
         self.lags.iter().map(|lags| lags.period * lags.averaged + self.lags[0].period.max(3)).max().unwrap_or(0)
     }
 
@@ -113,17 +113,29 @@ impl Features {
         self.lags.iter().map(|lags| lags.features()).sum()
     }
 
-    pub(super) fn per_step(&self) -> usize {
+    pub(crate) fn per_step(&self) -> usize {
         let covariates = PER_KNOWN * self.encoder.known.len() + self.encoder.past.len();
         POSITIONS + self.lag_features() + 2 * self.harmonics.iter().sum::<usize>() + covariates
     }
 
-    pub(super) fn per_window(&self) -> usize {
+    pub(crate) fn per_window(&self) -> usize {
         2 + 3 * self.encoder.known.len() + 2 * self.encoder.past.len() + self.encoder.constant.len()
     }
 
+    /// The step features that tell apart what the others do not: all but the repeated forms of the position.
+    pub(crate) fn distinct(&self) -> std::ops::Range<usize> {
+        POSITIONS - 1..self.per_step()
+    }
+
+    /// For each known covariate, the step features of its value and of its values in earlier periods.
+    pub(crate) fn known_rows(&self) -> impl Iterator<Item = (usize, [usize; 2])> {
+        let first = self.per_step() - PER_KNOWN * self.encoder.known.len() - self.encoder.past.len();
+        let rows = (first..).step_by(PER_KNOWN).take(self.encoder.known.len());
+        rows.map(|row| (row, [row + PER_KNOWN - 2, row + PER_KNOWN - 1]))
+    }
+
     /// Writes a row for each window.
-    pub(super) fn write_windows(
+    pub(crate) fn write_windows(
         &self,
         batch: Batch<'_>,
         horizon: usize,
@@ -153,7 +165,7 @@ impl Features {
     }
 
     /// Writes a row for each feature, with each window's steps side by side.
-    pub(super) fn write_steps(
+    pub(crate) fn write_steps(
         &self,
         batch: Batch<'_>,
         horizon: usize,

@@ -12,16 +12,24 @@ use crate::history::{History, Track, Window, issued};
 /// The most series in a group.
 pub(super) const WIDEST_BLOCK: usize = 64;
 
-/// How many neighbouring series to read together: the targets of one id.
-pub(super) fn block(history: &History, context: usize, covariates: usize) -> usize {
+/// Series up to this long are read with their neighbours, so many at a time. One alone shows the model too little.
+const LONGEST_SHORT: usize = 200;
+const NEIGHBOURS: usize = 32;
+
+/// How many series in turn to read together: the targets of one id, or else neighbours if the series are short.
+pub(super) fn block(history: &History) -> usize {
     let tracks = history.tracks();
-    let ends_together = tracks.iter().all(|track| track.end() == tracks[0].end());
     let mut ids = tracks.chunk_by(|a, b| a.series.key.ids() == b.series.key.ids()).map(<[Track]>::len);
     let targets = ids.next().filter(|&first| ids.all(|other| other == first)).unwrap_or(1);
-    let targets = if targets == 1 && std::env::var("T_CROSS").is_ok() { tracks.len() } else { targets };
-    let widest = std::env::var("T_CROSS").map_or(WIDEST_BLOCK, |it| it.parse().unwrap());
-    let _ = (context, covariates);
-    if ends_together { targets.div_ceil(targets.div_ceil(widest)) } else { 1 }
+    let evenly = |series: usize, most: usize| series.div_ceil(series.div_ceil(most));
+    // Series that end apart would each need a pass of the whole block.
+    if tracks.iter().any(|track| track.end() != tracks[0].end()) {
+        1
+    } else if targets == 1 && history.typical_length() <= LONGEST_SHORT {
+        evenly(tracks.len(), NEIGHBOURS)
+    } else {
+        evenly(targets, WIDEST_BLOCK)
+    }
 }
 
 /// Replaces each label by the mean of the target where the past has that label, backed by one row at the overall mean.

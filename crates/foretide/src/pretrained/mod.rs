@@ -82,12 +82,11 @@ impl Pretrained {
     pub(crate) fn new(weights: Weights, history: &History, horizon: usize, lookback: Option<usize>) -> Result<Self> {
         let seasons = history.seasons.iter().map(|season| SEASONS_READ * season.min(&LONGEST_CONTEXT));
         let usual = seasons.fold(HORIZONS_READ * horizon, usize::max).clamp(SHORTEST_CONTEXT, LONGEST_CONTEXT);
-        let usual = std::env::var("T_CONTEXT").map_or(usual, |it| it.parse().unwrap());
         let context = lookback.unwrap_or(usual).min(weights.model().longest_context());
         let columns = history.layout().covariates.iter().enumerate();
         let covariates = columns.filter(|(_, covariate)| covariate.role != Role::Constant).map(|(column, _)| column);
         let covariates = Vec::from_iter(covariates);
-        let block = groups::block(history, context, covariates.len());
+        let block = groups::block(history);
         let pretrained = Self { weights, context, covariates, block, grouped: history.tracks().len() };
         pretrained.check_work(history, pretrained.grouped, horizon).map(|()| pretrained)
     }

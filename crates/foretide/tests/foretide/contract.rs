@@ -59,7 +59,8 @@ fn a_change_of_units_changes_only_the_units() {
 fn forecasts_line_up_with_their_time_stamps() {
     // A slip of one step along this sawtooth would be an error of 1 on its ramps, and of 23 at its drop.
     let ramps = |_, step| (step % 24) as f64;
-    let can_follow = |settings: &Settings| ![Model::Naive, Model::Tsb].contains(&settings.model) && settings.pretrained.is_none();
+    let can_follow =
+        |settings: &Settings| ![Model::Naive, Model::Tsb].contains(&settings.model) && settings.pretrained.is_none();
     for settings in every_model().filter(can_follow) {
         let settings = match settings.model.is_network() {
             true => Settings { effort: 1.0, ..settings }.with("epochs", 12).with("rate", 0.01).with("loss", "squared"),

@@ -44,6 +44,7 @@ pub mod smoothers;
 #[cfg(test)]
 mod tests;
 mod tiles;
+pub mod trees;
 
 pub use activation::{asinh, logarithm};
 pub(crate) use activation::{dropout, gelu, relu_backward, relu_shifted};

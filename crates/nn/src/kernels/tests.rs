@@ -358,7 +358,9 @@ fn the_steps_between_a_transformers_products_follow_their_formulas() {
         let mut out = vec![0.0; x.len()];
         rms_norm_columns(&x, &gains, 0.5, &mut out);
         let squares = |col: usize| wide(&x).iter().skip(col).step_by(LANES).map(|x| x * x).sum::<f64>();
-        assert_close(&out, 1e-5, |i| f64::from(x[i] * gains[i / LANES]) / (squares(i % LANES) / len as f64 + 0.5).sqrt());
+        assert_close(&out, 1e-5, |i| {
+            f64::from(x[i] * gains[i / LANES]) / (squares(i % LANES) / len as f64 + 0.5).sqrt()
+        });
 
         let (sines, cosines): (Vec<f32>, Vec<f32>) = angles.iter().map(|angle| angle.sin_cos()).unzip();
         let (mut across, mut up) = (cosines.clone(), sines.clone());
