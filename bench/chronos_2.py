@@ -4,8 +4,8 @@
     cargo build --release --bins --examples && python bench/chronos_2.py [WIDE.csv]
 
 Both get the same contexts, cut from the columns of a wide table. Without a file, series are generated. Times leave out
-loading, except in the cold start, which is a whole process that forecasts one series. Differences are from the reference
-in `f32`, in deviations of the context.
+loading, except in the cold start, which is a whole process that forecasts one series. Differences are from the
+reference in `f32`, in deviations of the context.
 """
 
 import json
@@ -51,7 +51,9 @@ def compare(values: np.ndarray, shape: tuple[int, int, int, int], folder: Path) 
     groups, variates, context, horizon = shape
     past, truth = np.split(cut(values, groups, variates, context + horizon), [context], axis=2)
     file = folder / "contexts.json"
-    file.write_text(json.dumps([{"targets": variates, "past": own.tolist(), "future": [[]] * variates} for own in past]))
+    file.write_text(
+        json.dumps([{"targets": variates, "past": own.tolist(), "future": [[]] * variates} for own in past])
+    )
     deviations = past.std(2).reshape(-1, 1, 1) + 1e-9
     ours = [RELEASE / "examples/contexts", snapshot_download(REPOSITORY)]
     theirs = [sys.executable, __file__, "--reference"]

@@ -4,10 +4,10 @@
     cargo build --release
     python bench/experiments.py FOLDER "base=" "ridge=--model ridge" "base+ridge"
 
-FOLDER holds tasks of fev-bench: a `tasks.json`, and a Parquet file for each. The development windows end at a task's first
-cutoff, so no row that the benchmark scores is ever read. `NAME=OPTIONS` runs the command, unless NAME is in the cache.
-A bare NAME reads the cache, so that two builds can be compared. `A+B` or `0.3*A+0.7*B` averages cached quantiles, which
-costs nothing. Scores are shown over those of the first entry.
+FOLDER holds tasks of fev-bench: a `tasks.json`, and a Parquet file for each. The development windows end at a task's
+first cutoff, so no row that the benchmark scores is ever read. `NAME=OPTIONS` runs the command, unless NAME is in the
+cache. A bare NAME reads the cache, so that two builds can be compared. `A+B` or `0.3*A+0.7*B` averages cached
+quantiles, which costs nothing. Scores are shown over those of the first entry.
 """
 
 import json
@@ -43,7 +43,7 @@ class Window:
         self.ahead[KEYS + task["known"]].to_parquet(future)
         roles = {"--id": ["unique_id"], "--target": task["targets"], "--known": task["known"], "--past": task["past"]}
         words = [word for option, names in roles.items() if names for word in (option, ",".join(names))]
-        words += ["--future", future] if task["known"] else []
+        words += ["--future", str(future)] if task["known"] else []
         words += ["--quantiles", ",".join(map(str, LEVELS)), *shlex.split(options)]
         foretide("forecast", past, "-H", task["horizon"], "-o", out, *words)
         rows = pd.read_parquet(out).astype(self.ahead[KEYS].dtypes.to_dict())

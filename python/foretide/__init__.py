@@ -35,6 +35,7 @@ from ._errors import (
     ModelFileError,
     SettingsError,
 )
+from ._estimator import Estimator
 from ._events import EventLearner
 from ._forecaster import Forecaster, Scoreboard, Update, fit
 from ._native import VERSION
@@ -45,6 +46,7 @@ __version__ = VERSION
 __all__ = [
     "DataError",
     "DivergedError",
+    "Estimator",
     "Evaluation",
     "EventLearner",
     "Explanation",

@@ -91,13 +91,15 @@ def backtest(
     *,
     windows: int = 1,
     step: int | None = None,
+    cutoffs: object = None,
+    gap: int = 0,
     refit: int | None = None,
     level: Levels = None,
     quantiles: Levels = None,
     point: Point = "auto",
     cumulative: bool = False,
     model: str | Iterable[str] = "auto",
-    scores: Literal["overall", "series", "step"] | None = None,
+    scores: Literal["overall", "series", "step", "level", "cutoff", "hour", "weekday"] | None = None,
     future: Data | None = None,
     **options: Unpack[ClusterOptions],
 ) -> Frame:
@@ -109,6 +111,8 @@ def backtest(
         data, horizon, level, quantiles, point, cumulative, future, options: As for `forecast`.
         windows: Blocks to forecast. The last ends at the series' last row.
         step: Rows between their starts. By default it is the horizon.
+        cutoffs: The last times seen, in place of the windows; or one time of day, such as "12:00", on each last day.
+        gap: Steps to skip between each cutoff and its block.
         refit: Fit anew every so many windows.
         model: One model, or several to compare.
         scores: Return the scores, beside those of the naive baselines, in place of the forecasts.
@@ -123,7 +127,7 @@ def backtest(
     """
     settings = _options.settings(horizon, "auto", options)
     folds = _options.folds(windows, step, level, model) | _options.request(level, quantiles, point, cumulative)
-    folds["refit"] = refit
+    folds |= {"cutoffs": _options.texts(cutoffs), "gap": gap, "refit": refit}
     if is_spread(data):
         from . import _cluster
 

@@ -8,6 +8,8 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
+import pyarrow as pa
+
 from . import _native, _options
 from ._errors import SettingsError
 from ._frames import Input
@@ -100,6 +102,16 @@ class EventLearner:
         """
         table = Input(events)
         return table.extended(self._native.predict(Job(self._options), table.source))
+
+    def rank(self, candidates: Frame | Other, top: int | None = None) -> Frame:
+        """Returns the `top` candidates with their `prediction`, highest first. Equals keep their order."""
+        if top is not None and top < 0:
+            raise SettingsError(f"top must not be negative, but is {top}")
+        table = Input(candidates)
+        added, order = self._native.rank(Job(self._options), table.source)
+        scored = table.extended(added)
+        # pandas and pyarrow take rows by their numbers, and polars indexes by them.
+        return scored.take(order[:top] or pa.array([], pa.int64())) if hasattr(scored, "take") else scored[order[:top]]
 
     def learn_one(self, x: Mapping[str, object], y: object) -> None:
         """Learns that the event `x`, which holds its time and its features, had the label `y`."""

@@ -5,6 +5,8 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeAlias, TypedDict
 
+from . import _native
+
 Columns: TypeAlias = str | Iterable[str]
 Levels: TypeAlias = float | Iterable[float] | None
 Point: TypeAlias = Literal["auto", "median", "mean"]
@@ -31,6 +33,8 @@ class SpellingOptions(TypedDict, total=False):
 class ReadingOptions(SpellingOptions, total=False):
     id: Columns
     """The columns that tell series apart."""
+    totals: Columns
+    """Sums to forecast too, so that all add up, such as ["all", "State", "State/Region"]."""
     target: Columns
     """The columns to forecast."""
     known: Columns
@@ -114,31 +118,12 @@ class FeatureOptions(JoinOptions, FitOptions): ...
 class EventOptions(SpellingOptions, RunOptions): ...
 
 
-_NIXTLA_NAMES = {
-    "h": "horizon",
-    "n_windows": "windows",
-    "step_size": "step",
-    "id_col": "id",
-    "time_col": "time",
-    "target_col": "target",
-    "X_df": "future",
-    "futr_df": "future",
-    "futr_exog_list": "known",
-    "hist_exog_list": "past",
-    "input_size": "lookback",
-    "season_length": "season",
-    "models": "model",
-    "n_jobs": "threads",
-    "random_seed": "seed",
-}
-
-
 def check(options: Mapping[str, object], kind: type) -> None:
     """Refuses unknown keywords, as a plain signature would."""
     for name in options:
         if name not in kind.__annotations__:
             known = f"the further options are {', '.join(sorted(kind.__annotations__))}"
-            advice = f"here that is {_NIXTLA_NAMES[name]!r}" if name in _NIXTLA_NAMES else known
+            advice = f"here that is {ours!r}" if (ours := _native.our_name_for(name)) else known
             raise TypeError(f"unexpected keyword argument {name!r}; {advice}")
 
 
@@ -163,7 +148,7 @@ def _given(options: Mapping[str, Any], kind: type) -> dict[str, Any]:
 
 
 def reading(options: Mapping[str, Any]) -> dict[str, Any]:
-    lists = {"time", "id", "target", "known", "past", "missing"}
+    lists = {"time", "id", "totals", "target", "known", "past", "missing"}
     return {name: (texts if name in lists else str)(value) for name, value in _given(options, ReadingOptions).items()}
 
 
@@ -194,4 +179,5 @@ def folds(windows: int, step: int | None, level: Levels, model: str | Iterable[s
 def settings(horizon: int | None, model: str, options: Mapping[str, Any]) -> str:
     given = _given(options, ModelOptions)
     given |= {name: listed(value) for name, value in _given(options, RecurrenceOptions).items()}
+    given["totals"] = texts(options.get("totals"))
     return encode({"horizon": horizon, "model": model, "set": dict(given.pop("settings", {})), **given})

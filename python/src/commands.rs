@@ -20,6 +20,11 @@ pub(crate) fn main(py: Python<'_>, args: Vec<OsString>) -> u8 {
 }
 
 #[pyfunction]
+pub(crate) fn our_name_for(guess: &str) -> Option<&'static str> {
+    foretide_cli::our_name_for(guess)
+}
+
+#[pyfunction]
 pub(crate) fn example(job: Job<'_>) -> PyResult<Arrow> {
     job.run(|_| arrow(&Table::example()))
 }
@@ -57,11 +62,10 @@ pub(crate) fn backtest(
     job.run(|observer| {
         folds.0.check(&settings.0)?;
         let backtest = foretide::backtest(&data.panel(observer)?, &settings.0, &folds.0, observer)?;
-        let scored = Score::table(&backtest.scores(scores.0.unwrap_or_default()));
-        if scores.0.is_some() {
-            return arrow(&scored);
+        if let Some(grouping) = scores.0 {
+            return arrow(&Score::table(&backtest.scores(grouping)));
         }
-        observer.outcome(&format!("scores\n{}", scored.to_string().trim_end()));
+        observer.outcome(&backtest.summary());
         arrow(&backtest.table()?)
     })
 }

@@ -132,6 +132,19 @@ impl EventLearner {
         })
     }
 
+    /// The candidates' predictions, and their numbers from the best down.
+    fn rank(&self, job: Job<'_>, source: Source) -> PyResult<(Arrow, Vec<usize>)> {
+        job.run(|_| {
+            let candidates = source.table()?;
+            let predictions = self.learner().predict(&candidates)?;
+            let no_order = || {
+                foretide::Error::new(foretide::ErrorKind::Settings, "a label with classes gives no order; use predict")
+            };
+            let order = predictions.ranking().ok_or_else(no_order)?;
+            Ok((arrow(&beside(predictions, &source, &candidates))?, order))
+        })
+    }
+
     fn predict(&self, job: Job<'_>, source: Source) -> PyResult<Arrow> {
         job.run(|observer| {
             let events = source.table()?;

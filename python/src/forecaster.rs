@@ -129,7 +129,7 @@ impl Forecaster {
                 &Request::levels(&drawn(levels.0)),
                 observer,
             )?;
-            Ok(Plot::of(&ForecastPlot::new(&forecast, model.series()).only(&series)?))
+            Ok(Plot::of(&ForecastPlot::new(&forecast, model.series().chain(model.totals())).only(&series)?))
         })
     }
 

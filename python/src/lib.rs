@@ -18,7 +18,7 @@ mod _native {
     #[pymodule_export]
     use crate::cluster::{Census, Global, Plan, Tally, check_goal, tickets};
     #[pymodule_export]
-    use crate::commands::{backtest, evaluate, example, features, forecast, inspect, load, main};
+    use crate::commands::{backtest, evaluate, example, features, forecast, inspect, load, main, our_name_for};
     #[pymodule_export]
     use crate::events::EventLearner;
     #[pymodule_export]

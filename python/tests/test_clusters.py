@@ -118,3 +118,13 @@ def test_spark_takes_dotted_names_odd_ids_and_short_zones(spark, ids, names):
         assert sorted((row["naive"], row["shop.id"]) for row in result.collect()) == [(7.5, names[0]), (12, names[1])]
     finally:
         spark.conf.set("spark.sql.session.timeZone", zone)
+
+
+def test_totals_are_added_up_from_the_bottom(cluster):
+    rows = panel(12, 100).assign(store=lambda rows: rows.unique_id.str[1:].astype(int) % 3)
+    options = {"totals": ["all", "store"], "model": "ridge", "level": 80, "partitions": 2, "quiet": True}
+    ours = local(cluster, foretide.backtest(cluster.spread(rows), 4, windows=2, **options))
+    series, totals = ours[ours.unique_id != "(all)"], ours[ours.unique_id == "(all)"]
+    assert (len(series), len(totals)) == (12 * 8, 4 * 8) and totals["ridge-hi-80"].isna().all()
+    sums = pd.concat([series, series.assign(store="(all)")]).groupby(["store", "ds"])[["y", "ridge"]].sum()
+    pd.testing.assert_frame_equal(totals.set_index(["store", "ds"]).sort_index()[["y", "ridge"]], sums)

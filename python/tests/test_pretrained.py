@@ -6,12 +6,11 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import foretide
 import numpy as np
 import pandas as pd
 import pytest
 from support import QUICK, command, panel
-
-import foretide
 
 FIXTURES = Path(__file__).parents[2] / "crates/chronos/tests/fixtures"
 TINY = FIXTURES / "tiny"
@@ -64,7 +63,9 @@ def hub(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         server.asked, server.most_bytes = [], None
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        for name in [name for name in os.environ if name.startswith(("HF_", "FORETIDE_WEIGHTS")) or "PROXY" in name.upper()]:
+        for name in [
+            name for name in os.environ if name.startswith(("HF_", "FORETIDE_WEIGHTS")) or "PROXY" in name.upper()
+        ]:
             monkeypatch.delenv(name)
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("HF_HOME", str(tmp_path / "home"))
@@ -78,7 +79,12 @@ def test_the_weights_are_downloaded_once_and_only_when_asked_for(hub):
     assert command("forecast", "rows.csv", "--effort", 0.05).returncode == 0 and not hub.asked
     first, second = (command("forecast", "rows.csv", "--model", "chronos-2") for _ in range(2))
     assert "downloading" in first.stderr and "downloading" not in second.stderr and len(hub.asked) == 3
-    assert first.stdout == second.stdout == command("forecast", "rows.csv", "--model", "chronos-2", "--pretrained", TINY).stdout != ""
+    assert (
+        first.stdout
+        == second.stdout
+        == command("forecast", "rows.csv", "--model", "chronos-2", "--pretrained", TINY).stdout
+        != ""
+    )
     cache = Path("home/hub/models--amazon--chronos-2")
     assert (cache / "refs/main").read_text() == COMMIT and (cache / "snapshots" / COMMIT / "model.safetensors").exists()
 

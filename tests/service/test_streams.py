@@ -236,3 +236,17 @@ def test_a_stream_takes_the_pretrained_model_by_name_and_never_by_folder(tmp_pat
         server.stop()
     with Server(tmp_path) as server:
         assert server.get(f"{SHOPS}/forecast?level=80") == forecast
+
+
+def test_a_stream_forecasts_totals_that_add_up(server):
+    def rows(steps, shops):
+        return [row | {"town": "Oslo" if row["shop"] < "c" else "Bergen"} for row in demand(steps, shops)]
+
+    server.put(SHOPS, {"horizon": 1, "model": "ridge", "id": "shop", "totals": ["all", "town"]})
+    server.post(ROWS, rows(range(200), "abc"))
+    server.settled(SHOPS)
+    server.post(ROWS, rows(range(200, 230), "abcd"))
+    means = {(row["shop"], row["town"]): row["ridge"] for row in server.get(f"{SHOPS}/forecast")}
+    assert means["(all)", "Bergen"] == pytest.approx(means["c", "Bergen"] + means["d", "Bergen"])
+    assert means["(all)", "(all)"] == pytest.approx(means["(all)", "Oslo"] + means["(all)", "Bergen"])
+    assert "a total already" in server.call("POST", ROWS, [rows([230], "a")[0] | {"shop": "(all)"}]).json["error"]

@@ -99,21 +99,20 @@ impl Input {
     }
 
     /// Reads `data`, or the built-in example if there is none, and prints the notes.
-    pub(crate) fn panel(&self, data: Option<&Path>, global: &Global) -> Result<Panel> {
+    pub(crate) fn panel(&self, data: Option<&Path>, totals: &[String], global: &Global) -> Result<Panel> {
+        let reading = Reading { totals: totals.to_vec(), ..self.reading() };
         let future = self.future.as_deref();
         global.noting(|notes| match data {
             Some(data) if data == Path::new("-") && future == Some(data) => {
                 Err(Error::new(ErrorKind::Settings, "the data and --future cannot both be standard input"))
             }
-            Some(data) => {
-                Panel::read(data, future, &Reading { encoding: global.encoding.clone(), ..self.reading() }, notes)
-            }
+            Some(data) => Panel::read(data, future, &Reading { encoding: global.encoding.clone(), ..reading }, notes),
             None => {
                 notes.push("no file given, so this is the built-in example: temperature at New York's airports".into());
                 Panel::from_table(
                     &Table::example(),
                     future.map(|path| global.read(path)).transpose()?.as_ref(),
-                    &self.reading(),
+                    &reading,
                     notes,
                 )
             }

@@ -4,6 +4,7 @@ mod arrivals;
 mod commands;
 mod files;
 mod follow;
+mod guesses;
 mod input;
 mod modelling;
 mod output;
@@ -13,10 +14,12 @@ mod progress;
 use std::ffi::OsString;
 use std::io;
 
-use clap::{Args, Parser};
+use clap::error::{ContextKind, ContextValue};
+use clap::{Args, CommandFactory, Parser};
 use foretide_data::{Encoding, Error, ErrorKind, Result};
 
 use commands::Command;
+pub use guesses::our_name_for;
 
 /// Forecasts that keep learning, on a CPU.
 #[derive(Parser)]
@@ -56,9 +59,11 @@ struct Global {
 ///
 /// Returns the exit status: 0 for success, 2 for wrong usage, and 1 for any other failure.
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
-    let cli = match Cli::try_parse_from(args) {
+    let args = Vec::from_iter(args.into_iter().map(Into::<OsString>::into));
+    let cli = match Cli::try_parse_from(&args) {
         Ok(cli) => cli,
-        Err(message) => {
+        Err(mut message) => {
+            suggest(&mut message, &args);
             // Help that cannot be printed has nowhere to be reported.
             let _ = message.print();
             return if message.use_stderr() { 2 } else { 0 };
@@ -73,6 +78,29 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
             if error.kind() == ErrorKind::Settings { 2 } else { 1 }
         }
     }
+}
+
+/// Names our option for an unknown one that another tool has, or the commands that take an option which this one lacks.
+/// A guess by spelling alone would lead elsewhere.
+fn suggest(message: &mut clap::Error, args: &[OsString]) {
+    let unknown =
+        message.get(ContextKind::InvalidArg).filter(|_| message.kind() == clap::error::ErrorKind::UnknownArgument);
+    let Some(unknown) = unknown.map(ToString::to_string) else { return };
+    let name = our_name_for(&unknown).unwrap_or(unknown.trim_start_matches('-'));
+    let cli = Cli::command();
+    let takes = |command: &clap::Command| command.get_arguments().any(|option| option.get_long() == Some(name));
+    let takers = Vec::from_iter(cli.get_subcommands().filter(|command| takes(command)).map(clap::Command::get_name));
+    let command = args.iter().skip(1).find_map(|arg| cli.find_subcommand(arg));
+    let tip = if takes(&cli) || command.is_some_and(takes) {
+        format!("here that is --{name}")
+    } else if !takers.is_empty() {
+        format!("--{name} is an option of {}", takers.join(", "))
+    } else {
+        return;
+    };
+    message.remove(ContextKind::SuggestedArg);
+    message.remove(ContextKind::Usage);
+    message.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
 }
 
 fn execute(Cli { command, global }: Cli) -> Result<()> {

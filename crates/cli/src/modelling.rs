@@ -36,6 +36,9 @@ pub(crate) struct Modelling {
     /// Regions whose public holidays may matter, such as US,DE-BY; those that recur in the data are found without it
     #[arg(long, value_name = "REGIONS", value_delimiter = ',')]
     holidays: Vec<String>,
+    /// Also forecast these sums, so that all add up, such as all,State,State/Region
+    #[arg(long, value_name = "LEVELS", value_delimiter = ',')]
+    pub totals: Vec<String>,
     /// One of the model's own settings, such as layers=3; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = setting)]
     set: Vec<(String, Value)>,
@@ -106,6 +109,7 @@ impl Modelling {
             mask: self.mask,
             season: self.season.clone(),
             holidays: self.holidays.clone(),
+            totals: self.totals.clone(),
             pretrained: self.pretrained.clone(),
             set: self.set.iter().cloned().collect(),
         }

@@ -27,6 +27,13 @@ impl Predictions {
         &self.classes
     }
 
+    /// The events' numbers, from the highest prediction down. Equals keep their order. Classes give no order.
+    pub fn ranking(&self) -> Option<Vec<usize>> {
+        let mut order = Vec::from_iter(0..self.values.len());
+        order.sort_by(|&a, &b| self.values[b].total_cmp(&self.values[a]));
+        self.classes.is_empty().then_some(order)
+    }
+
     /// The events' own columns plus `prediction`. For classes that is the likeliest, and `probability` follows it.
     /// An earlier `prediction` becomes `prediction_old`.
     ///

@@ -36,7 +36,11 @@ pub struct Forecast {
     pub(crate) values: Vec<f64>,
     pub(crate) bands: Vec<Band>,
     quantiles: Vec<Quantile>,
-    paths: Vec<f64>,
+    pub(crate) paths: Vec<f64>,
+    /// The size of the errors of each value, until totals are reconciled by them.
+    pub(crate) sizes: Vec<f64>,
+    /// The steps between each cutoff and its first value.
+    gap: usize,
     pub(crate) notes: Vec<Note>,
 }
 
@@ -140,6 +144,21 @@ impl Forecast {
         Ok(Self { horizon: steps, ..self })
     }
 
+    /// The same without its first `gap` steps from each origin. It must have more, and no paths.
+    pub(crate) fn after_gap(mut self, gap: usize) -> Self {
+        let horizon = self.horizon;
+        for column in self.columns_mut().filter(|_| gap > 0) {
+            *column = column.chunks_exact(horizon).flat_map(|steps| &steps[gap..]).copied().collect();
+        }
+        self.origins.iter_mut().for_each(|(_, first)| *first += gap as i64);
+        Self { horizon: horizon - gap, gap, ..self }
+    }
+
+    /// The step of the last row that the forecast with this first step had seen.
+    pub(crate) fn cutoff(&self, first: i64) -> i64 {
+        first - self.gap as i64 - 1
+    }
+
     /// The same forecast without its intervals.
     #[must_use]
     pub fn without_bands(self) -> Self {
@@ -161,12 +180,14 @@ impl Forecast {
                 .map(|&probability| Quantile { probability, values: Vec::new() })
                 .collect(),
             paths: Vec::new(),
+            sizes: Vec::new(),
+            gap: 0,
             notes: Vec::new(),
         }
     }
 
     /// The point forecasts, and then the numbers at each of the request's probabilities.
-    fn columns_mut(&mut self) -> impl Iterator<Item = &mut Vec<f64>> {
+    pub(crate) fn columns_mut(&mut self) -> impl Iterator<Item = &mut Vec<f64>> {
         let bounds = self.bands.iter_mut().flat_map(|band| [&mut band.low, &mut band.high]);
         [&mut self.values]
             .into_iter()
@@ -179,10 +200,11 @@ impl Forecast {
         self.columns_mut().for_each(|column| column.reserve_exact(rows));
     }
 
-    pub(crate) fn push(&mut self, key: Key, origin: i64, Numbers { points, quantiles, paths }: Numbers) {
+    pub(crate) fn push(&mut self, key: Key, origin: i64, Numbers { points, quantiles, paths, sizes }: Numbers) {
         let horizons = [&points[..]].into_iter().chain(quantiles.chunks_exact(self.horizon));
         self.columns_mut().zip(horizons).for_each(|(column, values)| column.extend(values));
         self.paths.extend(paths);
+        self.sizes.extend(sizes);
         self.origins.push((key, origin));
     }
 
@@ -192,7 +214,8 @@ impl Forecast {
             .origins
             .iter()
             .flat_map(|(key, first)| (0..paths.max(1)).map(move |_| Run { key, first: *first, steps: self.horizon }));
-        let mut table = self.layout.frame(&Vec::from_iter(runs), with_cutoff)?;
+        let runs = Vec::from_iter(runs);
+        let mut table = self.layout.frame_after_gap(&runs, with_cutoff.then_some(self.gap))?;
         if paths > 0 {
             table.make_room("path");
             table.push_integers(
@@ -218,17 +241,22 @@ impl Forecast {
         }
     }
 
-    /// The forecasts at some of its origins, in that order. It must have no paths.
+    /// The forecasts at some of its origins, in that order.
     pub(crate) fn select(mut self, origins: &[usize]) -> Self {
-        let horizon = self.horizon;
-        for column in self.columns_mut() {
-            *column = origins.iter().flat_map(|at| &column[at * horizon..][..horizon]).copied().collect();
-        }
+        let count = self.origins.len().max(1);
+        let pick = |column: &mut Vec<f64>| {
+            let block = column.len() / count;
+            *column = origins.iter().flat_map(|at| &column[at * block..][..block]).copied().collect();
+        };
+        self.columns_mut().for_each(pick);
+        pick(&mut self.paths);
         Self { origins: origins.iter().map(|&at| self.origins[at].clone()).collect(), ..self }
     }
 
     pub(crate) fn append(&mut self, mut other: Self) {
         self.columns_mut().zip(other.columns_mut()).for_each(|(ours, theirs)| ours.append(theirs));
+        self.paths.extend(other.paths);
+        self.sizes.extend(other.sizes);
         self.origins.extend(other.origins);
         if self.notes.is_empty() {
             self.notes = other.notes;

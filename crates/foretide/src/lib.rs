@@ -43,6 +43,7 @@ mod saved;
 mod scores;
 mod settings;
 mod stream;
+mod totals;
 mod trees;
 
 pub use backtest::{Backtest, Folds, backtest};

@@ -12,6 +12,7 @@ use serde_json::{Map, Value};
 use crate::models::{Architecture, Schedule};
 use crate::online::Rates;
 use crate::pretrained::{self, Options};
+use crate::totals::Hierarchy;
 use crate::{Error, ErrorKind, Model, Result};
 
 /// The longest lookback of any model.
@@ -19,6 +20,7 @@ pub(crate) const LONGEST_LOOKBACK: usize = 20_000;
 /// The longest season is a year of quarter hours.
 const LONGEST_SEASON: usize = 36_000;
 const MOST_SEASONS: usize = 4;
+const MOST_LEVELS: usize = 64;
 const MOST_REGIONS: usize = 64;
 
 /// Defines an enum whose variants users name in text, alike on the command line, in JSON and in model files.
@@ -131,6 +133,9 @@ pub struct Settings {
     /// The regions whose public holidays may matter, as ISO 3166 codes such as `US` and `DE-BY`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub holidays: Vec<String>,
+    /// Sums to forecast too, so that all add up: `all`, or the id columns that tell them apart, as in `State/Region`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub totals: Vec<String>,
     /// A pretrained member for `auto`: `chronos-2`, which is downloaded if need be, or a folder of its weights. Such a
     /// folder also serves the model `chronos-2`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -151,6 +156,7 @@ impl Default for Settings {
             mask: true,
             season: Vec::new(),
             holidays: Vec::new(),
+            totals: Vec::new(),
             pretrained: None,
             set: BTreeMap::new(),
         }
@@ -179,8 +185,8 @@ impl Settings {
     /// The settings of another model that reads the same rows for the same horizon.
     #[must_use]
     pub fn for_model(&self, model: Model) -> Self {
-        let Self { horizon, mask, season, holidays, .. } = self.clone();
-        Self { horizon, mask, season, holidays, model, ..Self::default() }
+        let Self { horizon, mask, season, holidays, totals, .. } = self.clone();
+        Self { horizon, mask, season, holidays, totals, model, ..Self::default() }
     }
 
     /// Whether a value of [`Self::pretrained`] names a model, and so no folder.
@@ -218,6 +224,7 @@ impl Settings {
         within("the number of seasons", self.season.len(), 0..=MOST_SEASONS)?;
         self.season.iter().try_for_each(|&steps| within("a season", steps, 1..=LONGEST_SEASON))?;
         within("the number of regions with holidays", self.holidays.len(), 0..=MOST_REGIONS)?;
+        within("the number of levels of totals", self.totals.len(), 0..=MOST_LEVELS)?;
         holidays::of(&self.holidays)?;
         if self.pretrained.is_some() && !self.model.takes_pretrained() {
             return Err(refusal(format!("a pretrained model can join auto, but not {}", self.model)));
@@ -243,6 +250,15 @@ impl Settings {
             self.adjust(Schedule::default())?.check()?;
         }
         self.adjust(Rates::default())?.check()
+    }
+
+    /// Checks that these series can have its totals.
+    ///
+    /// # Errors
+    /// If a total names no id column, or a series is a total already.
+    pub fn check_series(&self, panel: &Panel) -> Result<()> {
+        let keys = panel.series.iter().map(|series| &series.key);
+        if self.totals.is_empty() { Ok(()) } else { Hierarchy::new(&self.totals, &panel.layout, keys).map(drop) }
     }
 
     /// `defaults`, with each field that [`Self::set`] names replaced. The word `auto` leaves a field to be chosen.

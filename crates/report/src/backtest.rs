@@ -39,7 +39,8 @@ struct Scored<'a> {
 impl<'a> BacktestPlot<'a> {
     /// `panel` is what the backtest ran on.
     pub fn new(backtest: &'a Backtest, panel: &'a Panel) -> Self {
-        let rows: HashMap<&Key, &Series> = panel.series.iter().map(|series| (&series.key, series)).collect();
+        let rows: HashMap<&Key, &Series> =
+            panel.series.iter().chain(backtest.totals()).map(|series| (&series.key, series)).collect();
         let (mut series, mut done) = (Vec::new(), 0);
         for origins in backtest.forecasts()[0].origins().chunk_by(|a, b| a.0 == b.0) {
             let key = &origins[0].0;

@@ -1,5 +1,7 @@
 """Forecasts and backtests of a Spark DataFrame or a Ray Dataset, which stays on its cluster."""
 
+import itertools
+import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,6 +14,7 @@ from .. import _native, _options
 from .._errors import DataError, SettingsError
 from .._frames import is_instance, is_spread, source
 from .._job import Job
+from . import totals
 from .engine import PART, Engine
 
 SAMPLE_ROWS = 2_000_000
@@ -74,6 +77,10 @@ def _count(options: Mapping[str, Any], name: str) -> int | None:
 def run(data: Any, future: Any, settings: str, goal: Mapping[str, Any], options: Mapping[str, Any]) -> Any:
     """Trains now, and returns the lazy table of results."""
     _options.check(options, _options.ClusterOptions)
+    levels = [totals.columns_of(level) for level in _options.texts(options.get("totals"))]
+    if levels:
+        settings = _options.encode(json.loads(settings) | {"totals": []})
+        goal = {kind: asked | {"point": "mean"} if asked["point"] == "auto" else asked for kind, asked in goal.items()}
     _native.check_goal(settings, _options.encode(goal))
     if is_spread(future):
         raise SettingsError("`future` must be local; or append its rows with an empty target, and give `known`")
@@ -81,7 +88,9 @@ def run(data: Any, future: Any, settings: str, goal: Mapping[str, Any], options:
     future = pa.table(future) if hasattr(future, "__arrow_c_stream__") else future
     parts, sample_rows = _count(options, "partitions"), _count(options, "sample") or SAMPLE_ROWS
     engine, reading = _engine(data), _options.reading(options)
-    ids = reading["id"] = _id_columns(engine.columns(), reading.get("id") or ["unique_id"])
+    kept = [_id_columns(engine.columns(), level) for level in levels]
+    named = _id_columns(engine.columns(), reading.get("id") or ["unique_id"])
+    ids = reading["id"] = list(dict.fromkeys(itertools.chain(named, *kept)))
     rows = engine.count()
     if rows == 0:
         raise DataError("there are no rows of data")
@@ -103,7 +112,24 @@ def run(data: Any, future: Any, settings: str, goal: Mapping[str, Any], options:
         Job(options).note(note)
 
     schema = model.run(job, sample.slice(0, 0), None).schema
-    return engine.map_parts(lambda part: model.run(worker_job(), part.drop_columns(PART), future).cast(schema), schema)
+    result = engine.map_parts(
+        lambda part: model.run(worker_job(), part.drop_columns(PART), future).cast(schema), schema
+    )
+    return _with_totals(result, schema, ids, kept, engine.parts) if levels else result
+
+
+def _with_totals(result: Any, schema: pa.Schema, ids: list[str], kept: list[list[str]], parts: int) -> Any:
+    """Deals the forecasts by their times, so that each part holds all the terms of its sums."""
+    levels = sorted({tuple(name for name in ids if name in level) for level in kept} - {tuple(ids)})
+    columns = schema.names[len(ids) :]
+    time = columns[1] if columns[0] == "target" else columns[0]
+    others = [name for name in columns if name in ("target", time, "cutoff", "path")]
+    summed = [name for name in columns if name not in others and not re.search(r"-(lo|hi|q)-[\d.]+$", name)]
+    engine = _engine(result)
+    engine.deal([time], parts)
+    return engine.map_parts(
+        lambda part: totals.add(part.drop_columns(PART), ids, levels, others, summed), totals.with_text_ids(schema, ids)
+    )
 
 
 def _id_columns(columns: list[str], ids: list[str]) -> list[str]:

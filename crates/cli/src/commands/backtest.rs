@@ -25,13 +25,19 @@ pub(crate) struct Backtest {
     /// Rows between the blocks' starts [default: the horizon]
     #[arg(long, value_name = "N")]
     step: Option<usize>,
+    /// The last times seen, as a list; or one time of day, such as 12:00, on each of the last days
+    #[arg(long, value_name = "TIMES", value_delimiter = ',')]
+    cutoffs: Vec<String>,
+    /// Steps to skip between each cutoff and its block
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    gap: usize,
     /// Fit anew every N windows [default: learn from the later rows, as update does]
     #[arg(long, value_name = "N")]
     refit: Option<usize>,
     #[command(flatten)]
     statistics: Statistics,
     /// Write the scores in place of the forecasts
-    #[arg(long, value_name = "overall|series|step", num_args = 0..=1, default_missing_value = "overall")]
+    #[arg(long, value_name = "overall|series|step|level|cutoff|hour|weekday", num_args = 0..=1, default_missing_value = "overall")]
     scores: Option<Grouping>,
     #[command(flatten)]
     output: Output,
@@ -53,6 +59,8 @@ impl Backtest {
         let folds = Folds {
             windows: self.windows,
             step: self.step,
+            cutoffs: self.cutoffs,
+            gap: self.gap,
             refit: self.refit,
             levels,
             quantiles,
@@ -61,9 +69,13 @@ impl Backtest {
             models: self.modelling.model,
         };
         folds.check(&settings)?;
-        let panel = self.input.panel(self.data.as_deref(), global)?;
-        let names = series_names(&self.plotting.plot_series, &panel.series)?;
+        let panel = self.input.panel(self.data.as_deref(), &settings.totals, global)?;
+        // A mistyped name should not cost a fit.
+        if settings.totals.is_empty() {
+            series_names(&self.plotting.plot_series, &panel.series)?;
+        }
         let backtest = foretide::backtest(&panel, &settings, &folds, &global.progress())?;
+        let names = series_names(&self.plotting.plot_series, panel.series.iter().chain(backtest.totals()))?;
         // If either the picture or the table cannot be written, the other still is.
         let drawn = file.map_or(Ok(()), |path| BacktestPlot::new(&backtest, &panel).only(&names)?.save(path));
         let backtest = if self.statistics.levels.level.is_empty() { backtest.without_bands() } else { backtest };
@@ -71,8 +83,7 @@ impl Backtest {
             return drawn.and(self.output.table(&Score::table(&backtest.scores(grouping)), global));
         }
         drawn.and(self.output.table(&backtest.table()?, global))?;
-        global
-            .note(format_args!("scores\n{}", Score::table(&backtest.scores(Grouping::Overall)).to_string().trim_end()));
+        global.note(backtest.summary());
         Ok(())
     }
 }

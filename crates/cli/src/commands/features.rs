@@ -73,7 +73,7 @@ impl Features {
                 Forecaster::load(path)?.features(&events, &join, &global.progress())?
             }
             None => {
-                let series = self.input.panel(self.series.as_deref(), global)?;
+                let series = self.input.panel(self.series.as_deref(), &[], global)?;
                 foretide::features(&events, &series, &settings, &join, &global.progress())?
             }
         };

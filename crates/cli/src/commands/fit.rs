@@ -42,7 +42,7 @@ impl Fit {
         let settings = self.modelling.settings(&self.horizon, global)?;
         files::check([self.data.as_ref(), self.input.future.as_ref()], [Some(&self.output)])?;
         model_file::check_destination(&self.output)?;
-        let panel = self.input.panel(self.data.as_deref(), global)?;
+        let panel = self.input.panel(self.data.as_deref(), &settings.totals, global)?;
         let model = Forecaster::fit(panel, &settings, &global.progress())?;
         // An update that is under way would save over the new model.
         let _lock = model_file::lock(&self.output)?;

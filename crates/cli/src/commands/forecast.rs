@@ -80,7 +80,8 @@ impl Forecast {
         let is_shown = self.output.is_terminal(global) && !request.cumulative && request.paths == 0;
         let mut drawn = Ok(());
         if file.is_some() || is_shown {
-            let series = || models[0].series().chain(later.iter().flat_map(|panel| &panel.series));
+            let series =
+                || models[0].series().chain(models[0].totals()).chain(later.iter().flat_map(|panel| &panel.series));
             let names = series_names(&self.plotting.plot_series, series())?;
             let plot = ForecastPlot::new(&forecasts[0], series()).only(&names)?;
             drawn = file.map_or(Ok(()), |path| plot.save(path));
@@ -99,9 +100,11 @@ impl Forecast {
         let settings = self.modelling.first(&self.horizon, global);
         let models = &self.modelling.model;
         settings.check_with(models)?;
-        let panel = origin.cut(self.input.panel(self.data.as_deref(), global)?)?;
+        let panel = origin.cut(self.input.panel(self.data.as_deref(), &settings.totals, global)?)?;
         // A mistyped name should not cost a fit.
-        series_names(&self.plotting.plot_series, &panel.series)?;
+        if settings.totals.is_empty() {
+            series_names(&self.plotting.plot_series, &panel.series)?;
+        }
         Forecaster::fit_each(panel, &settings, models, &global.progress())
     }
 

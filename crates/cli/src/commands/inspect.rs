@@ -30,7 +30,7 @@ impl Inspect {
         files::check([self.data.as_ref(), self.input.future.as_ref()], [self.output.output.as_ref()])?;
         let settings = Settings { season: self.season, holidays: self.holidays, ..Settings::default() };
         settings.check()?;
-        let panel = self.input.panel(self.data.as_deref(), global)?;
+        let panel = self.input.panel(self.data.as_deref(), &[], global)?;
         let report = Inspection::with(&panel, &settings)?;
         if self.output.is_named() {
             self.output.table(&report.table(), global)

@@ -30,6 +30,11 @@ impl Layout {
     /// # Errors
     /// If the runs are past the [limits](crate::limits), or reach beyond the year 9999.
     pub fn frame(&self, runs: &[Run<'_>], with_cutoff: bool) -> Result<Table> {
+        self.frame_after_gap(runs, with_cutoff.then_some(0))
+    }
+
+    /// The same with a `cutoff` that lies a `gap` of so many steps earlier, if one is given.
+    pub fn frame_after_gap(&self, runs: &[Run<'_>], gap: Option<usize>) -> Result<Table> {
         limits::check("steps", runs.iter().map(|run| run.steps).max().unwrap_or(0), limits::HORIZON)?;
         limits::check("rows", runs.iter().map(|run| run.steps).sum(), limits::ROWS)?;
         let mut table = Table::new();
@@ -43,8 +48,8 @@ impl Layout {
         }
         let name = self.time.base.as_deref().filter(|_| self.time.parts.is_empty()).unwrap_or("ds");
         table.push(self.times(name, runs, |run, ahead| run.first + ahead)?);
-        if with_cutoff {
-            table.push(self.times("cutoff", runs, |run, _| run.first - 1)?);
+        if let Some(gap) = gap {
+            table.push(self.times("cutoff", runs, |run, _| run.first - 1 - gap as i64)?);
         }
         Ok(table)
     }

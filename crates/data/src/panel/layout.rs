@@ -118,6 +118,11 @@ impl Targets {
 }
 
 impl Layout {
+    /// The names of the id columns.
+    pub fn id_names(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
+        self.ids.iter().map(|id| id.name.as_str())
+    }
+
     /// Whether it can describe this series, as a layout from a damaged file might not.
     pub fn suits(&self, series: &Series) -> bool {
         let Series { key, start, covariates, vintages, .. } = series;

@@ -129,6 +129,17 @@ impl Hash for Key {
 }
 
 impl Key {
+    /// What a total has for an id that it sums over.
+    pub const ALL: &str = "(all)";
+
+    /// The key of its total over the ids that are not `kept`. Where there are no ids, that is over the targets.
+    #[must_use]
+    pub fn summed(&self, kept: &[bool]) -> Self {
+        let ids = self.ids.iter().zip(kept).map(|(id, &is_kept)| if is_kept { id.clone() } else { Self::ALL.into() });
+        let target = if self.ids.is_empty() { Self::ALL.into() } else { self.target.clone() };
+        Self { ids: ids.collect(), target, ..*self }
+    }
+
     fn identity(&self) -> (&[String], &str) {
         (&self.ids, &self.target)
     }

@@ -15,6 +15,9 @@ pub struct Reading {
     pub time: Vec<String>,
     /// The columns that tell series apart.
     pub id: Vec<String>,
+    /// The totals that are to be forecast, such as `State/Region`. The columns that they name are ids too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub totals: Vec<String>,
     /// The columns to forecast.
     pub target: Vec<String>,
     /// Covariates whose future is known.

@@ -77,6 +77,12 @@ impl<'a> Roles<'a> {
             let combines = self.reading.freq.is_some() || self.reading.duplicates.is_some();
             ids = ids::find(self.table, times, &free, &values, combines);
         }
+        let grouped = self.reading.totals.iter().flat_map(|total| total.split('/'));
+        for index in grouped.filter_map(|name| self.table.position(name.trim())) {
+            if !self.taken[index] && !ids.contains(&index) {
+                ids.push(index);
+            }
+        }
         ids.into_iter().map(|index| self.take(index)).collect()
     }
 

@@ -63,6 +63,9 @@ impl Goal {
     }
 
     fn models(&self, settings: &Settings) -> Result<Vec<Settings>> {
+        if !settings.totals.is_empty() {
+            return Err(refusal("a part of a panel has no totals; forecast the means, and add those up".into()));
+        }
         let (all, asked) = match self {
             Self::Backtest(folds) => folds.check(settings).and_then(|()| contenders(settings, &folds.models))?,
             Self::Request(request) if request.origin != Origin::Own => {
@@ -85,7 +88,9 @@ impl Goal {
     fn before(&self, panel: &Panel, horizon: usize, moment: i64) -> Panel {
         match self {
             Self::Forecast { .. } | Self::Request(_) => panel.clone(),
-            Self::Backtest(folds) => Replay::new(panel, horizon, folds).before(moment),
+            Self::Backtest(folds) => {
+                Replay::new(panel, horizon, folds, &[]).expect("the sample had the same calendar").before(moment)
+            }
         }
     }
 }
@@ -132,12 +137,13 @@ impl Plan {
         if !sample.layout.has_time_column() {
             return Err(refusal(format!("rows on a cluster have no order; name their time column with {TIME}")));
         }
-        let horizon = settings.horizon_on(&sample.layout.calendar);
+        let gap = if let Goal::Backtest(folds) = &goal { folds.gap } else { 0 };
+        let horizon = settings.horizon_on(&sample.layout.calendar) + gap;
         let all = goal.models(&Settings { horizon: Some(horizon), ..settings.clone() })?;
         let moments = match &goal {
             Goal::Forecast { .. } | Goal::Request(_) => vec![i64::MAX],
             Goal::Backtest(folds) => {
-                let replay = Replay::new(sample, horizon, folds);
+                let replay = Replay::new(sample, horizon, folds, &[])?;
                 replay.check(&Hushed(observer)).map(|()| replay.fits())?
             }
         };
@@ -195,7 +201,7 @@ impl Global {
                 None => self.nothing(settings)?.table(),
             };
         };
-        let replay = Replay::new(part, *horizon, folds);
+        let replay = Replay::new(part, *horizon, folds, &[])?;
         let own_fits = replay.fits();
         let run = |(settings, stages): &(Settings, Vec<Stage>)| {
             if own_fits.is_empty() {
@@ -209,7 +215,7 @@ impl Global {
             };
             Ok(replay.run(&fits, &fit, observer)?.0)
         };
-        replay.beside_actuals(models.iter().map(run).collect::<Result<_>>()?, models.len(), 1).table()
+        replay.beside_actuals(models.iter().map(run).collect::<Result<_>>()?, models.len(), 1)?.table()
     }
 
     fn nothing(&self, settings: &Settings) -> Result<Forecast> {

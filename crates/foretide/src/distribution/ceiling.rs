@@ -1,4 +1,5 @@
-//! How wide intervals can sensibly be: not much wider than those that the naive forecast would have needed.
+//! How wide intervals can sensibly be: not much wider than those that the naive forecast would have needed, or the
+//! seasonal naive one if that is better.
 //!
 //! One shock among the held-back rows counts twice. It raises the factors, which compare errors with the calm before it,
 //! and then the spreads that those factors multiply.
@@ -32,8 +33,13 @@ fn reach(track: &Track, lag: usize, horizon: usize) -> Option<f32> {
 }
 
 /// The widest that its intervals may be on average over the horizon, if its rows can tell.
-pub(super) fn widest(track: &Track, horizon: usize) -> Option<f32> {
-    let reaches = PLACES.iter().map(|place| reach(track, 1 + (place * horizon as f32) as usize, horizon));
+pub(super) fn widest(track: &Track, horizon: usize, season: usize) -> Option<f32> {
+    let better_naive = |place: &f32| {
+        let lag = 1 + (place * horizon as f32) as usize;
+        let plain = reach(track, lag, horizon)?;
+        Some(reach(track, lag.next_multiple_of(season), horizon).map_or(plain, |seasonal| seasonal.min(plain)))
+    };
+    let reaches = PLACES.iter().map(better_naive);
     let mean = reaches.sum::<Option<f32>>()? / PLACES.len() as f32;
     (mean > 0.0).then_some(2.0 * ALLOWANCE * mean)
 }

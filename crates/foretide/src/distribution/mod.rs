@@ -54,6 +54,8 @@ pub(crate) struct Numbers {
     /// One horizon for each of the request's probabilities.
     pub(crate) quantiles: Vec<f64>,
     pub(crate) paths: Vec<f64>,
+    /// The size of the errors at each step, if it is wanted.
+    pub(crate) sizes: Vec<f64>,
 }
 
 /// Turns values into their running totals.
@@ -120,11 +122,11 @@ impl Distribution<'_> {
     }
 
     /// Narrows it to the [ceiling].
-    pub(crate) fn restrain(&mut self) {
+    pub(crate) fn restrain(&mut self, season: usize) {
         let [low, high] = [-1.0, 1.0].map(|side| self.law.quantile(0.5 + 0.5 * side * ceiling::COVERAGE));
         let floor = self.track.floor();
         let width = self.average(|step| self.at(step, high).max(floor) - self.at(step, low).max(floor));
-        if let Some(widest) = ceiling::widest(self.track, self.horizon()).filter(|&widest| widest < width) {
+        if let Some(widest) = ceiling::widest(self.track, self.horizon(), season).filter(|&widest| widest < width) {
             self.scales.iter_mut().flatten().for_each(|scale| *scale *= widest / width);
         }
     }
@@ -235,6 +237,13 @@ impl Distribution<'_> {
         quantiles
     }
 
+    /// The typical size of the errors at each step, in the data's own units.
+    pub(crate) fn sizes(&self) -> Vec<f64> {
+        let unscale = self.unscaler();
+        let size = |step: usize| 0.5 * (unscale(self.at(step, 1.0)) - unscale(self.at(step, -1.0)));
+        (0..self.horizon()).map(size).collect()
+    }
+
     /// What a request asks for. Its point must be the median or the mean.
     pub(crate) fn numbers(&self, request: &Request, seed: u64) -> Numbers {
         let horizon = self.horizon();
@@ -256,6 +265,6 @@ impl Distribution<'_> {
                 .for_each(|total| *total = round(*total));
         }
         let points = means.unwrap_or_else(|| quantiles.split_off(quantiles.len() - horizon));
-        Numbers { points, quantiles, paths }
+        Numbers { points, quantiles, paths, sizes: Vec::new() }
     }
 }

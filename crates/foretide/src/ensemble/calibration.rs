@@ -160,7 +160,7 @@ impl ErrorQuantiles {
 #[derive(Clone)]
 pub(crate) struct Calibration {
     pub(super) by_step: Vec<f32>,
-    pub(super) season: usize,
+    pub(crate) season: usize,
     /// It is empty if there is no season.
     pub(super) by_phase: Vec<ErrorFactor>,
     /// It is also empty if the horizon is short.

@@ -189,6 +189,15 @@ impl Ensemble {
         self.covariates().into_iter().filter(is_known).collect()
     }
 
+    /// Takes over what an earlier fit of the same series has learned of how they lead each other, which no fit finds.
+    pub(crate) fn inherit_corrections(&mut self, earlier: &Self) {
+        for (record, earlier) in
+            self.records.iter_mut().zip(&earlier.records).filter(|_| self.breadth == earlier.breadth)
+        {
+            record.correction.clone_from(&earlier.correction);
+        }
+    }
+
     /// What the series' correction expects of a window, if it has one.
     pub(crate) fn expectation(&self, history: &History, window: Window) -> Option<Expectation> {
         let record = self.records[..self.breadth].get(window.track)?;

@@ -5,6 +5,7 @@ mod future;
 mod masked;
 mod predict;
 mod refit;
+mod totals;
 mod update;
 
 use std::path::Path;
@@ -15,6 +16,7 @@ use foretide_data::{Key, Layout, Series, model_file, words};
 use rayon::prelude::*;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+pub(crate) use totals::Totals;
 pub use update::Update;
 
 use crate::backtest::contenders;
@@ -35,6 +37,7 @@ pub struct Forecaster {
     pub(crate) ensemble: Ensemble,
     pub(crate) stream: Ledger,
     pub(crate) skill: Option<f64>,
+    pub(crate) totals: Option<Box<Totals>>,
     /// How many more values it takes before it is fitted anew, if it ever is.
     pub(crate) until_refit: Option<usize>,
 }
@@ -88,6 +91,7 @@ impl Forecaster {
             let seasons = settings.seasons_of(&panel);
             let cleaning = Cleaning::for_panel(&panel, &seasons, settings)?;
             let history = History::new(panel, seasons, cleaning.clone());
+            let totals = Totals::fit(&history, settings, weights.clone(), observer)?;
             let parts = Parts::new(&history, horizon, history.tracks().len());
             let pretrained = weights.map(|it| Pretrained::new(it, &history, horizon, settings.lookback)).transpose()?;
             let job = Job { pretrained: pretrained.as_ref(), ..parts.job(&history, settings, observer) };
@@ -95,6 +99,7 @@ impl Forecaster {
             fitting.refresh(job, &parts.all)?;
             let (ensemble, skill) = fitting.finish(job)?;
             let mut model = Self::assemble(settings, history, ensemble, skill);
+            model.totals = totals.map(Box::new);
             model.plan_refit();
             Verdicts::of(&model.history).tell(&model.history, observer);
             model.remarks().into_iter().for_each(|remark| observer.tell(remark));
@@ -144,7 +149,7 @@ impl Forecaster {
         let settings = Settings { horizon: Some(ensemble.horizon), pretrained, ..settings.clone() };
         let stream = Ledger::new(&history, &ensemble);
         history.store.retain(rows_kept(&history, &ensemble));
-        Self { settings, history, ensemble, stream, skill, until_refit: None }
+        Self { settings, history, ensemble, stream, skill, totals: None, until_refit: None }
     }
 
     /// What a user should know of the fit.

@@ -8,14 +8,14 @@ use foretide_data::{Key, Note, limits, words};
 
 use super::Forecaster;
 use crate::decomposition::note_on_open;
-use crate::distribution::{BYTES_FOR_TOTALS, Distribution, ErrorLaw, Intermittent, Limits};
+use crate::distribution::{BYTES_FOR_TOTALS, Distribution, ErrorLaw, Intermittent, Limits, Numbers};
 use crate::ensemble::{Predictions, in_runs};
 use crate::forecast::{Forecast, check_size};
 use crate::history::{History, Window};
 use crate::models::Declined;
 use crate::pretrained::Quantiles;
 use crate::settings::refusal;
-use crate::{Model, Origin, Panel, Point, Request, Result};
+use crate::{Model, Panel, Point, Request, Result};
 
 /// Series are forecast in blocks of about this many values, which bounds the memory of the members' opinions.
 const BLOCK: usize = 1 << 20;
@@ -70,7 +70,7 @@ impl Forecaster {
         if let Some(number) = numbers.iter().find(|&&number| number >= self.series().len()) {
             return Err(refusal(format!("there is no series number {number}; the model has {}", self.series().len())));
         }
-        self.predict_as_planned(&self.history, numbers, request)
+        self.predict_as_planned(&self.history, i64::MAX, numbers, request)
     }
 
     /// Forecasts the series of `panel` after its last rows, and learns nothing. Read it with [`Self::read`].
@@ -89,6 +89,7 @@ impl Forecaster {
         self.history.store.require_layout(&panel)?;
         let mut history = self.history.clone();
         let mut numbers = Vec::new();
+        let changed = panel.series.iter().filter(|series| !series.values.is_empty()).map(|series| series.start).min();
         history.store.adopt_targets(&panel.layout);
         for series in panel.series {
             let has_values = series.last_value().is_some();
@@ -97,11 +98,22 @@ impl Forecaster {
         if numbers.is_empty() {
             numbers = history.store.active(self.horizon());
         }
-        self.predict_as_planned(&history, &numbers, request)
+        self.predict_as_planned(&history, changed.unwrap_or(i64::MAX), &numbers, request)
     }
 
     /// Forecasts some series of `history`. A known covariate with no value repeats its last.
     pub(crate) fn predict(&self, history: &History, numbers: &[usize], request: &Request) -> Result<Forecast> {
+        self.predict_sized(history, numbers, request, false)
+    }
+
+    /// The same, perhaps with the sizes of the errors.
+    pub(super) fn predict_sized(
+        &self,
+        history: &History,
+        numbers: &[usize],
+        request: &Request,
+        wants_sizes: bool,
+    ) -> Result<Forecast> {
         let horizon = self.horizon();
         let ensemble = &self.ensemble;
         let mut request = request.checked()?;
@@ -112,8 +124,9 @@ impl Forecaster {
         if request.cumulative {
             limits::check_memory("the paths for the totals", horizon * BYTES_FOR_TOTALS)?;
         }
-        let wants_spreads =
-            ensemble.is_intermittent || request != Request { point: Point::Median, ..Request::default() };
+        let wants_spreads = wants_sizes
+            || ensemble.is_intermittent
+            || request != Request { point: Point::Median, ..Request::default() };
         let has_covariates = !ensemble.known_covariates(history).is_empty();
         ensemble.check_work(history, numbers.len())?;
         let pretrained_shares = ensemble.blend.as_ref().map_or_else(Vec::new, |blend| blend.shares_by_step(horizon));
@@ -136,7 +149,7 @@ impl Forecaster {
                 limits: Limits::NONE,
             };
             if wants_spreads {
-                distribution.restrain();
+                distribution.restrain(ensemble.calibration.season);
             }
             if let Some(demand) = ensemble.is_intermittent.then(|| Intermittent::of(track, history.season())).flatten()
             {
@@ -152,7 +165,8 @@ impl Forecaster {
             if history.cleaning.decomposer.is_some() {
                 distribution.put_back(history);
             }
-            (distribution.numbers(&request, self.settings.seed), declined)
+            let sizes = if wants_sizes { distribution.sizes() } else { Vec::new() };
+            (Numbers { sizes, ..distribution.numbers(&request, self.settings.seed) }, declined)
         };
 
         let mut forecast = Forecast::empty(history.layout(), self.settings.model.name(), horizon, &request);
@@ -186,11 +200,15 @@ impl Forecaster {
     }
 
     /// The history with these series silent up to an origin.
-    fn at_origin<'a>(&self, history: &'a History, numbers: &[usize], origin: &Origin) -> Result<Cow<'a, History>> {
+    pub(super) fn silent_until<'a>(
+        &self,
+        history: &'a History,
+        numbers: &[usize],
+        step: i64,
+    ) -> Result<Cow<'a, History>> {
         let tracks = history.tracks();
         let layout = history.layout();
         let mut padded = Cow::Borrowed(history);
-        let Some(step) = origin.step(layout, tracks.iter().map(|track| &track.series))? else { return Ok(padded) };
         let silences = numbers.iter().map(|&number| step.saturating_sub(tracks[number].end()).max(0) as usize);
         limits::check_memory(
             "the steps up to the origin",
@@ -211,11 +229,33 @@ impl Forecaster {
         Ok(padded)
     }
 
-    /// [`Self::predict`], if the known covariates have been given.
-    fn predict_as_planned(&self, history: &History, numbers: &[usize], request: &Request) -> Result<Forecast> {
-        let history = &*self.at_origin(history, numbers, &request.origin)?;
+    /// [`Self::predict`] for a backtest, with any totals.
+    pub(crate) fn predict_whole(&self, numbers: &[usize], request: &Request) -> Result<Forecast> {
+        match &self.totals {
+            Some(totals) => self.predict_coherent(totals, &self.history, i64::MAX, numbers, request),
+            None => self.predict(&self.history, numbers, request),
+        }
+    }
+
+    /// The same from the request's origin, if the known covariates have been given. `history` may differ from the
+    /// model's own from step `changed` on.
+    fn predict_as_planned(
+        &self,
+        history: &History,
+        changed: i64,
+        numbers: &[usize],
+        request: &Request,
+    ) -> Result<Forecast> {
+        let history =
+            &*match request.origin.step(history.layout(), history.tracks().iter().map(|track| &track.series))? {
+                Some(step) => self.silent_until(history, numbers, step)?,
+                None => Cow::Borrowed(history),
+            };
         let notes = self.require_future(history, numbers)?;
-        let mut forecast = self.predict(history, numbers, request)?;
+        let mut forecast = match &self.totals {
+            Some(totals) => self.predict_coherent(totals, history, changed, numbers, request)?,
+            None => self.predict(history, numbers, request)?,
+        };
         forecast.notes.extend(notes);
         Ok(forecast)
     }

@@ -35,6 +35,7 @@ impl Forecaster {
             Ok(mut model) => {
                 model.history.store.learn_from(&self.history.store);
                 model.stream.rollbacks = self.stream.rollbacks;
+                model.ensemble.inherit_corrections(&self.ensemble);
                 *self = model;
                 Ok(true)
             }

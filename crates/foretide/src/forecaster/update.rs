@@ -128,6 +128,7 @@ impl Forecaster {
     /// # Errors
     /// If they were read for another model, hold an infinite value, or lie unbelievably far from those stored.
     pub fn check_update(&self, panel: &Panel) -> Result<()> {
+        self.settings.check_series(panel)?;
         self.history.store.check(panel, Arrival::now(Repeats::Unknown))
     }
 
@@ -147,7 +148,7 @@ impl Forecaster {
         self.learn(panel, false, observer)
     }
 
-    fn learn(&mut self, mut panel: Panel, may_refit: bool, observer: &dyn Observer) -> Result<Update> {
+    pub(super) fn learn(&mut self, mut panel: Panel, may_refit: bool, observer: &dyn Observer) -> Result<Update> {
         self.history.store.require_layout(&panel)?;
         self.history.store.begin(&mut panel);
         let rollbacks = self.stream.rollbacks;
@@ -173,6 +174,7 @@ impl Forecaster {
                 if intake.changes.added.is_multiple_of(16) {
                     observer.advance("learning", intake.changes.added, total)?;
                 }
+                self.sum_before(step, observer)?;
                 let series = &panel.series[index];
                 numbers[index] = numbers[index].or_else(|| self.admit(series, &mut intake.changes));
                 let Some(number) = numbers[index] else { continue };
@@ -188,6 +190,11 @@ impl Forecaster {
         }
         intake.verdicts.tell(&self.history, observer);
         let Changes { added, late, corrected, repeated, too_old, new_series, .. } = intake.changes;
+        if let Some(first) =
+            panel.series.iter().map(|series| series.start).min().filter(|_| late + corrected + new_series > 0)
+        {
+            self.sum_again_from(first, observer)?;
+        }
         let wild = intake.verdicts.masked();
         let rollbacks = self.stream.rollbacks - rollbacks;
         Ok(Update { added, repeated, mended: late + corrected, too_old, wild, new_series, rollbacks, refits })

@@ -44,7 +44,7 @@ impl History {
             track.series.merge_covariates(&given, i64::MIN..track.end() + keep as i64, covariates);
         } else if track.len() > 0 && given.start > track.start() && is_near {
             track.series.merge(&given, i64::MIN..i64::MAX, keep, covariates);
-            track.series.values.truncate((given.end() - track.start()) as usize);
+            track.series.values.truncate((given.end() - track.series.start) as usize);
             track.revise(cleaning, covariates);
             if let Some(findings) = track.search(cleaning) {
                 track.adopt(findings, cleaning);

@@ -320,7 +320,7 @@ impl Track {
     }
 
     /// The values from the `first` on, with NaN for those that are masked.
-    pub(super) fn unmasked(&self, first: usize) -> Cow<'_, [f64]> {
+    pub(crate) fn unmasked(&self, first: usize) -> Cow<'_, [f64]> {
         let mut values = Cow::Borrowed(&self.series.values[first..]);
         let start = self.series.start + first as i64;
         let length = values.len() as i64;

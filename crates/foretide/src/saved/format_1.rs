@@ -31,6 +31,7 @@ pub(super) fn migrate(body: &[u8]) -> Result<(Document<'_>, Vec<Document<'_>>)> 
     model.set("seasons", history.take("seasons")?)?;
     model.set("shared_events", Document::nil())?;
     model.set("blend", Document::nil())?;
+    model.set("totals", Document::nil())?;
     model.set("until_refit", Document::nil())?;
     migrate_ensemble(model.get("ensemble")?)?;
 

@@ -1,6 +1,6 @@
 //! The backtest's table, and its scores against sums done by hand.
 
-use foretide::{Backtest, Folds, Grouping, Model, Score, backtest};
+use foretide::{Backtest, Folds, Grouping, Model, Panel, Reading, Score, Settings, Table, backtest};
 
 use crate::support::*;
 
@@ -59,4 +59,75 @@ fn too_many_windows_are_refused_with_the_sizes() {
     let folds = Folds { windows: 20, ..Folds::default() };
     let refusal = backtest(&panel(&rows(0..1, 0..100, daily)), &usual(Model::Naive), &folds, &()).unwrap_err();
     assert_mentions(refusal, &["20 windows", "120 rows", "100"]);
+}
+
+/// Hourly rows from 25 March 2024 in UTC, whose values are their numbers. Berlin's clocks change on the 31st.
+fn around_a_clock_change() -> Panel {
+    let mut table = Table::new();
+    table.push_text("ds", (0..262).map(|step| hour(84 * 24 + step) + "Z"));
+    table.push_numbers("y", (0..262).map(f64::from).collect());
+    let reading = Reading { tz: Some("Europe/Berlin".into()), ..Reading::default() };
+    Panel::from_table(&table, None, &reading, &mut Vec::new()).unwrap()
+}
+
+fn by_day(folds: Folds) -> Backtest {
+    let settings = Settings { horizon: Some(24), ..usual(Model::Naive) };
+    backtest(&around_a_clock_change(), &settings, &folds, &()).unwrap()
+}
+
+fn labels(backtest: &Backtest, grouping: Grouping) -> Vec<String> {
+    let own = backtest.scores(grouping).into_iter().filter(|score| score.model == "naive");
+    own.map(|score| score.group.unwrap().1).collect()
+}
+
+#[test]
+fn daily_cutoffs_keep_their_hour_when_the_clocks_change() {
+    let cutoffs = labels(&by_day(Folds { windows: 8, ..Folds::default() }), Grouping::Cutoff);
+    assert!(cutoffs.len() == 8 && cutoffs.iter().all(|cutoff| cutoff.contains("T23:00")), "{cutoffs:?}");
+    assert!(cutoffs[0].ends_with("+01:00") && cutoffs[7].ends_with("+02:00"));
+}
+
+#[test]
+fn an_auction_is_cut_at_noon_and_scored_on_the_next_day() {
+    let auction = by_day(Folds { windows: 2, cutoffs: vec!["12:00".into()], gap: 11, ..Folds::default() });
+    let table = auction.table().unwrap();
+    let time = |name: &str| table.column(name).unwrap().text(0).replace(' ', "T");
+    assert_eq!([time("cutoff"), time("ds")], ["2024-04-02T10:00:00+00:00", "2024-04-02T22:00:00+00:00"]);
+    // The last value is 12 hours behind at midnight, and one more each hour.
+    let by_hour = auction.scores(Grouping::Hour);
+    assert_close(
+        &Vec::from_iter(by_hour[..24].iter().map(|it| it.mae)),
+        &Vec::from_iter((12..36).map(f64::from)),
+        1e-3,
+        "",
+    );
+    assert_eq!(labels(&auction, Grouping::Weekday), ["Wednesday", "Thursday"]);
+
+    let overall = &auction.scores(Grouping::Overall)[0];
+    let wape = 100.0 * 23.5 * 48.0 / auction.actual().iter().sum::<f64>();
+    assert_close(&[overall.wape, overall.bias], &[wape, -wape], 1e-3, "");
+}
+
+#[test]
+fn listed_cutoffs_are_kept_and_hopeless_ones_refused() {
+    let listed = |times: [&str; 2]| Folds { cutoffs: times.map(String::from).into(), ..Folds::default() };
+    let cutoffs = labels(&by_day(listed(["2024-04-01 06:00", "2024-03-27 18:00"])), Grouping::Cutoff);
+    assert_eq!(cutoffs, ["2024-03-27T18:00:00+01:00", "2024-04-01T06:00:00+02:00"]);
+    let refusal = |times| backtest(&around_a_clock_change(), &usual(Model::Naive), &listed(times), &()).unwrap_err();
+    assert_mentions(refusal(["2024-04-01", "2025-01-01"]), &["no series has a row before each of the 2 cutoffs"]);
+    assert_mentions(refusal(["2024-04-01", "soon"]), &["the cutoffs", "soon"]);
+}
+
+#[test]
+fn a_real_gap_between_models_is_told_from_noise() {
+    let p_value = |value: &dyn Fn(usize, usize) -> f64| {
+        let folds = Folds { windows: 20, models: vec![Model::Smoothing, Model::Naive], ..Folds::default() };
+        let backtest = backtest(&panel(&rows(0..1, 0..400, value)), &usual(Model::Auto), &folds, &()).unwrap();
+        backtest.scores(Grouping::Overall)[1].p_value
+    };
+    assert!(p_value(&daily) < 0.01);
+    assert!(
+        p_value(&|_, step| (0..=step).map(|step| noise(0, step)).sum()) > 0.05,
+        "nothing beats naive on a random walk"
+    );
 }

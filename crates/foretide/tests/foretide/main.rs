@@ -18,3 +18,4 @@ mod saved;
 mod sense;
 mod streams;
 mod support;
+mod totals;

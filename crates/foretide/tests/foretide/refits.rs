@@ -6,7 +6,7 @@ use crate::support::*;
 
 #[test]
 fn it_is_fitted_anew_once_its_values_have_grown_by_half() {
-    let settings = quick(Model::Auto);
+    let settings = quick(Model::Ridge);
     let mut model = fit(&rows(0..2, 0..40, daily), &settings);
     assert_eq!(update(&mut model, &rows(0..2, 40..59, daily)).refits, 0);
     let mut model = reloaded(&model);

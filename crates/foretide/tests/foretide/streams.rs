@@ -134,7 +134,8 @@ fn the_scoreboard_shows_that_learning_follows_a_new_cycle() {
     let rivals = [Learner::Dsof, Learner::Dgrad, Learner::Tfcl, Learner::Derpp];
     for (model, learner, bar) in pairings.chain(rivals.map(|learner| (Model::DLinear, learner, 0.9))) {
         let mut model = fit(&rows(0..2, 0..600, daily), &Settings { learner, effort: 0.3, ..usual(model) });
-        update(&mut model, &rows(0..2, 600..1400, shifted));
+        // A refit would begin a new scoreboard.
+        model.follow(model.read(Some(&rows(0..2, 600..1400, shifted)), None, &()).unwrap(), &()).unwrap();
         let total = model.scoreboard().total().unwrap();
         assert!(total.learning < bar * total.frozen.min(total.seasonal_naive), "{learner}: {total}");
     }

@@ -81,12 +81,8 @@ impl Learner {
     /// The same for the `top` candidates with the highest predictions, highest first. Equals keep their order.
     pub(crate) fn rank(&self, candidates: &Table, top: usize) -> Result<Table> {
         let predictions = self.model.predict(candidates)?;
-        if !predictions.classes().is_empty() {
-            return Err(Problem::conflict("a label with classes gives no order; POST the candidates to /predict"));
-        }
-        let mut order = Vec::from_iter(0..candidates.rows());
-        let values = predictions.values();
-        order.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
+        let no_order = || Problem::conflict("a label with classes gives no order; POST the candidates to /predict");
+        let order = predictions.ranking().ok_or_else(no_order)?;
         Ok(predictions.beside(candidates).select(order.into_iter().take(top)))
     }
 }

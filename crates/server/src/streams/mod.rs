@@ -86,6 +86,7 @@ impl Stream {
         // A batch that format 1 logged was acknowledged under its rules.
         if envelope.arrived.is_some() {
             history.store.check(&panel, envelope.arrival())?;
+            self.plan.model.check_series(&panel)?;
         }
         history.check_limits(&panel.series, self.plan.model.horizon_on(&panel.layout.calendar))?;
         Ok(panel)

@@ -42,6 +42,8 @@ pub(crate) struct StreamSettings {
     season: Option<Seasons>,
     /// The regions whose public holidays may matter, such as `["US", "DE-BY"]`.
     holidays: Option<Names>,
+    /// Sums to forecast too, so that all add up, such as `["all", "State", "State/Region"]`.
+    totals: Option<Names>,
     /// The model's own settings, such as `{"layers": 3}`.
     set: Option<BTreeMap<String, Value>>,
     /// The newest steps of each series that are stored, and that refits learn from. The default is 100,000.
@@ -134,12 +136,14 @@ impl StreamSettings {
                 None => Vec::new(),
             },
             holidays: names(self.holidays),
+            totals: names(self.totals),
             pretrained: self.pretrained,
             set: self.set.unwrap_or_default(),
         };
         let reading = Reading {
             time: names(self.time),
             id: names(self.id),
+            totals: model.totals.clone(),
             target: names(self.target),
             known: names(self.known),
             past: names(self.past),

@@ -1,17 +1,18 @@
 //! Replaying the past: each series' last blocks are forecast from what preceded them.
 
-use std::collections::BTreeMap;
+mod cutoffs;
+mod replay;
 
 use foretide_data::words::list;
-use foretide_data::{Note, Panel, Role, Series, Table};
+use foretide_data::{Note, Panel, Role, Series, Table, limits};
 use serde::{Deserialize, Serialize};
 
-use crate::distribution::accumulate;
+pub(crate) use replay::Replay;
+
 use crate::forecast::{Forecast, check_size};
-use crate::history::excerpt;
-use crate::scores::{Grouping, Score, naive_scale, score};
+use crate::scores::{Grouping, Score, Truth};
 use crate::settings::{refusal, within};
-use crate::{Error, ErrorKind, Forecaster, Learner, Model, Observer, Point, Request, Result, Settings};
+use crate::{ErrorKind, Forecaster, Learner, Model, Observer, Point, Request, Result, Settings};
 
 /// Which blocks to forecast, and with what.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,6 +22,11 @@ pub struct Folds {
     pub windows: usize,
     /// Rows between their starts. By default it is the horizon.
     pub step: Option<usize>,
+    /// The last times seen, in place of the windows. One time of day, such as `12:00`, cuts there by the local clock on
+    /// each of the last days.
+    pub cutoffs: Vec<String>,
+    /// Steps to skip between each cutoff and its block.
+    pub gap: usize,
     /// Fit anew at every so many cutoffs, and not only when [`Forecaster::update`] would.
     pub refit: Option<usize>,
     /// Levels of the intervals, in percent.
@@ -40,6 +46,8 @@ impl Default for Folds {
         Self {
             windows: 1,
             step: None,
+            cutoffs: Vec::new(),
+            gap: 0,
             refit: None,
             levels: Vec::new(),
             quantiles: Vec::new(),
@@ -57,6 +65,7 @@ impl Folds {
     /// Names the first count, level or setting that is unknown or out of range.
     pub fn check(&self, settings: &Settings) -> Result<()> {
         within("the number of windows", self.windows, 1..=10_000_000)?;
+        within("the gap", self.gap, 0..=limits::HORIZON)?;
         within("the step", self.step.unwrap_or(1), 1..=1_000_000_000)?;
         within("the number of windows between fits", self.refit.unwrap_or(1), 1..=10_000_000)?;
         self.request().checked()?;
@@ -88,6 +97,7 @@ pub struct Backtest {
     actual: Vec<f64>,
     /// For each origin, the scale of its series' errors.
     scales: Vec<f64>,
+    totals: Vec<Series>,
 }
 
 impl Backtest {
@@ -99,6 +109,11 @@ impl Backtest {
     /// What happened, in the order of each forecast's values, with NaN where nothing was observed.
     pub fn actual(&self) -> &[f64] {
         &self.actual
+    }
+
+    /// The rows of the totals, if any were asked for.
+    pub fn totals(&self) -> &[Series] {
+        &self.totals
     }
 
     /// The id and time columns, `cutoff`, the true value, and each model's forecast and bounds.
@@ -115,9 +130,15 @@ impl Backtest {
         Self { forecasts: self.forecasts.into_iter().map(Forecast::without_bands).collect(), ..self }
     }
 
+    /// The scores as text: overall, or by level if there are totals.
+    pub fn summary(&self) -> String {
+        let grouping = if self.totals.is_empty() { Grouping::Overall } else { Grouping::Level };
+        format!("scores\n{}", Score::table(&self.scores(grouping)).to_string().trim_end())
+    }
+
     /// The scores of each model and of the naive baselines.
     pub fn scores(&self, grouping: Grouping) -> Vec<Score> {
-        self.forecasts.iter().flat_map(|forecast| score(forecast, &self.actual, &self.scales, grouping)).collect()
+        Truth { actual: &self.actual, scales: &self.scales }.score(&self.forecasts, grouping)
     }
 }
 
@@ -145,14 +166,15 @@ impl Observer for Hushed<'_> {
 /// As [`Forecaster::fit`], or if no series has rows before its blocks.
 pub fn backtest(panel: &Panel, settings: &Settings, folds: &Folds, observer: &dyn Observer) -> Result<Backtest> {
     folds.check(settings)?;
-    let horizon = settings.horizon_on(&panel.layout.calendar);
+    let horizon = settings.horizon_on(&panel.layout.calendar) + folds.gap;
+    settings.check_series(panel)?;
     let (all, asked) = contenders(&Settings { horizon: Some(horizon), ..settings.clone() }, &folds.models)?;
-    let replay = Replay::new(panel, horizon, folds);
+    let replay = Replay::new(panel, horizon, folds, &settings.totals)?;
     replay.check(observer)?;
     if all.iter().any(|settings| settings.model.reads_covariates()) {
         note_on_hindsight(panel).iter().for_each(|note| observer.report(note));
     }
-    check_size(replay.moments.values().map(Vec::len).sum(), horizon, all.len() * folds.request().numbers_per_step())?;
+    check_size(replay.count(), horizon, all.len() * folds.request().numbers_per_step())?;
     let mut forecasts = Vec::new();
     let mut season = 1;
     let fits = replay.fits();
@@ -170,7 +192,7 @@ pub fn backtest(panel: &Panel, settings: &Settings, folds: &Folds, observer: &dy
         (forecast, season) = replay.run(&fits, &fit, if index < asked { observer } else { &hushed })?;
         forecasts.push(forecast.named(settings.model.name()));
     }
-    Ok(replay.beside_actuals(forecasts, asked, season))
+    replay.beside_actuals(forecasts, asked, season)
 }
 
 /// A known covariate without issues has only the values that it turned out to have.
@@ -214,144 +236,4 @@ pub(crate) fn contenders(settings: &Settings, models: &[Model]) -> Result<(Vec<S
         }
     }
     Ok((all, asked))
-}
-
-/// Fits a model on the rows before a moment.
-type Fit<'a> = &'a dyn Fn(Panel, i64, &dyn Observer) -> Result<Forecaster>;
-
-pub(crate) struct Replay<'a> {
-    panel: &'a Panel,
-    horizon: usize,
-    step: usize,
-    folds: &'a Folds,
-    /// The series and origins to forecast at each moment: a step on a clock, or else the number of a block.
-    moments: BTreeMap<i64, Vec<(usize, i64)>>,
-    /// How many series have fewer windows than were asked for.
-    short: usize,
-}
-
-impl<'a> Replay<'a> {
-    pub(crate) fn new(panel: &'a Panel, horizon: usize, folds: &'a Folds) -> Self {
-        let step = folds.step.unwrap_or(horizon);
-        let (mut moments, mut short) = (BTreeMap::<i64, Vec<_>>::new(), 0);
-        for (number, series) in panel.series.iter().enumerate() {
-            let first =
-                series.values.iter().position(|value| !value.is_nan()).map_or(i64::MAX, |at| series.start + at as i64);
-            let origins =
-                (0..folds.windows as i64).map(|back| (back, series.end() - horizon as i64 - back * step as i64));
-            let mut count = 0;
-            for (back, origin) in origins.take_while(|(_, origin)| *origin > first) {
-                moments
-                    .entry(if panel.layout.calendar.is_timed() { origin } else { -back })
-                    .or_default()
-                    .push((number, origin));
-                count += 1;
-            }
-            short += usize::from(count < folds.windows);
-        }
-        Self { panel, horizon, step, folds, moments, short }
-    }
-
-    /// Fails unless some series has all its windows.
-    pub(crate) fn check(&self, observer: &dyn Observer) -> Result<()> {
-        let Self { panel, horizon, step, folds, short, .. } = *self;
-        let needed = horizon + (folds.windows - 1) * step;
-        if short == panel.series.len() {
-            let windows = folds.windows;
-            let longest = panel.series.iter().map(|series| series.values.len()).max().unwrap_or(0);
-            let message = format!(
-                "{windows} windows of {horizon} steps need more than {needed} rows, but the longest series has {longest}; \
-                 ask for fewer windows or a shorter horizon"
-            );
-            return Err(Error::new(ErrorKind::Data, message));
-        } else if short > 0 {
-            observer.tell(format!("{short} series have no more than {needed} rows, and so have fewer windows"));
-        }
-        Ok(())
-    }
-
-    /// The step up to which each series is known at a moment.
-    fn until(&self, moment: i64) -> Vec<i64> {
-        let until = |series: &Series| match self.panel.layout.calendar.is_timed() {
-            true => moment.clamp(series.start, series.end()),
-            false => (series.end() - self.horizon as i64 + moment * self.step as i64).max(series.start),
-        };
-        self.panel.series.iter().map(until).collect()
-    }
-
-    /// The rows of each series from its step in `from` to its step in `to`.
-    fn rows(&self, from: &[i64], to: &[i64]) -> Panel {
-        let Panel { layout, series } = self.panel;
-        let changed = series.iter().zip(from.iter().zip(to)).filter(|(_, (from, to))| from < to);
-        let series = changed.map(|(series, (&from, &to))| excerpt(series, from..to, self.horizon, &layout.covariates));
-        Panel { layout: layout.clone(), series: series.collect() }
-    }
-
-    /// All that is known at a moment.
-    pub(crate) fn before(&self, moment: i64) -> Panel {
-        self.rows(&Vec::from_iter(self.panel.series.iter().map(|series| series.start)), &self.until(moment))
-    }
-
-    /// The moments at which to fit: the first, those asked for, and each at which a series begins once the rows have doubled.
-    pub(crate) fn fits(&self) -> Vec<i64> {
-        let mut begun = vec![false; self.panel.series.len()];
-        let mut fitted = 0;
-        let mut fits = Vec::new();
-        for (index, (&moment, due)) in self.moments.iter().enumerate() {
-            let is_asked = self.folds.refit.is_some_and(|every| index.is_multiple_of(every));
-            let beginners = due.iter().filter(|(number, _)| !std::mem::replace(&mut begun[*number], true)).count();
-            if is_asked || beginners > 0 {
-                let known = self.until(moment).into_iter().zip(&self.panel.series);
-                let rows: i64 = known.map(|(until, series)| until - series.start).sum();
-                if is_asked || rows >= 2 * fitted {
-                    fitted = rows;
-                    fits.push(moment);
-                }
-            }
-        }
-        fits
-    }
-
-    /// One model's forecasts, by series and then by cutoff, and the season of its last fit. There must be a window.
-    pub(crate) fn run(&self, fits: &[i64], fit: Fit<'_>, observer: &dyn Observer) -> Result<(Forecast, usize)> {
-        let series = &self.panel.series;
-        let request = &self.folds.request();
-        let mut last = *self.moments.keys().next().expect("some series has a window");
-        let mut model = fit(self.before(last), last, observer)?;
-        model.ensemble.check_work(&model.history, self.moments.values().map(Vec::len).sum())?;
-        let mut forecasts = model.predict(&model.history, &[], request)?;
-        for (done, (&moment, due)) in self.moments.iter().enumerate() {
-            observer.advance("backtest", done, self.moments.len())?;
-            if last < moment && fits.binary_search(&moment).is_ok() {
-                model = fit(self.before(moment), moment, &Hushed(observer))?;
-            } else {
-                model.update_unchecked(self.rows(&self.until(last), &self.until(moment)), observer)?;
-            }
-            let tracks: Vec<usize> = due.iter().filter_map(|&(number, _)| model.find(&series[number].key)).collect();
-            forecasts.append(model.predict(&model.history, &tracks, request)?);
-            last = moment;
-        }
-        // Those of the first cutoff that had any, since later ones would repeat them.
-        forecasts.notes().iter().for_each(|note| observer.report(note));
-        let cutoffs: Vec<&(usize, i64)> = self.moments.values().flatten().collect();
-        let mut order: Vec<usize> = (0..cutoffs.len()).collect();
-        order.sort_by_key(|&at| cutoffs[at]);
-        Ok((forecasts.select(&order), model.history.season()))
-    }
-
-    pub(crate) fn beside_actuals(&self, forecasts: Vec<Forecast>, asked: usize, season: usize) -> Backtest {
-        let (mut actual, mut scales) = (Vec::new(), Vec::new());
-        let mut cutoffs: Vec<(usize, i64)> = self.moments.values().flatten().copied().collect();
-        cutoffs.sort_unstable();
-        for cutoffs in cutoffs.chunk_by(|a, b| a.0 == b.0) {
-            let series = &self.panel.series[cutoffs[0].0];
-            let from = |origin: i64| series.values.split_at((origin - series.start) as usize);
-            actual.extend(cutoffs.iter().flat_map(|&(_, origin)| &from(origin).1[..self.horizon]));
-            scales.resize(scales.len() + cutoffs.len(), naive_scale(from(cutoffs[0].1).0, season));
-        }
-        if self.folds.cumulative {
-            actual.chunks_exact_mut(self.horizon).for_each(accumulate);
-        }
-        Backtest { forecasts, asked, actual, scales }
-    }
 }

@@ -1,0 +1,184 @@
+//! A model's totals: a second model forecasts their sums, and the two forecasts are reconciled.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use foretide_data::{Panel, Series, words};
+
+use super::Forecaster;
+use crate::backtest::Hushed;
+use crate::history::{History, Track};
+use crate::pretrained::Weights;
+use crate::totals::{Gaps, Hierarchy, Rows, patience, reconcile};
+use crate::{Forecast, Observer, Point, Request, Result, Settings};
+
+#[derive(Clone)]
+pub(crate) struct Totals {
+    /// The model of the sums.
+    pub(crate) model: Forecaster,
+    hierarchy: Hierarchy,
+    /// The step after the newest row of any series.
+    newest: i64,
+}
+
+fn newest(history: &History) -> i64 {
+    history.tracks().iter().map(Track::end).max().unwrap_or(0)
+}
+
+/// The first step at which every series still has the rows that its totals need.
+fn oldest(history: &History, horizon: usize) -> i64 {
+    let trimmed = history.tracks().iter().filter(|track| !track.is_whole());
+    trimmed.map(|track| track.series.start + patience(horizon)).max().unwrap_or(i64::MIN)
+}
+
+fn sums(hierarchy: &Hierarchy, history: &History, steps: Range<i64>, horizon: usize) -> Vec<Series> {
+    let rows = Vec::from_iter(history.tracks().iter().map(Rows::from));
+    let first = steps.start.max(oldest(history, horizon)).min(steps.end);
+    hierarchy.sums(&rows, history.layout(), first..steps.end, horizon, Gaps::Bridged)
+}
+
+fn hierarchy(settings: &Settings, history: &History) -> Result<Hierarchy> {
+    Hierarchy::new(&settings.totals, history.layout(), history.tracks().iter().map(|track| &track.series.key))
+}
+
+impl Totals {
+    /// `None` unless the settings ask for totals.
+    pub(super) fn fit(
+        history: &History,
+        settings: &Settings,
+        weights: Option<Weights>,
+        observer: &dyn Observer,
+    ) -> Result<Option<Self>> {
+        if settings.totals.is_empty() {
+            return Ok(None);
+        }
+        let hierarchy = hierarchy(settings, history)?;
+        let newest = newest(history);
+        let horizon = settings.horizon_on(&history.layout().calendar);
+        let panel =
+            Panel { layout: history.layout().clone(), series: sums(&hierarchy, history, i64::MIN..newest, horizon) };
+        let model = Forecaster::fit_with(
+            panel,
+            &Settings { totals: Vec::new(), ..settings.clone() },
+            weights,
+            &Hushed(observer),
+        )?;
+        Ok(Some(Self { model, hierarchy, newest }))
+    }
+
+    /// From a loaded model of the sums.
+    pub(crate) fn restored(model: Forecaster, history: &History, settings: &Settings) -> Result<Self> {
+        Ok(Self { model, hierarchy: hierarchy(settings, history)?, newest: newest(history) })
+    }
+
+    fn hierarchy_of(&self, history: &History, settings: &Settings) -> Result<Cow<'_, Hierarchy>> {
+        let is_current = self.hierarchy.series == history.tracks().len();
+        if is_current { Ok(Cow::Borrowed(&self.hierarchy)) } else { hierarchy(settings, history).map(Cow::Owned) }
+    }
+
+    /// Learns from the sums of the steps that all live series have passed, from the first that is new or has `changed`.
+    fn catch_up(
+        &mut self,
+        history: &History,
+        settings: &Settings,
+        changed: i64,
+        observer: &dyn Observer,
+    ) -> Result<()> {
+        if let Cow::Owned(grown) = self.hierarchy_of(history, settings)? {
+            self.hierarchy = grown;
+        }
+        let horizon = self.model.horizon();
+        let live = history.tracks().iter().map(Track::end).filter(|end| self.newest - end < patience(horizon));
+        let learned = newest(&self.model.history);
+        let steps = changed.min(learned)..live.min().unwrap_or(learned).max(learned);
+        if !steps.is_empty() {
+            let series = sums(&self.hierarchy, history, steps, horizon);
+            self.model.learn(Panel { layout: history.layout().clone(), series }, false, &Hushed(observer))?;
+        }
+        Ok(())
+    }
+}
+
+impl Forecaster {
+    /// The rows that it keeps of each total.
+    pub fn totals(&self) -> impl Iterator<Item = &Series> {
+        self.totals.iter().flat_map(|totals| totals.model.series())
+    }
+
+    /// Call it before a row at `step` is taken. A step that opens shows which earlier ones are complete.
+    pub(super) fn sum_before(&mut self, step: i64, observer: &dyn Observer) -> Result<()> {
+        if let Some(totals) = self.totals.as_mut().filter(|totals| step >= totals.newest) {
+            totals.catch_up(&self.history, &self.settings, i64::MAX, observer)?;
+            totals.newest = step + 1;
+        }
+        Ok(())
+    }
+
+    /// Call it after rows from `step` on have come late or been corrected.
+    pub(super) fn sum_again_from(&mut self, step: i64, observer: &dyn Observer) -> Result<()> {
+        self.totals.iter_mut().try_for_each(|totals| totals.catch_up(&self.history, &self.settings, step, observer))
+    }
+
+    /// Forecasts all live series and their totals from one origin, and returns those of `numbers`. If they are all, the
+    /// totals follow. `history` may differ from the model's own from step `changed` on.
+    pub(super) fn predict_coherent(
+        &self,
+        totals: &Totals,
+        history: &History,
+        changed: i64,
+        numbers: &[usize],
+        request: &Request,
+    ) -> Result<Forecast> {
+        let horizon = self.horizon();
+        // Silence up to a later origin ends no series.
+        let last_value = |number: usize| history.tracks()[number].series.last_value().unwrap_or(i64::MIN);
+        let latest = (0..history.tracks().len()).map(last_value).max().unwrap_or(0);
+        let newest = newest(history);
+        let origin = request
+            .origin
+            .step(history.layout(), history.tracks().iter().map(|track| &track.series))?
+            .unwrap_or(newest);
+        let request = &Request {
+            point: if request.point == Point::Auto { Point::Mean } else { request.point },
+            ..request.clone()
+        };
+        let mut live = history.store.active(horizon);
+        live.retain(|&number| last_value(number) > latest - patience(horizon));
+        let ended = Vec::from_iter(numbers.iter().copied().filter(|number| live.binary_search(number).is_err()));
+
+        let history = &*self.silent_until(history, &live, origin)?;
+        let whole = totals.hierarchy_of(history, &self.settings)?;
+        let mut summed = totals.model.history.clone();
+        let first = changed.min(self::newest(&summed));
+        sums(&whole, history, first..origin, horizon).into_iter().for_each(|series| _ = summed.overlay(series));
+        let mut hierarchy = whole.among(&live);
+        hierarchy.totals.retain(|total| summed.store.find(&total.key).is_some());
+        let of_totals = Vec::from_iter(hierarchy.totals.iter().filter_map(|total| summed.store.find(&total.key)));
+        let summed = &*totals.model.silent_until(&summed, &of_totals, origin)?;
+
+        let mut forecast = self.predict_sized(history, &live, request, true)?;
+        forecast.append(totals.model.predict_sized(summed, &of_totals, request, true)?);
+        let tracks = live
+            .iter()
+            .map(|&number| &history.tracks()[number])
+            .chain(of_totals.iter().map(|&number| &summed.tracks()[number]));
+        reconcile(&mut forecast, &hierarchy, &Vec::from_iter(tracks), request.cumulative);
+
+        let coherent = forecast.origins.len();
+        forecast.append(self.predict(history, &ended, request)?);
+        let mut places_of_ended = coherent..;
+        let mut places = Vec::from_iter(
+            numbers.iter().filter_map(|number| live.binary_search(number).ok().or_else(|| places_of_ended.next())),
+        );
+        if numbers.len() - ended.len() >= live.len() {
+            places.extend(live.len()..coherent);
+        }
+        if !ended.is_empty() {
+            let names = words::list(ended.iter().map(|&number| history.tracks()[number].series.key.to_string()));
+            forecast
+                .notes
+                .push(format!("the totals leave out {} series that ended earlier: {names}", ended.len()).into());
+        }
+        Ok(forecast.select(&places))
+    }
+}
