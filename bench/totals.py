@@ -68,15 +68,15 @@ def theirs(data: Path) -> None:
 
 
 def like_m5(path: Path, items: int = 3049, stores: int = 10, days: int = 1900) -> Path:
-    """Counts with a weekly cycle, in a long table."""
+    """Counts with a weekly cycle, laid out as M5 is: a row for each item in each store, and a column for each day."""
     rng = np.random.default_rng(0)
     item, store = np.repeat(np.arange(items), stores), np.tile(np.arange(stores), items)
     cycle = (1 + 0.3 * np.sin(2 * np.pi * np.arange(days) / 7)) * rng.lognormal(0, 0.05, days)
     sold = rng.poisson(rng.lognormal(-0.3, 1.1, (len(item), 1)) * cycle).astype(np.int16)
     groups = {"item": item, "store": store, "state": store % 3, "department": item % 7, "category": item % 7 % 3}
-    columns = {name: np.repeat(values.astype(np.int16), days) for name, values in groups.items()}
-    dates = np.tile(np.datetime64("2011-01-29") + np.arange(days), len(item))
-    pl.DataFrame({**columns, "date": dates, "sold": sold.ravel()}).write_parquet(path)
+    ids = pl.DataFrame({name: np.char.add(f"{name}-", values.astype(str)) for name, values in groups.items()})
+    dates = (np.datetime64("2011-01-29") + np.arange(days)).astype(str)
+    ids.hstack(pl.DataFrame(sold, list(dates), orient="row")).write_csv(path)
     return path
 
 
@@ -91,7 +91,7 @@ def main() -> None:
         theirs(args.tourism)
     if not args.no_m5:
         with tempfile.TemporaryDirectory() as folder:
-            data, out = like_m5(Path(folder, "sales.parquet")), Path(folder, "out.parquet")
+            data, out = like_m5(Path(folder, "sales.csv")), Path(folder, "out.parquet")
             run = foretide(
                 "forecast", data, "--id", "item,store", "-H", 28, "--level", 80, "--totals", M5_LEVELS, "-o", out
             )

@@ -16,6 +16,11 @@ class ForetideForecaster(BaseForecaster):
     Args:
         model: As for `foretide.fit`.
         options: Its other keywords, such as {"effort": 0.5}.
+
+    >>> from sktime.datasets import load_airline
+    >>> from foretide.sktime import ForetideForecaster
+    >>> len(ForetideForecaster().fit(load_airline(), fh=[1, 2, 3]).predict())
+    3
     """
 
     _tags: ClassVar = {

@@ -105,7 +105,7 @@ impl Forecaster {
         self.totals.iter().flat_map(|totals| totals.model.series())
     }
 
-    /// Call it before a row at `step` is taken. A step that opens shows which earlier ones are complete.
+    /// Call it before a row at `step` is taken. A step that opens may show that a silent series has ended.
     pub(super) fn sum_before(&mut self, step: i64, observer: &dyn Observer) -> Result<()> {
         if let Some(totals) = self.totals.as_mut().filter(|totals| step >= totals.newest) {
             totals.catch_up(&self.history, &self.settings, i64::MAX, observer)?;
@@ -114,8 +114,8 @@ impl Forecaster {
         Ok(())
     }
 
-    /// Call it after rows from `step` on have come late or been corrected.
-    pub(super) fn sum_again_from(&mut self, step: i64, observer: &dyn Observer) -> Result<()> {
+    /// Has the totals learn from the steps that are complete, and again from those that have changed from `step` on.
+    pub(super) fn sum_from(&mut self, step: i64, observer: &dyn Observer) -> Result<()> {
         self.totals.iter_mut().try_for_each(|totals| totals.catch_up(&self.history, &self.settings, step, observer))
     }
 

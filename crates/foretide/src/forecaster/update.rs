@@ -179,6 +179,9 @@ impl Forecaster {
                 numbers[index] = numbers[index].or_else(|| self.admit(series, &mut intake.changes));
                 let Some(number) = numbers[index] else { continue };
                 self.append(number, series, step, &mut intake);
+                if self.stream.is_between_rounds() {
+                    self.sum_from(i64::MAX, observer)?;
+                }
                 self.until_refit = self.until_refit.map(|values| values.saturating_sub(1));
                 refits += usize::from(may_refit && self.refit_if_outgrown(observer)?);
                 queue.extend(following(self, index, Some(number)));
@@ -193,7 +196,7 @@ impl Forecaster {
         if let Some(first) =
             panel.series.iter().map(|series| series.start).min().filter(|_| late + corrected + new_series > 0)
         {
-            self.sum_again_from(first, observer)?;
+            self.sum_from(first, observer)?;
         }
         let wild = intake.verdicts.masked();
         let rollbacks = self.stream.rollbacks - rollbacks;

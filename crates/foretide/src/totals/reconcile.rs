@@ -8,6 +8,9 @@
 //! b ← b + V_b Aᵀ λ        (V_u + A V_b Aᵀ) λ = u − A b
 //! ```
 //!
+//! A total's variance is capped at the sum of its series'. What lies beyond that is a shock that they share, which spoils
+//! their sum as much as its own forecast, and so says nothing of which to believe.
+//!
 //! Conjugate gradients solve for λ, so A is never formed, and the work grows only with the series times the levels.
 
 use rayon::prelude::*;
@@ -59,9 +62,7 @@ fn nearest_coherent(hierarchy: &Hierarchy, points: &[f64], sizes: &[f64]) -> Vec
         let of_members = total.of(&variances);
         // A total of one series is no second opinion, and certain series cannot move.
         if total.members.len() > 1 && of_members > 0.0 {
-            let variance = variances[row].max(LEAST_VARIANCE * of_members);
-            let p: f64 = std::env::var("T_P").map_or(1.0, |it| it.parse().unwrap());
-            let variance = variance.min(of_members * (variance / of_members).powf(p));
+            let variance = variances[row].clamp(LEAST_VARIANCE * of_members, of_members);
             equations.push(Equation { total, variance, diagonal: variance + of_members });
             residuals.push((points[row] - total.of(points)) / unit);
         }
@@ -222,7 +223,8 @@ mod tests {
         let groups = [vec![0, 1, 2, 3, 4, 5], vec![0, 1, 2], vec![3, 4, 5], vec![0, 3], vec![1, 4], vec![2, 5]];
         let totals = groups.iter().map(|members| Total { key: key.clone(), members: members.clone() }).collect();
         let mut rng = Rng::with_seed(0);
-        let [points, sizes] = [(); 2].map(|()| Vec::from_iter((0..12).map(|_| 1.0 + 2.0 * rng.f64())));
+        // No total's errors are so large as to be capped.
+        let [points, sizes] = [(); 2].map(|()| Vec::from_iter((0..12).map(|_| 1.0 + 0.4 * rng.f64())));
         let ours = nearest_coherent(&Hierarchy { totals, series: 6 }, &points, &sizes);
 
         let is_in = |row: usize, series: usize| if row < 6 { row == series } else { groups[row - 6].contains(&series) };
