@@ -11,6 +11,7 @@ A pandas, polars or pyarrow frame goes in, and the same kind comes out:
 from streams of events.
 """
 
+from ._anomalies import anomalies, plot_anomalies
 from ._calls import (
     Evaluation,
     Inspection,
@@ -63,6 +64,7 @@ __all__ = [
     "Scoreboard",
     "SettingsError",
     "Update",
+    "anomalies",
     "backtest",
     "evaluate",
     "example",
@@ -72,5 +74,6 @@ __all__ = [
     "forecast",
     "inspect",
     "load",
+    "plot_anomalies",
     "plot_backtest",
 ]

@@ -129,6 +129,11 @@ class Forecaster:
         """
         return json.loads(self._native.update(Job(self._options), source(data), source(future), all_new))
 
+    def anomalies(self, data: Frame | Other, *, threshold: float = _native.USUAL_THRESHOLD) -> Frame:
+        """Judges the rows that come after its own, as `foretide.anomalies` does. The model stays as it is."""
+        table = Input(data)
+        return table.kind.give(self._native.anomalies(Job(self._options), table.source, threshold))
+
     def fitted(self) -> Any:
         """The rows that it keeps, each with its forecast from the step before and the `residual`.
 

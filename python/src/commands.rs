@@ -61,7 +61,9 @@ pub(crate) fn backtest(
 ) -> PyResult<Arrow> {
     job.run(|observer| {
         folds.0.check(&settings.0)?;
-        let backtest = foretide::backtest(&data.panel(observer)?, &settings.0, &folds.0, observer)?;
+        let panel = data.panel(observer)?;
+        scores.0.unwrap_or_default().check(&panel.layout.calendar)?;
+        let backtest = foretide::backtest(&panel, &settings.0, &folds.0, observer)?;
         if let Some(grouping) = scores.0 {
             return arrow(&Score::table(&backtest.scores(grouping)));
         }

@@ -102,6 +102,14 @@ impl Forecaster {
         })
     }
 
+    fn anomalies(&self, job: Job<'_>, rows: Source, threshold: f64) -> PyResult<Arrow> {
+        job.run(|observer| {
+            let model = self.model();
+            let panel = model.read(Some(&rows.table()?), None, observer)?;
+            arrow(&model.anomalies(panel, threshold, observer)?.table()?)
+        })
+    }
+
     fn fitted(&self, job: Job<'_>) -> PyResult<Arrow> {
         job.run(|_| arrow(&self.model().fitted()?))
     }

@@ -1,6 +1,7 @@
 //! `foretide._native`: the library's calls, taking Arrow streams and JSON options. The Python package gives them their
 //! public form.
 
+mod anomalies;
 mod cluster;
 mod commands;
 mod errors;
@@ -16,6 +17,8 @@ use pyo3::prelude::*;
 #[pymodule]
 mod _native {
     #[pymodule_export]
+    use crate::anomalies::{anomalies, plot_anomalies};
+    #[pymodule_export]
     use crate::cluster::{Census, Global, Plan, Tally, check_goal, tickets};
     #[pymodule_export]
     use crate::commands::{backtest, evaluate, example, features, forecast, inspect, load, main, our_name_for};
@@ -28,4 +31,6 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const USUAL_THRESHOLD: f64 = foretide::USUAL_THRESHOLD;
 }

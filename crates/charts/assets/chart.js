@@ -98,6 +98,8 @@ function layers(marks, positions) {
       bands.push({ series: edges, fill });
     } else if (mark.style === "bars") {
       add(mark, mark.values, { width: 0, fill, paths: uPlot.paths.bars({ size: [0.8, 24, 1] }) });
+    } else if (mark.style === "dots") {
+      add(mark, mark.values, { paths: () => null, points: { show: true, size: 8, stroke: fill, fill } });
     } else {
       const dash = mark.style === "dashed" ? [5 * devicePixelRatio] : [];
       add(mark, mark.values, { width: positions.length > 150 ? 1.25 : 1.6, pxAlign: 0, dash });

@@ -54,6 +54,7 @@ impl Axis {
 pub(crate) enum Style {
     Line,
     Dashed,
+    Dots,
     Band,
     Layer,
     Bars,
@@ -85,6 +86,11 @@ impl Mark {
     /// A dashed line, for a reference.
     pub fn dashed(label: impl Into<String>, colour: Colour, values: Vec<f64>) -> Self {
         Self { style: Style::Dashed, ..Self::line(label, colour, values) }
+    }
+
+    /// A dot at each value, to draw the eye.
+    pub fn dots(label: impl Into<String>, colour: Colour, values: Vec<f64>) -> Self {
+        Self { style: Style::Dots, ..Self::line(label, colour, values) }
     }
 
     /// A bar from zero to each value.
@@ -122,7 +128,7 @@ impl Mark {
     /// Its unbroken stretches. Each point is a position, a value and the lower edge there.
     pub(crate) fn runs(&self, positions: &[f64]) -> Vec<Vec<[f64; 3]>> {
         let low = |index: usize, value: f64| match self.style {
-            Style::Line | Style::Dashed => value,
+            Style::Line | Style::Dashed | Style::Dots => value,
             Style::Bars => 0.0,
             Style::Band | Style::Layer => self.lows.get(index).copied().unwrap_or(f64::NAN),
         };

@@ -8,6 +8,8 @@ use crate::{Chart, Colour, Mark, terminal, ticks};
 const WIDTH: f32 = 960.0;
 const MARGIN: f32 = 24.0;
 const GUTTER: f32 = 28.0;
+/// The width of a dot that should draw the eye.
+const DOT: f32 = 7.0;
 /// The height of a line of small text.
 const LINE: f32 = 15.0;
 
@@ -129,6 +131,7 @@ fn legend(canvas: &mut Canvas, chart: &Chart, [left, top]: Point, room: f32) -> 
         }
         match mark.style {
             Style::Line | Style::Dashed => canvas.line(vec![[x + 1.0, y], [x + 17.0, y]], pen(mark, 2.0)),
+            Style::Dots => canvas.dot([x + 9.0, y], mark.colour, DOT),
             _ => canvas.rectangle([x, y - 5.0], [x + 18.0, y + 5.0], mark.colour, opacity),
         }
         canvas.text(&label, [x + 24.0, y + 4.0], Anchor::Start, KEY);
@@ -207,6 +210,7 @@ impl<'a> Plot<'a> {
                     edge(1).for_each(|at| canvas.dot(at, mark.colour, 4.0))
                 }
                 Style::Line | Style::Dashed => canvas.line(edge(1).collect(), pen(mark, width)),
+                Style::Dots => edge(1).for_each(|at| canvas.dot(at, mark.colour, DOT)),
                 Style::Band | Style::Layer if run.len() > 1 => {
                     canvas.area(edge(1).chain(edge(2).rev()).collect(), mark.colour, mark.opacity);
                 }

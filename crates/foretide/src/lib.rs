@@ -19,6 +19,7 @@
 //!
 //! Work runs on the current [rayon] pool. Call from inside `ThreadPool::install` to limit its threads.
 
+mod anomalies;
 mod backtest;
 pub mod cluster;
 mod decomposition;
@@ -46,6 +47,7 @@ mod stream;
 mod totals;
 mod trees;
 
+pub use anomalies::{Anomalies, Expected, Judged, Judgement, USUAL_THRESHOLD, anomalies};
 pub use backtest::{Backtest, Folds, backtest};
 pub use decomposition::{Finding, FindingKind};
 pub use evaluate::{Evaluation, Protocol, Round, Split, evaluate};

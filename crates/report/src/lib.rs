@@ -13,6 +13,7 @@
 //! # Ok::<(), foretide::Error>(())
 //! ```
 
+mod anomalies;
 mod backtest;
 mod explanation;
 mod forecast;
@@ -20,6 +21,7 @@ mod learner;
 mod learning;
 mod plot;
 
+pub use anomalies::AnomalyPlot;
 pub use backtest::BacktestPlot;
 pub use explanation::explanation_page;
 pub use forecast::ForecastPlot;

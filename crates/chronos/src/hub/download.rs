@@ -29,7 +29,7 @@ pub fn download(progress: Progress<'_>) -> Result<PathBuf> {
     fetch_all(progress).map_err(|cause| match cause.downcast::<Error>() {
         Ok(error) => *error,
         Err(cause) => {
-            let advice = format!("try again, or give a folder that holds its {CONFIG} and {WEIGHTS}");
+            let advice = format!("mend that, or give a folder that holds its {CONFIG} and {WEIGHTS}");
             Error::new(ErrorKind::Io, format!("could not download {REPOSITORY}: {cause}; {advice}"))
         }
     })

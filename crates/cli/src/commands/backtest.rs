@@ -70,6 +70,7 @@ impl Backtest {
         };
         folds.check(&settings)?;
         let panel = self.input.panel(self.data.as_deref(), &settings.totals, global)?;
+        self.scores.unwrap_or_default().check(&panel.layout.calendar)?;
         // A mistyped name should not cost a fit.
         if settings.totals.is_empty() {
             series_names(&self.plotting.plot_series, &panel.series)?;

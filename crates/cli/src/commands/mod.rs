@@ -1,5 +1,6 @@
 //! The commands, one to a file.
 
+mod anomalies;
 mod backtest;
 mod evaluate;
 mod explain;
@@ -27,6 +28,8 @@ pub(crate) enum Command {
     Update(update::Update),
     /// Forecast the last blocks of each series from what preceded them, beside the naive baselines
     Backtest(backtest::Backtest),
+    /// Judge each row against the forecasts made before it, and flag the surprising ones
+    Anomalies(anomalies::Anomalies),
     /// Show what drives a saved model and its forecast
     Explain(explain::Explain),
     /// Score a model as the papers do
@@ -50,6 +53,7 @@ impl Command {
             Self::Fit(command) => command.run(global),
             Self::Update(command) => command.run(global),
             Self::Backtest(command) => command.run(global),
+            Self::Anomalies(command) => command.run(global),
             Self::Explain(command) => command.run(global),
             Self::Evaluate(command) => command.run(global),
             Self::Inspect(command) => command.run(global),

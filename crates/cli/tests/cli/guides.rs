@@ -43,6 +43,16 @@ fn the_guide_to_holidays_and_shocks_runs() {
 }
 
 #[test]
+fn the_guides_to_totals_and_anomalies_run() {
+    let totals = run_examples(include_str!("../../../../docs/totals.md"), root().path()).remove(0);
+    assert!(totals.contains("\n(all),2013-10-21") && totals.contains("\nauto,all,"), "{totals}");
+    let folder = root();
+    let alerts = run_examples(include_str!("../../../../docs/anomalies.md"), folder.path()).remove(0);
+    assert!(alerts.contains("score,anomaly") && alerts.lines().count() < 20, "{alerts}");
+    assert!(folder.path().join("anomalies.png").exists());
+}
+
+#[test]
 fn the_online_guide_runs() {
     let folder = root();
     let outputs = run_examples(include_str!("../../../../docs/online.md"), folder.path());

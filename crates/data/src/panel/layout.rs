@@ -175,10 +175,13 @@ impl Layout {
         let instant = if self.calendar.is_timed() {
             let mut table = Table::new();
             table.push_text("time", [time]);
-            let tz = self.calendar.zone().map(crate::Zone::name);
-            let reading = super::Reading { time: vec!["time".into()], tz, ..Default::default() };
+            let reading = super::Reading { time: vec!["time".into()], ..Default::default() };
             let columns = TimeColumns::find(&table, &reading, &mut Vec::new()).ok().filter(TimeColumns::is_timed);
-            columns.and_then(|columns| columns.instants(&table).ok()?.pop())
+            columns.and_then(|columns| {
+                let written = columns.instants(&table).ok()?.pop()?;
+                let clock = self.calendar.zone().filter(|_| columns.zone.is_none());
+                Some(clock.map_or(written, |zone| zone.instants(written)[0]))
+            })
         } else {
             let number = time.trim().parse::<f64>().ok().filter(|number| number.is_finite());
             number.map(|number| (number * self.calendar.instants_per_unit()).round() as i64)

@@ -77,13 +77,28 @@ impl<'a> Roles<'a> {
             let combines = self.reading.freq.is_some() || self.reading.duplicates.is_some();
             ids = ids::find(self.table, times, &free, &values, combines);
         }
-        let grouped = self.reading.totals.iter().flat_map(|total| total.split('/'));
-        for index in grouped.filter_map(|name| self.table.position(name.trim())) {
-            if !self.taken[index] && !ids.contains(&index) {
-                ids.push(index);
+        ids.into_iter().map(|index| self.take(index)).collect()
+    }
+
+    /// The further columns that totals name. A series that changed its group would count in both, so none may.
+    pub(super) fn grouped_by(&mut self, ids: &[&'a Column]) -> Result<Vec<&'a Column>> {
+        let mut columns = Vec::new();
+        for name in self.reading.totals.iter().flat_map(|total| total.split('/')) {
+            let free = self.table.position(name.trim()).filter(|&index| !self.taken[index]);
+            columns.extend(free.map(|index| self.take(index)));
+        }
+        if !columns.is_empty() && !ids.is_empty() {
+            let groups = Groups::by(ids.iter().copied(), self.table.rows());
+            for column in &columns {
+                let change = |group| groups.rows(group).find(|&row| !column.same(row, groups.first_row(group)));
+                if let Some(row) = (0..groups.len()).find_map(change) {
+                    let advice = format!("give each series one value there, or name the column with {ID} too");
+                    let message = format!("this series has another {} in earlier rows; {advice}", quote(&column.name));
+                    return Err(self.table.error_at(row, message).in_column(&column.name));
+                }
             }
         }
-        ids.into_iter().map(|index| self.take(index)).collect()
+        Ok(columns)
     }
 
     /// A data frame's index, or a key that counts the rows.

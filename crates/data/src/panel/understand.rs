@@ -44,7 +44,8 @@ pub(super) fn panel(
     let (time, times) = time.learn(&mut table, notes)?;
 
     let mut roles = Roles::new(&table, reading);
-    let id_columns = roles.ids(&times.ticks);
+    let mut id_columns = roles.ids(&times.ticks);
+    id_columns.extend(roles.grouped_by(&id_columns)?);
     let mut groups = Groups::by(id_columns.iter().copied(), row_count);
     let ids: Vec<_> = id_columns.iter().map(|column| IdColumn::describe(column, &groups)).collect();
     let mut covariates = roles.covariates(future);

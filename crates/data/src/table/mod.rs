@@ -110,6 +110,12 @@ impl Table {
         self.push(Column { declared: Some(DataType::Utf8), ..Column::new(name, cells) });
     }
 
+    /// Adds a column of `true` and `false`. Panics as [`push_numbers`](Self::push_numbers) does.
+    pub fn push_flags(&mut self, name: impl Into<String>, flags: impl IntoIterator<Item = bool>) {
+        let cells = Cells::Text(flags.into_iter().map(|flag| if flag { "true" } else { "false" }).collect());
+        self.push(Column { declared: Some(DataType::Boolean), ..Column::new(name, cells) });
+    }
+
     /// Adds a column, numbering its name if that is taken.
     pub(crate) fn push(&mut self, mut column: Column) {
         assert!(self.columns.is_empty() || column.len() == self.rows(), "column {} has the wrong length", column.name);

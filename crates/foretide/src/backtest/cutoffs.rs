@@ -52,6 +52,9 @@ impl Cutoffs {
                 }
                 Ok(Self::Days { apart: folds.step.and(days).unwrap_or(1), after: time_of_day(only) })
             }
+            (times, _) if times.iter().any(|time| time_of_day(time).is_some()) => {
+                Err(refusal("the cutoffs may be one time of day, or several times with their dates".into()))
+            }
             (times, _) => {
                 let origins = times.iter().map(|time| layout.step_of(time).map(|step| step + 1));
                 let mut origins = origins.collect::<Result<Vec<_>>>().map_err(|cause| cause.within("the cutoffs"))?;

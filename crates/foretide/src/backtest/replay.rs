@@ -71,9 +71,14 @@ impl<'a> Replay<'a> {
                     "{windows} windows of {horizon} steps need more than {needed} rows, but the longest series has {longest}; \
                      ask for fewer windows or a shorter horizon"
                 ),
-                false => format!(
-                    "no series has a row before each of the {windows} cutoffs and {horizon} steps after it; give others"
-                ),
+                false => {
+                    let label = |step: Option<i64>| panel.layout.calendar.label(step.unwrap_or(0));
+                    let first = label(panel.series.iter().map(|series| series.start).min());
+                    let last = label(panel.series.iter().map(|series| series.end() - 1 - horizon as i64).max());
+                    format!(
+                        "no series has a row before each of the {windows} cutoffs and {horizon} steps after it; give cutoffs from {first} to {last}"
+                    )
+                }
             };
             return Err(Error::new(ErrorKind::Data, message));
         } else if short > 0 {

@@ -101,6 +101,11 @@ impl Correction {
         (self.agreement / (self.boldness + self.typical * self.typical + 1e-6)).clamp(0.0, 1.0)
     }
 
+    /// A copy that must earn its trust anew, since the forecasts that it corrects have changed.
+    pub(super) fn on_probation(&self) -> Self {
+        Self { agreement: 0.0, boldness: 0.0, ..self.clone() }
+    }
+
     fn standardised(&self, features: &[f32]) -> Vec<f32> {
         features.iter().zip(&self.squares).map(|(x, square)| (x / (square.sqrt() + 1e-6)).clamp(-4.0, 4.0)).collect()
     }

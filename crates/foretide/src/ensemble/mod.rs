@@ -194,7 +194,7 @@ impl Ensemble {
         for (record, earlier) in
             self.records.iter_mut().zip(&earlier.records).filter(|_| self.breadth == earlier.breadth)
         {
-            record.correction.clone_from(&earlier.correction);
+            record.correction = earlier.correction.on_probation();
         }
     }
 

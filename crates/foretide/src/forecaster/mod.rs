@@ -210,7 +210,10 @@ impl Forecaster {
                 let mixing = if network.group() > 1 { ", mixing the series" } else { "" };
                 format!("{model} with a lookback of {}{mixing}", network.spec.shape.lookback)
             }
-            None => model.to_string(),
+            None => match &self.ensemble.blend {
+                Some(blend) => format!("{model} with a lookback of {}", blend.pretrained.context),
+                None => model.to_string(),
+            },
         };
         if let Some(skill) = self.skill {
             let without =

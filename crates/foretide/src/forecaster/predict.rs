@@ -7,6 +7,7 @@ use foretide_data::setting::ORIGIN;
 use foretide_data::{Key, Note, limits, words};
 
 use super::Forecaster;
+use super::totals::Asked;
 use crate::decomposition::note_on_open;
 use crate::distribution::{BYTES_FOR_TOTALS, Distribution, ErrorLaw, Intermittent, Limits, Numbers};
 use crate::ensemble::{Predictions, in_runs};
@@ -200,7 +201,7 @@ impl Forecaster {
     }
 
     /// The history with these series silent up to an origin.
-    pub(super) fn silent_until<'a>(
+    pub(crate) fn silent_until<'a>(
         &self,
         history: &'a History,
         numbers: &[usize],
@@ -232,7 +233,10 @@ impl Forecaster {
     /// [`Self::predict`] for a backtest, with any totals.
     pub(crate) fn predict_whole(&self, numbers: &[usize], request: &Request) -> Result<Forecast> {
         match &self.totals {
-            Some(totals) => self.predict_coherent(totals, &self.history, i64::MAX, numbers, request),
+            Some(totals) => self.predict_coherent(
+                totals,
+                Asked { history: &self.history, changed: i64::MAX, numbers, request, requires_future: false },
+            ),
             None => self.predict(&self.history, numbers, request),
         }
     }
@@ -246,16 +250,16 @@ impl Forecaster {
         numbers: &[usize],
         request: &Request,
     ) -> Result<Forecast> {
+        if let Some(totals) = &self.totals {
+            return self.predict_coherent(totals, Asked { history, changed, numbers, request, requires_future: true });
+        }
         let history =
             &*match request.origin.step(history.layout(), history.tracks().iter().map(|track| &track.series))? {
                 Some(step) => self.silent_until(history, numbers, step)?,
                 None => Cow::Borrowed(history),
             };
         let notes = self.require_future(history, numbers)?;
-        let mut forecast = match &self.totals {
-            Some(totals) => self.predict_coherent(totals, history, changed, numbers, request)?,
-            None => self.predict(history, numbers, request)?,
-        };
+        let mut forecast = self.predict(history, numbers, request)?;
         forecast.notes.extend(notes);
         Ok(forecast)
     }

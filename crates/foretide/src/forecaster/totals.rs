@@ -10,7 +10,7 @@ use crate::backtest::Hushed;
 use crate::history::{History, Track};
 use crate::pretrained::Weights;
 use crate::totals::{Gaps, Hierarchy, Rows, patience, reconcile};
-use crate::{Forecast, Observer, Point, Request, Result, Settings};
+use crate::{Error, ErrorKind, Forecast, Observer, Point, Request, Result, Settings};
 
 #[derive(Clone)]
 pub(crate) struct Totals {
@@ -119,66 +119,94 @@ impl Forecaster {
         self.totals.iter_mut().try_for_each(|totals| totals.catch_up(&self.history, &self.settings, step, observer))
     }
 
-    /// Forecasts all live series and their totals from one origin, and returns those of `numbers`. If they are all, the
-    /// totals follow. `history` may differ from the model's own from step `changed` on.
-    pub(super) fn predict_coherent(
-        &self,
-        totals: &Totals,
-        history: &History,
-        changed: i64,
-        numbers: &[usize],
-        request: &Request,
-    ) -> Result<Forecast> {
-        let horizon = self.horizon();
+    /// The series that count in the totals, and their one origin.
+    fn live(&self, history: &History, request: &Request) -> Result<(Vec<usize>, i64)> {
+        let all = history.tracks().iter().map(|track| &track.series);
+        let origin = request.origin.step(history.layout(), all.clone())?.unwrap_or_else(|| newest(history));
         // Silence up to a later origin ends no series.
-        let last_value = |number: usize| history.tracks()[number].series.last_value().unwrap_or(i64::MIN);
-        let latest = (0..history.tracks().len()).map(last_value).max().unwrap_or(0);
-        let newest = newest(history);
-        let origin = request
-            .origin
-            .step(history.layout(), history.tracks().iter().map(|track| &track.series))?
-            .unwrap_or(newest);
-        let request = &Request {
-            point: if request.point == Point::Auto { Point::Mean } else { request.point },
-            ..request.clone()
-        };
-        let mut live = history.store.active(horizon);
-        live.retain(|&number| last_value(number) > latest - patience(horizon));
-        let ended = Vec::from_iter(numbers.iter().copied().filter(|number| live.binary_search(number).is_err()));
+        let latest = all.clone().filter_map(Series::last_value).max().unwrap_or(origin);
+        let lately = latest + 1 - patience(self.horizon());
+        let (live, ended): (Vec<_>, Vec<_>) = (history.store.active(self.horizon()).into_iter())
+            .partition(|&number| history.tracks()[number].series.last_value() >= Some(lately));
+        let is_stray = all.clone().all(|series| series.present_in(lately..latest).next().is_none());
+        match live[..] {
+            [only] if is_stray && !ended.is_empty() => {
+                let key = &history.tracks()[only].series.key;
+                let time = history.layout().label(key, latest);
+                let message = format!(
+                    "{key} has a row at {time}, long after all others, so no total can be forecast; correct its time"
+                );
+                Err(Error::new(ErrorKind::Data, message))
+            }
+            _ => Ok((live, origin)),
+        }
+    }
 
+    /// Forecasts all live series and their totals from one origin, and returns those that are `asked` for.
+    pub(super) fn predict_coherent(&self, totals: &Totals, asked: Asked<'_>) -> Result<Forecast> {
+        let Asked { history, changed, numbers, request, requires_future } = asked;
+        let (live, origin) = self.live(history, request)?;
         let history = &*self.silent_until(history, &live, origin)?;
-        let whole = totals.hierarchy_of(history, &self.settings)?;
-        let mut summed = totals.model.history.clone();
-        let first = changed.min(self::newest(&summed));
-        sums(&whole, history, first..origin, horizon).into_iter().for_each(|series| _ = summed.overlay(series));
-        let mut hierarchy = whole.among(&live);
-        hierarchy.totals.retain(|total| summed.store.find(&total.key).is_some());
-        let of_totals = Vec::from_iter(hierarchy.totals.iter().filter_map(|total| summed.store.find(&total.key)));
-        let summed = &*totals.model.silent_until(&summed, &of_totals, origin)?;
-
-        let mut forecast = self.predict_sized(history, &live, request, true)?;
-        forecast.append(totals.model.predict_sized(summed, &of_totals, request, true)?);
-        let tracks = live
-            .iter()
-            .map(|&number| &history.tracks()[number])
-            .chain(of_totals.iter().map(|&number| &summed.tracks()[number]));
-        reconcile(&mut forecast, &hierarchy, &Vec::from_iter(tracks), request.cumulative);
+        let mut notes = if requires_future { self.require_future(history, &live)? } else { Vec::new() };
+        let point = if request.point == Point::Auto { Point::Mean } else { request.point };
+        let request = &Request { point, ..request.clone() };
+        let mut forecast =
+            self.reconciled(totals, Asked { history, numbers: &live, request, changed, requires_future }, origin)?;
 
         let coherent = forecast.origins.len();
+        let ended = Vec::from_iter(numbers.iter().copied().filter(|number| live.binary_search(number).is_err()));
         forecast.append(self.predict(history, &ended, request)?);
         let mut places_of_ended = coherent..;
-        let mut places = Vec::from_iter(
-            numbers.iter().filter_map(|number| live.binary_search(number).ok().or_else(|| places_of_ended.next())),
-        );
+        let place = |number| live.binary_search(number).ok().or_else(|| places_of_ended.next());
+        let mut places = Vec::from_iter(numbers.iter().filter_map(place));
         if numbers.len() - ended.len() >= live.len() {
             places.extend(live.len()..coherent);
+        } else {
+            notes.push("the totals come only with a forecast of all series".into());
         }
         if !ended.is_empty() {
             let names = words::list(ended.iter().map(|&number| history.tracks()[number].series.key.to_string()));
-            forecast
-                .notes
-                .push(format!("the totals leave out {} series that ended earlier: {names}", ended.len()).into());
+            notes.push(format!("the totals leave out {} series that ended earlier: {names}", ended.len()).into());
         }
+        forecast.notes.extend(notes);
         Ok(forecast.select(&places))
     }
+
+    /// The forecasts of the live series, which all end at the `origin`, and then of their totals.
+    fn reconciled(&self, totals: &Totals, asked: Asked<'_>, origin: i64) -> Result<Forecast> {
+        let Asked { history, changed, numbers: live, request, .. } = asked;
+        let horizon = self.horizon();
+        let whole = totals.hierarchy_of(history, &self.settings)?;
+        let mut summed = totals.model.history.clone();
+        for series in sums(&whole, history, changed.min(newest(&summed))..origin, horizon) {
+            summed.overlay(series);
+        }
+        let mut hierarchy = whole.among(live, |total| total.is_steady(history, live, origin, horizon));
+        hierarchy.totals.retain(|total| summed.store.find(&total.key).is_some());
+        let numbers = Vec::from_iter(hierarchy.totals.iter().filter_map(|total| summed.store.find(&total.key)));
+        let summed = &*totals.model.silent_until(&summed, &numbers, origin)?;
+
+        let mut forecast = self.predict_sized(history, live, request, true)?;
+        let mut of_totals = totals.model.predict_sized(summed, &numbers, request, true)?;
+        // They would only echo the series' notes.
+        of_totals.notes.clear();
+        forecast.append(of_totals);
+        let mut tracks = Vec::from_iter(live.iter().map(|&number| &history.tracks()[number]));
+        tracks.extend(numbers.iter().map(|&number| &summed.tracks()[number]));
+        reconcile(&mut forecast, &hierarchy, &tracks, request.cumulative);
+        Ok(forecast)
+    }
+}
+
+/// A forecast that is wanted of a model with totals.
+#[derive(Clone, Copy)]
+pub(super) struct Asked<'a> {
+    pub(super) history: &'a History,
+    /// The first step at which the history may differ from the model's own.
+    pub(super) changed: i64,
+    /// If they are all the series, the totals follow them.
+    pub(super) numbers: &'a [usize],
+    pub(super) request: &'a Request,
+    /// Whether the known covariates must have been given for the horizon.
+    pub(super) requires_future: bool,
 }

@@ -36,8 +36,12 @@ fn folders() -> Vec<PathBuf> {
 
 #[cfg(feature = "hub")]
 fn download(observer: &dyn Observer) -> Result<PathBuf> {
-    observer.tell(format!("downloading {} (480 MB, Apache 2.0 licence), which is needed once", hub::REPOSITORY));
-    hub::download(&|done, total| observer.advance("downloading", done, total))
+    let announcement = std::sync::Once::new();
+    hub::download(&|done, total| {
+        let note = || format!("downloading {} (480 MB, Apache 2.0 licence), which is needed once", hub::REPOSITORY);
+        announcement.call_once(|| observer.tell(note()));
+        observer.advance("downloading", done, total)
+    })
 }
 
 #[cfg(not(feature = "hub"))]

@@ -4,13 +4,14 @@ mod chance;
 
 use std::collections::BTreeMap;
 
+use foretide_data::Calendar;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::Table;
 use crate::forecast::Forecast;
-use crate::settings::named;
+use crate::settings::{named, refusal};
 use crate::totals::level_of;
+use crate::{Result, Table};
 
 const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 const HOURS: usize = 24;
@@ -35,6 +36,21 @@ named! {
         Hour = "hour",
         /// Those of one day of the week.
         Weekday = "weekday",
+    }
+}
+
+impl Grouping {
+    /// Checks that a calendar has such groups.
+    ///
+    /// # Errors
+    /// If it groups by the hour or the weekday, and the steps are no shorter than a day or a week.
+    pub fn check(self, calendar: &Calendar) -> Result<()> {
+        match (self, calendar.steps_per()) {
+            (Self::Hour, [None, ..]) | (Self::Weekday, [_, None, _]) => {
+                Err(refusal(format!("the rows have no {self} to score by, since their calendar is {calendar}")))
+            }
+            _ => Ok(()),
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod reconcile;
 mod sums;
+mod turnover;
 
 use foretide_data::{Key, Layout, words};
 use indexmap::IndexMap;
@@ -66,6 +67,8 @@ pub(crate) struct Total {
     pub(crate) key: Key,
     /// The places of its series among those that the hierarchy was made of.
     pub(crate) members: Vec<usize>,
+    /// Whether its own forecast is believed.
+    has_say: bool,
 }
 
 /// The totals of some series, level by level. Levels may nest or cross.
@@ -95,15 +98,17 @@ impl Hierarchy {
         if seen.is_empty() {
             return Err(refusal(format!("a total by every id is the series itself; name fewer columns, or {ALL}")));
         }
-        let totals = totals.into_iter().map(|(key, members)| Total { key, members }).collect();
+        let totals = totals.into_iter().map(|(key, members)| Total { key, members, has_say: true }).collect();
         Ok(Self { totals, series: keys.len() })
     }
 
-    /// The hierarchy of the series at some ascending places, without the totals that have none of them.
-    pub(crate) fn among(&self, places: &[usize]) -> Self {
+    /// The hierarchy of the series at some ascending places, without the totals that have none of them. A total of one
+    /// series is no second opinion, so only larger ones that are steady have a say.
+    pub(crate) fn among(&self, places: &[usize], is_steady: impl Fn(&Total) -> bool) -> Self {
         let narrow = |total: &Total| {
             let members = Vec::from_iter(total.members.iter().filter_map(|member| places.binary_search(member).ok()));
-            (!members.is_empty()).then(|| Total { key: total.key.clone(), members })
+            let has_say = members.len() > 1 && is_steady(total);
+            (!members.is_empty()).then(|| Total { key: total.key.clone(), members, has_say })
         };
         Self { totals: self.totals.iter().filter_map(narrow).collect(), series: places.len() }
     }

@@ -60,8 +60,8 @@ fn nearest_coherent(hierarchy: &Hierarchy, points: &[f64], sizes: &[f64]) -> Vec
     let mut residuals = Vec::new();
     for (total, row) in hierarchy.totals.iter().zip(hierarchy.series..) {
         let of_members = total.of(&variances);
-        // A total of one series is no second opinion, and certain series cannot move.
-        if total.members.len() > 1 && of_members > 0.0 {
+        // Series that are certain cannot move.
+        if total.has_say && of_members > 0.0 {
             let variance = variances[row].clamp(LEAST_VARIANCE * of_members, of_members);
             equations.push(Equation { total, variance, diagonal: variance + of_members });
             residuals.push((points[row] - total.of(points)) / unit);
@@ -157,6 +157,7 @@ fn least(track: &Track) -> f64 {
 pub(crate) fn reconcile(forecast: &mut Forecast, hierarchy: &Hierarchy, tracks: &[&Track], is_cumulative: bool) {
     let horizon = forecast.horizon;
     let sizes = std::mem::take(&mut forecast.sizes);
+    narrow_doubted(forecast, hierarchy, &sizes);
     let given = forecast.values.clone();
     let Forecast { values, paths, .. } = forecast;
     for running in values.chunks_exact_mut(horizon).chain(paths.chunks_exact_mut(horizon)).filter(|_| is_cumulative) {
@@ -187,6 +188,23 @@ pub(crate) fn reconcile(forecast: &mut Forecast, hierarchy: &Hierarchy, tracks: 
         horizon.iter_mut().for_each(|value| *value = tidy(*value));
     }
     move_bounds(forecast, hierarchy, tracks, &given);
+}
+
+/// A total whose own forecast is not believed may be no more spread than its series would be if they moved as one.
+fn narrow_doubted(forecast: &mut Forecast, hierarchy: &Hierarchy, sizes: &[f64]) {
+    let horizon = forecast.horizon;
+    let whole_sizes = Vec::from_iter(sizes.chunks_exact(horizon).map(|sizes| sizes.iter().sum::<f64>()));
+    for (total, row) in hierarchy.totals.iter().zip(hierarchy.series..).filter(|(total, _)| !total.has_say) {
+        let factor = (total.of(&whole_sizes) / whole_sizes[row]).min(1.0);
+        let points = forecast.values[row * horizon..][..horizon].to_vec();
+        let narrow = |column: &mut Vec<f64>| {
+            let block = column.len() / whole_sizes.len();
+            let values = column[row * block..][..block].iter_mut().zip(points.iter().cycle());
+            values.for_each(|(value, point)| *value = point + factor * (*value - point));
+        };
+        forecast.columns_mut().for_each(narrow);
+        narrow(&mut forecast.paths);
+    }
 }
 
 /// Each bound keeps its distance from its point, since that was calibrated on the errors at its own level.
@@ -221,7 +239,8 @@ mod tests {
     fn the_points_are_those_of_weighted_least_squares() {
         let key = Panel::example().series[0].key.clone();
         let groups = [vec![0, 1, 2, 3, 4, 5], vec![0, 1, 2], vec![3, 4, 5], vec![0, 3], vec![1, 4], vec![2, 5]];
-        let totals = groups.iter().map(|members| Total { key: key.clone(), members: members.clone() }).collect();
+        let totals =
+            groups.iter().map(|members| Total { key: key.clone(), members: members.clone(), has_say: true }).collect();
         let mut rng = Rng::with_seed(0);
         // No total's errors are so large as to be capped.
         let [points, sizes] = [(); 2].map(|()| Vec::from_iter((0..12).map(|_| 1.0 + 0.4 * rng.f64())));

@@ -47,7 +47,7 @@ impl Hierarchy {
         horizon: usize,
         gaps: Gaps,
     ) -> Vec<Series> {
-        let sum = |Total { key, members }: &Total| {
+        let sum = |Total { key, members, .. }: &Total| {
             let members = Vec::from_iter(members.iter().map(|&member| &rows[member]));
             let first = members.iter().map(|member| member.series.start).min().unwrap_or(steps.end);
             let steps = first.clamp(steps.start, steps.end)..steps.end;
@@ -55,7 +55,7 @@ impl Hierarchy {
             Series {
                 key: key.clone(),
                 start: steps.start,
-                values: values(&members, steps.clone(), patience(horizon), gaps),
+                values: values(&members, steps.clone(), horizon, gaps),
                 covariates: covariates
                     .map(|(column, kind)| covariate(&members, column, kind, &steps, horizon))
                     .collect(),
@@ -68,7 +68,9 @@ impl Hierarchy {
 }
 
 /// A series counts for nothing before its first value, and once it has ended.
-fn values(members: &[&Rows<'_>], steps: Range<i64>, patience: i64, gaps: Gaps) -> Vec<f64> {
+fn values(members: &[&Rows<'_>], steps: Range<i64>, horizon: usize, gaps: Gaps) -> Vec<f64> {
+    // A forecast from a horizon ago may still count a series that has ended since.
+    let patience = patience(horizon) + if gaps == Gaps::Open { horizon as i64 } else { 0 };
     let mut sums = vec![0.0; steps.clone().count()];
     let mut is_observed = vec![false; sums.len()];
     for Rows { series, values } in members {

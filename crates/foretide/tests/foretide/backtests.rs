@@ -111,8 +111,8 @@ fn an_auction_is_cut_at_noon_and_scored_on_the_next_day() {
 #[test]
 fn listed_cutoffs_are_kept_and_hopeless_ones_refused() {
     let listed = |times: [&str; 2]| Folds { cutoffs: times.map(String::from).into(), ..Folds::default() };
-    let cutoffs = labels(&by_day(listed(["2024-04-01 06:00", "2024-03-27 18:00"])), Grouping::Cutoff);
-    assert_eq!(cutoffs, ["2024-03-27T18:00:00+01:00", "2024-04-01T06:00:00+02:00"]);
+    let cutoffs = labels(&by_day(listed(["2024-04-01", "2024-03-27 18:00"])), Grouping::Cutoff);
+    assert_eq!(cutoffs, ["2024-03-27T18:00:00+01:00", "2024-04-01T00:00:00+02:00"]);
     let refusal = |times| backtest(&around_a_clock_change(), &usual(Model::Naive), &listed(times), &()).unwrap_err();
     assert_mentions(refusal(["2024-04-01", "2025-01-01"]), &["no series has a row before each of the 2 cutoffs"]);
     assert_mentions(refusal(["2024-04-01", "soon"]), &["the cutoffs", "soon"]);

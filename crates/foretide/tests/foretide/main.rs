@@ -1,6 +1,7 @@
 //! Tests of the library through its public interface.
 
 mod accuracy;
+mod anomalies;
 mod backtests;
 mod contract;
 mod covariates;

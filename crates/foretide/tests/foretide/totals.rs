@@ -165,3 +165,42 @@ fn the_columns_of_a_wide_table_have_a_total_and_wrong_levels_are_named() {
     assert_mentions(refusal("state/town"), &["no id column \"town\"", "\"all\", \"unique_id\", \"state\""]);
     assert_mentions(refusal("unique_id/state/kind"), &["the series itself"]);
 }
+
+#[test]
+fn a_series_that_joins_or_ends_moves_neither_the_others_nor_their_bounds() {
+    let joins = |shop, step| if shop == 2 && step < 290 { f64::NAN } else { 100.0 + noise(shop, step) };
+    let ends = |shop, step| if shop == 2 && step > 285 { f64::NAN } else { 100.0 + noise(shop, step) };
+    for (value, live) in [(&joins as &dyn Fn(_, _) -> _, 3.0), (&ends, 2.0)] {
+        for model in [Model::Auto, Model::SeasonalNaive] {
+            let model = Forecaster::fit(read(&shops(0..3, 0..300, value)), &settings(model), &()).unwrap();
+            let forecast = model.forecast(&[80.0]).unwrap();
+            assert_close(&forecast.values()[..2 * HORIZON], &[100.0; 2 * HORIZON], 4.0, "the old series");
+            let total = place(&forecast, "(all)/(all)/(all)") * HORIZON;
+            let band = &forecast.bands()[0];
+            assert_close(&[band.low[total], band.high[total]], &[100.0 * live; 2], 25.0, "the total's bounds");
+        }
+    }
+}
+
+#[test]
+fn a_backtest_does_not_score_a_total_whose_series_has_just_ended() {
+    let value = |shop, step| if shop == 2 && step > 290 { f64::NAN } else { 100.0 + noise(shop, step) };
+    let folds = Folds { windows: 4, ..Folds::default() };
+    let backtest = backtest(&read(&shops(0..3, 0..310, value)), &settings(Model::Naive), &folds, &()).unwrap();
+    assert!(backtest.scores(Grouping::Level).iter().all(|score| score.mae < 5.0));
+}
+
+#[test]
+fn a_change_of_group_and_a_stray_row_are_refused() {
+    let mut moved = rows(0..2, 0..50, daily);
+    moved.push_text("kind", (0..100).map(|row| if row == 99 { "toys" } else { "food" }));
+    let reading = Reading { totals: vec!["kind".into()], ..Reading::default() };
+    let refusal = Panel::from_table(&moved, None, &reading, &mut Vec::new()).unwrap_err();
+    assert_mentions(refusal, &["100", "another \"kind\" in earlier rows"]);
+
+    let stray = |shop, step| if step < 100 || (shop, step) == (0, 159) { daily(shop, step) } else { f64::NAN };
+    assert_mentions(
+        fitted(&shops(0..3, 0..160, stray)).forecast(&[]).unwrap_err(),
+        &["s0/N/food has a row at", "long after"],
+    );
+}

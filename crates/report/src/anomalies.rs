@@ -1,0 +1,87 @@
+//! Each series beside what was expected of it, with its anomalies marked.
+
+use foretide::{Anomalies, Judged, Judgement, Result};
+use foretide_charts::{Axis, Chart, Colour, Figure, Mark, Page};
+use foretide_data::Key;
+
+use crate::plot::{PAGE_VALUES, Plot, gallery, some_series};
+
+/// The most rows in one chart.
+const MOST_ROWS: usize = 20_000;
+
+/// A chart for each series that was judged, those with the most anomalies first.
+#[derive(Clone, Debug)]
+pub struct AnomalyPlot<'a> {
+    anomalies: &'a Anomalies,
+    chosen: Vec<&'a Judged>,
+}
+
+fn alerts(series: &Judged) -> usize {
+    series.rows.iter().filter(|(.., judgement)| judgement.is_anomaly).count()
+}
+
+impl<'a> AnomalyPlot<'a> {
+    /// Of all its series.
+    pub fn new(anomalies: &'a Anomalies) -> Self {
+        let mut chosen = Vec::from_iter(anomalies.series());
+        chosen.sort_by_cached_key(|series| std::cmp::Reverse(alerts(series)));
+        Self { anomalies, chosen }
+    }
+
+    /// Keeps the series with these names, in this order. With no names, it keeps all.
+    ///
+    /// # Errors
+    /// If a name is unknown.
+    pub fn only(mut self, names: &[String]) -> Result<Self> {
+        if !names.is_empty() {
+            let places = Key::find_all(self.chosen.iter().map(|series| &series.key), names)?;
+            self.chosen = places.into_iter().map(|place| self.chosen[place]).collect();
+        }
+        Ok(self)
+    }
+
+    /// A chart that is one of so many.
+    fn chart(&self, index: usize, charts: usize) -> Chart {
+        let Judged { key, rows } = self.chosen[index];
+        let layout = self.anomalies.layout();
+        let shown = &rows[rows.len().saturating_sub((PAGE_VALUES / charts).clamp(1, MOST_ROWS))..];
+        let column = |part: fn(f64, &Judgement) -> f64| {
+            shown.iter().map(|(_, value, judgement)| part(*value, judgement)).collect()
+        };
+        let positions = shown.iter().map(|(step, ..)| layout.position(key, *step)).collect();
+        let cut = if shown.len() < rows.len() {
+            format!(", of which the last {} are shown", shown.len())
+        } else {
+            String::new()
+        };
+        Chart::new(key.to_string(), Axis::of(&layout.calendar), positions)
+            .with(Mark::band(
+                "99% interval",
+                Colour::Blue,
+                column(|_, it| it.expected.low),
+                column(|_, it| it.expected.high),
+            ))
+            .with(Mark::line("Observed", Colour::Ink, column(|value, _| value)))
+            .with(Mark::dots("Anomaly", Colour::Red, column(|value, it| if it.is_anomaly { value } else { f64::NAN })))
+            .noted(format!("{} anomalous in {} rows{cut}", alerts(self.chosen[index]), rows.len()))
+    }
+
+    fn subtitle(&self, shown: usize) -> String {
+        format!("{} · {}", self.anomalies.summary(), some_series("most anomalous", shown, self.chosen.len()))
+    }
+}
+
+impl Plot for AnomalyPlot<'_> {
+    fn figure(&self) -> Figure {
+        let shown = self.chosen.len().min(Figure::MOST_CHARTS);
+        Figure::new("Anomalies", self.subtitle(shown), (0..shown).map(|index| self.chart(index, shown)).collect())
+    }
+
+    fn page(&self) -> Page {
+        let count = self.chosen.len();
+        let charts = gallery(self.chosen.iter().map(|series| series.key.to_string()).collect(), |index| {
+            self.chart(index, count)
+        });
+        Page::new("Anomalies", self.subtitle(count) + " · drag across a chart to zoom", vec![charts])
+    }
+}
