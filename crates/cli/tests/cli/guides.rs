@@ -48,7 +48,7 @@ fn the_guides_to_totals_and_anomalies_run() {
     assert!(totals.contains("\n(all),2013-10-21") && totals.contains("\nauto,all,"), "{totals}");
     let folder = root();
     let alerts = run_examples(include_str!("../../../../docs/anomalies.md"), folder.path()).remove(0);
-    assert!(alerts.contains("score,anomaly") && alerts.lines().count() < 20, "{alerts}");
+    assert!(alerts.contains("score,anomaly") && alerts.lines().count() < 30, "{alerts}");
     assert!(folder.path().join("anomalies.png").exists());
 }
 

@@ -10,9 +10,9 @@ pub use watch::{Expected, Judgement};
 use watch::{LEVEL, Lesson, Watch};
 
 use crate::forecast::check_size;
-use crate::history::excerpt;
+use crate::history::{Track, excerpt};
 use crate::settings::{refusal, within};
-use crate::{Error, ErrorKind, Forecast, Forecaster, Observer, Point, Request, Result, Settings};
+use crate::{Band, Error, ErrorKind, Forecast, Forecaster, Observer, Point, Request, Result, Settings};
 
 /// The score past which a row is an anomaly. For normal errors it is five deviations.
 pub const USUAL_THRESHOLD: f64 = 2.0;
@@ -123,12 +123,12 @@ fn rows_by_step(series: &[Series], first: impl Fn(&Series) -> i64) -> BTreeMap<i
     rows
 }
 
-fn expectations(forecast: &Forecast) -> impl Iterator<Item = Vec<Expected>> {
-    let band = &forecast.bands[0];
-    let expected = |row: usize| Expected { median: forecast.values[row], low: band.low[row], high: band.high[row] };
-    (0..forecast.values.len())
-        .step_by(forecast.horizon)
-        .map(move |first| (first..first + forecast.horizon).map(expected).collect())
+/// What a forecast expects of each step from the origin with this number, which is that of `track`.
+fn expectations(forecast: &Forecast, origin: usize, track: &Track) -> Vec<Expected> {
+    let Band { low, high, .. } = &forecast.bands[0];
+    let round = track.rounder();
+    let rows = origin * forecast.horizon..(origin + 1) * forecast.horizon;
+    rows.map(|row| Expected::new(forecast.values[row], low[row], high[row], &round)).collect()
 }
 
 impl Forecaster {
@@ -178,7 +178,8 @@ impl Forecaster {
                 known.filter(|&(_, number)| self.history.tracks()[number].len() >= FEWEST_ROWS).unzip();
             let forecast = self.predict(&*self.silent_until(&self.history, &numbers, step)?, &numbers, &request)?;
             let mut substitutes = BTreeMap::new();
-            for (place, fresh) in ready.into_iter().zip(expectations(&forecast)) {
+            for (origin, (place, number)) in ready.into_iter().zip(numbers).enumerate() {
+                let fresh = expectations(&forecast, origin, &self.history.tracks()[number]);
                 let value = series[place].value_at(step).unwrap_or(f64::NAN);
                 let (judgement, lesson) = watches[place].judge(step, value, fresh, threshold);
                 judged[place].rows.push((step, value, judgement));

@@ -24,6 +24,14 @@ pub struct Expected {
 }
 
 impl Expected {
+    /// How far a forecast leans to one side is less sure than its width. So each side reaches at least as far as the
+    /// geometric mean of both, but not from above zero to below it.
+    pub(super) fn new(median: f64, low: f64, high: f64, round: impl Fn(f64) -> f64) -> Self {
+        let least = (median - low).sqrt() * (high - median).sqrt();
+        let floor = if low >= 0.0 { 0.0 } else { f64::MIN };
+        Self { median, low: low.min(round(median - least)).max(floor), high: high.max(round(median + least)) }
+    }
+
     /// How far a value lies from the median, where 1 is at the bound on that side.
     fn score(self, value: f64, is_count: bool) -> f64 {
         let reach = if value > self.median { self.high - self.median } else { self.median - self.low };
@@ -36,7 +44,7 @@ impl Expected {
 /// What was made of one row.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Judgement {
-    /// The forecast by which the row was most surprising.
+    /// The forecast from just before the row, or an older one that it surprised more.
     pub expected: Expected,
     /// Its distance from that forecast, where 1 is at the bound.
     pub score: f64,
@@ -86,7 +94,7 @@ impl Watch {
         let score = |expected: Expected| expected.score(value, !self.has_fractions);
         let next = fresh[0];
         let older = self.older.1.get((step - self.older.0) as usize).copied();
-        let expected = older.filter(|&older| score(older) > score(next)).unwrap_or(next);
+        let expected = older.filter(|&older| score(older) > score(next).max(threshold)).unwrap_or(next);
         let [score, sudden_score] = [expected, next].map(score);
         if older.is_none() || score > threshold {
             self.older = (step, fresh);
