@@ -22,8 +22,6 @@ const TARGETS_PER_STEP: usize = 4096;
 const TARGETS_PER_EPOCH: usize = 1_000_000;
 const FEWEST_NETWORK_ROWS: usize = 200;
 const SHORTEST_NETWORK_SERIES: usize = 6;
-/// On fewer series and with no covariate, trees add nothing to the networks.
-const FEWEST_SERIES_FOR_TREES: usize = 16;
 /// The networks of `auto` at an effort of 1, and at any.
 const USUAL_NETWORKS: f32 = 2.0;
 const NETWORKS: RangeInclusive<usize> = 1..=8;
@@ -237,9 +235,8 @@ fn automatic(job: Job<'_>, sizes: &Sizes, encoder: &Encoder) -> Result<Vec<Membe
             add(Model::Stepwise, settings, NETWORKS_PRIOR / networks as f32)?;
         }
     }
-    // They learn medians, which the squared loss has little use for.
-    let suits_trees =
-        job.loss == Loss::Absolute && (!encoder.is_empty() || job.history.tracks().len() >= FEWEST_SERIES_FOR_TREES);
+    // Without known covariates they add nothing to the networks. They learn medians, which the squared loss cannot use.
+    let suits_trees = !encoder.known.is_empty() && job.loss == Loss::Absolute;
     if suits_trees && rows >= FEWEST_NETWORK_ROWS && sizes.typical >= (sizes.horizon / 2).max(SHORTEST_NETWORK_SERIES) {
         add(Model::Trees, &base, TREES_PRIOR)?;
     }
