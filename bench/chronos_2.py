@@ -22,7 +22,7 @@ from huggingface_hub import snapshot_download
 
 REPOSITORY = "amazon/chronos-2"
 #: Groups, variates in each, steps of context and of horizon.
-SHAPES = [(512, 1, 96, 12), (128, 1, 512, 24), (32, 1, 2048, 48), (8, 4, 2048, 48), (8, 1, 8192, 96)]
+SHAPES = [(256, 1, 96, 12), (64, 1, 512, 24), (16, 1, 2048, 48), (4, 4, 2048, 48), (4, 1, 8192, 96)]
 
 
 def reference(precision: str, horizon: str, contexts: str) -> None:
