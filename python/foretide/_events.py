@@ -8,8 +8,6 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
-import pyarrow as pa
-
 from . import _native, _options
 from ._errors import SettingsError
 from ._frames import Input
@@ -111,7 +109,8 @@ class EventLearner:
         added, order = self._native.rank(Job(self._options), table.source)
         scored = table.extended(added)
         # pandas and pyarrow take rows by their numbers, and polars indexes by them.
-        return scored.take(order[:top] or pa.array([], pa.int64())) if hasattr(scored, "take") else scored[order[:top]]
+        ranked = scored.take(order) if order and hasattr(scored, "take") else scored[order or slice(0)]
+        return ranked[:top]
 
     def learn_one(self, x: Mapping[str, object], y: object) -> None:
         """Learns that the event `x`, which holds its time and its features, had the label `y`."""

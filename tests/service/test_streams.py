@@ -215,7 +215,7 @@ def test_a_stream_tells_its_findings_and_its_fitted_values(server):
     server.put(SHOPS, {"horizon": 6, "effort": 0.1, "season": [24]})
     server.post(ROWS, rows)
     server.settled(SHOPS)
-    found = [(finding["kind"], finding["when"][:10]) for finding in server.get(f"{SHOPS}/findings")]
+    found = [(finding["found"], finding["when"][:10]) for finding in server.get(f"{SHOPS}/findings")]
     assert found == [("shock", hour(300)[:10])]
     newest = server.get(f"{SHOPS}/fitted")[-1]
     assert (newest["ds"], newest["y"]) == (hour(499), pytest.approx(rows[-1]["y"]))
@@ -228,7 +228,7 @@ def test_a_stream_takes_the_pretrained_model_by_name_and_never_by_folder(tmp_pat
     with Server(tmp_path) as server:
         for elsewhere in (tiny, "amazon/chronos-bolt-small"):
             refusal = server.call("PUT", SHOPS, {"pretrained": elsewhere})
-            assert (refusal.status, refusal.json["field"]) == (422, "pretrained")
+            assert (refusal.status, refusal.json["field"]) == (400, "pretrained")
         server.put(SHOPS, {"horizon": 6, "effort": 0.1, "pretrained": "chronos-2"})
         server.post(ROWS, demand(range(200)))
         assert "chronos-2" in str(server.settled(SHOPS))
