@@ -138,6 +138,9 @@ pub fn evaluate(
     observer: &dyn Observer,
 ) -> Result<Evaluation> {
     settings.check()?;
+    if !settings.totals.is_empty() {
+        return Err(refusal("the papers' protocols score no totals; use backtest instead".into()));
+    }
     let horizon = settings.horizon_on(&panel.layout.calendar);
     let rows = panel.series.first().map_or(0, |series| series.values.len());
     if panel.series.iter().any(|series| series.start != 0 || series.values.len() != rows) {

@@ -6,7 +6,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::{Vector, load, splat, store};
+use super::{Vector, lanewise, load, splat, store};
 use crate::matrix::{View, ViewMut};
 use crate::product::Write;
 
@@ -88,13 +88,9 @@ mod x86 {
     }
 }
 
-/// The Walsh–Hadamard transform of [`RADIX`] vectors that lie `apart` in `values`. It returns their largest size.
+/// The Walsh–Hadamard transform of the first [`RADIX`] of some vectors.
 #[inline(always)]
-fn butterflies<S: Simd>(simd: S, values: &mut [f32], apart: usize) -> Vector<S> {
-    let mut rows = [splat(simd, 0.0); RADIX];
-    for (index, row) in rows.iter_mut().enumerate() {
-        *row = load(simd, &values[index * apart..]);
-    }
+fn butterflies<S: Simd, const N: usize>(mut rows: [Vector<S>; N]) -> [Vector<S>; N] {
     for span in [1, 2, 4] {
         for low in 0..RADIX {
             if low & span == 0 {
@@ -102,12 +98,14 @@ fn butterflies<S: Simd>(simd: S, values: &mut [f32], apart: usize) -> Vector<S> 
             }
         }
     }
-    let mut largest = splat(simd, 0.0);
-    for (index, row) in rows.into_iter().enumerate() {
-        store::<S, _>(row, &mut values[index * apart..]);
-        largest = largest.max(row.abs());
-    }
-    largest
+    rows
+}
+
+/// [`RADIX`] equal parts.
+#[inline(always)]
+fn parts(values: &mut [f32]) -> [&mut [f32]; RADIX] {
+    let mut parts = values.chunks_exact_mut(values.len() / RADIX);
+    std::array::from_fn(|_| parts.next().unwrap_or_default())
 }
 
 vectorised! {
@@ -116,15 +114,16 @@ vectorised! {
         let cols = largest.len();
         largest.fill(f32::MIN_POSITIVE.sqrt());
         for block in values.chunks_exact_mut(SPREAD * cols) {
-            for at in (0..cols).step_by(S::f32s::LEN) {
-                for part in 0..RADIX {
-                    butterflies(simd, &mut block[part * RADIX * cols + at..], cols);
-                }
-                let mut most: Vector<S> = load(simd, &largest[at..]);
-                for part in 0..RADIX {
-                    most = most.max(butterflies(simd, &mut block[part * cols + at..], RADIX * cols));
-                }
-                store::<S, _>(most, &mut largest[at..]);
+            lanewise(simd, [], parts(block), #[inline(always)] |[], rows| butterflies::<S, RADIX>(rows));
+            for rows in block.chunks_exact_mut(RADIX * cols) {
+                let [a, b, c, d, e, f, g, h] = parts(rows);
+                lanewise(simd, [], [a, b, c, d, e, f, g, h, &mut *largest], #[inline(always)] |[], rows| {
+                    let mut rows = butterflies::<S, { RADIX + 1 }>(rows);
+                    for row in 0..RADIX {
+                        rows[RADIX] = rows[RADIX].max(rows[row].abs());
+                    }
+                    rows
+                });
             }
         }
     }

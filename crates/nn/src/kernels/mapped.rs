@@ -18,6 +18,7 @@ impl Mapped {
     }
 
     /// Tells the system that some bytes need not stay in this process' memory. They can still be read.
+    #[cfg_attr(not(unix), expect(unused_variables, reason = "only Unix can be told"))]
     pub fn release(&self, bytes: Range<usize>) {
         #[cfg(unix)]
         if bytes.start < bytes.end && bytes.end <= self.len() {
