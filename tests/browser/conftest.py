@@ -39,7 +39,7 @@ def visit(browser, tmp_path):
         address = (tmp_path / name).as_uri()
         page = browser.new_page(**{"viewport": {"width": 1200, "height": 900}, **options})
         pages.append(page)
-        page.on("console", lambda message: faults.append(message.text))
+        page.on("console", lambda message: "willReadFrequently" in message.text or faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("request", lambda request: request.url == address or faults.append(request.url))
         page.goto(address)

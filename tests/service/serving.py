@@ -54,7 +54,8 @@ class Answer:
 class Server:
     def __init__(self, state, *options, token=None, **popen):
         self.state, self.token, self.logs = state, token, []
-        command = [FORETIDE, "serve", "--state", state, "--listen", "127.0.0.1:0", "--json", *options]
+        listen = [] if any(str(option).startswith("--listen") for option in options) else ["--listen", "127.0.0.1:0"]
+        command = [FORETIDE, "serve", "--state", state, *listen, "--json", *options]
         environment = ENVIRONMENT | ({"FORETIDE_TOKEN": token} if token else {})
         self.process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment, **popen)
         for line in self.process.stderr:

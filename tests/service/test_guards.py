@@ -91,8 +91,8 @@ def test_a_full_queue_is_answered_with_429(server):
     assert server.get(SHOPS)["observations"] == 100 + sum(call.result().status == 200 for call in calls)
 
 
-def test_metrics_and_logs_are_structured_and_name_no_series(server):
-    server.put(SHOPS, {"model": "naive", "id": "shop"})
+def test_metrics_and_logs_are_structured_and_name_no_untracked_series(server):
+    server.put(SHOPS, {"model": "naive", "id": "shop", "tracked": 0})
     server.post(ROWS, [row | {"shop": "secret"} for row in demand(range(50), "a")])
     server.settled(SHOPS)
     server.get(f"{SHOPS}/forecast?id=secret")

@@ -1,21 +1,6 @@
 // Charts, drawn by uPlot.
 
 const AXIS_FONT = "11px Inter, system-ui, sans-serif";
-const [HOUR, DAY] = [3600, 86400];
-
-// For ticks at least so many seconds apart: their label, then that where a year, month, day, hour, minute or second
-// begins.
-const TIME_LABELS = [
-  [365 * DAY, "{YYYY}", null, null, null, null, null, null, 1],
-  [28 * DAY, "{MMM}", "\n{YYYY}", null, null, null, null, null, 1],
-  [DAY, "{MMM} {D}", "\n{YYYY}", null, null, null, null, null, 1],
-  [60, "{HH}:{mm}", "\n{MMM} {D}, {YYYY}", null, "\n{MMM} {D}", null, null, null, 1],
-  [1, "{HH}:{mm}:{ss}", "\n{MMM} {D}, {YYYY}", null, "\n{MMM} {D}", null, null, null, 1],
-  [0.001, ":{ss}.{fff}", "\n{MMM} {D} {HH}:{mm}", null, "\n{MMM} {D} {HH}:{mm}", null, "\n{HH}:{mm}", null, 1],
-];
-
-// The distances between ticks on an axis of numbers.
-const ROUND_STEPS = Array.from({ length: 60 }, (_, n) => [1, 2, 5].map((first) => Number(`${first}e${n - 30}`))).flat();
 
 const isFilled = (mark) => mark.style === "band" || mark.style === "layer";
 
@@ -35,61 +20,46 @@ function legend(marks) {
   return make("div", { className: "legend" }, ...entries.values());
 }
 
-/** uPlot's options for the horizontal axis, the room that a tick needs, and the name of a position by its index. */
-function horizontal(axis, positions, spacing) {
-  if (axis.kind === "time") {
-    const timeZone = axis.zone ?? "UTC";
-    const format = {
-      timeZone,
-      ...{ year: "numeric", month: "short" },
-      ...(spacing < 27 * DAY && { weekday: "short", day: "numeric" }),
-      ...(spacing < 23 * HOUR && { hour: "2-digit", minute: "2-digit", hourCycle: "h23" }),
-      ...(spacing < 23 * HOUR && axis.zone && { timeZoneName: "short" }),
-      ...(spacing < 60 && { second: "2-digit" }),
-      ...(spacing < 1 && { fractionalSecondDigits: 3 }),
-    };
-    return {
-      tzDate: (seconds) => uPlot.tzDate(new Date(1000 * seconds), timeZone),
-      axis: { values: TIME_LABELS, size: 42 },
-      room: 56,
-      name: (index) => new Date(1000 * positions[index]).toLocaleString("en-US", format),
-    };
+/** The positions and the marks, each with a value or null at every position. A closure gets a position of its own. */
+function unpackChart({ positions: packed, marks, longest_stroke: longest }) {
+  const [positions, places] = [[], []];
+  for (const position of unpack(packed)) {
+    if (longest && position - positions.at(-1) > longest) positions.push((position + positions.at(-1)) / 2);
+    places.push(positions.push(position) - 1);
   }
-  const labelled = { size: 26, ...(axis.label && { label: axis.label, labelSize: 16, labelFont: AXIS_FONT }) };
-  if (axis.kind === "numbers") {
-    const name = (value) => formatNumber(value, { maximumFractionDigits: 9 });
-    return {
-      axis: { ...labelled, incrs: ROUND_STEPS, values: (_, ticks) => ticks.map(name) },
-      room: Math.max(44, 16 + 7 * name(positions.at(-1)).length),
-      name: (index) => `${name(positions[index])} ${axis.label}`,
-    };
-  }
-  const divisors = Array.from({ length: axis.period - 1 }, (_, n) => n + 1).filter((n) => axis.period % n === 0);
-  const multiples = [1, 10, 100, 1e3, 1e4, 1e5].flatMap((power) => [1, 2, 5].map((n) => n * power * axis.period));
-  const values = (_, ticks) => ticks.map((tick) => axis.names[tick] ?? "");
-  const incrs = [...divisors, ...multiples];
-  return { axis: { ...labelled, incrs, values }, room: 64, name: (index) => axis.names[index] };
+  const column = (values, first) => {
+    const cells = positions.map(() => null);
+    if (values) unpack(values).forEach((value, index) => first + index < places.length && (cells[places[first + index]] = value));
+    return cells;
+  };
+  const spread = (mark) => {
+    return { ...mark, places: mark.values.places, values: column(mark.values, mark.first), lows: column(mark.lows, mark.first) };
+  };
+  return { positions, stops: places.map((place) => positions[place]), marks: marks.map(spread) };
 }
 
-function valueLabels(_plot, ticks, _axis, _space, step) {
-  const size = Math.max(...ticks.map(Math.abs));
-  const units = [[1e12, "T"], [1e9, "B"], [1e6, "M"]];
-  const [unit, suffix] = units.find(([unit]) => size >= unit && size < 1e15 && step >= unit / 100) ?? [1, ""];
-  const places = -Math.floor(Math.log10(step / unit) + 1e-9);
-  return ticks.map((tick) => (tick === 0 ? "0" : withPlaces(tick / unit, places) + suffix));
+/** The bottom and the top of a plot of values from `least` to `most`. */
+function padded(least, most, fromZero) {
+  const [low, high] = fromZero ? [Math.min(0, least), Math.max(0, most)] : [least, most];
+  if (!(low <= high)) return [0, 1];
+  const size = Math.max(Math.abs(low), Math.abs(high));
+  const pad = high - low > 1e-13 * size ? 0.05 * high - 0.05 * low : size / 10 || 1;
+  return [low > -1e-9 * pad ? Math.max(0, low - pad) : low - pad, high + pad];
 }
 
-/** uPlot's columns, series and bands for some marks. */
-function layers(marks, positions) {
+const isAlone = (values, index) => values[index] !== null && values[index - 1] == null && values[index + 1] == null;
+
+/** uPlot's columns, series and bands for some marks. `scaled` maps their values to its own. */
+function layers({ marks, positions }, scaled) {
   const [data, series, bands] = [[positions], [{}], []];
   const add = (mark, values, options) => {
-    const column = positions.map((_, index) => values[index - mark.first] ?? null);
-    const isAlone = (index) => column[index] !== null && column[index - 1] == null && column[index + 1] == null;
-    const alone = mark.style === "bars" ? [] : [...column.keys()].filter(isAlone);
     const colour = () => colourOf(mark.colour, isFilled(mark) ? 0.4 : 1);
-    const points = { show: false, filter: alone.length ? alone : null, size: 5, stroke: colour, fill: colour };
-    series.push({ stroke: colour, points, ...options });
-    return data.push(column) - 1;
+    const filter = ({ data }, at) => {
+      const alone = mark.style === "bars" ? [] : [...data[at].keys()].filter((index) => isAlone(data[at], index));
+      return alone.length ? alone : null;
+    };
+    series.push({ stroke: colour, points: { show: false, filter, size: 5, stroke: colour, fill: colour }, ...options });
+    return data.push(values.map((value) => (value === null ? null : scaled(value)))) - 1;
   };
   for (const mark of [...marks.filter(isFilled), ...marks.filter((mark) => !isFilled(mark))]) {
     const fill = () => colourOf(mark.colour, mark.opacity);
@@ -108,16 +78,51 @@ function layers(marks, positions) {
   return { data, series, bands };
 }
 
-/** A line of the tooltip for each mark that has a value at a position. */
-function readings(marks, index) {
-  return marks.flatMap((mark) => {
-    const [value, low] = [mark.values, mark.lows].map((values) => values[index - mark.first]);
-    if (value == null || !mark.label) return [];
-    const shown = (number) => withPlaces(number, mark.places);
-    const text = mark.style === "band" ? `${shown(low)} to ${shown(value)}` : shown(value - (low ?? 0));
-    const key = swatch(mark, mark.style === "band" ? 0.35 : 1);
-    return make("div", {}, key, make("span", {}, mark.label), make("b", {}, text));
+/** All that drawing a chart needs. uPlot fails on extreme values, so it gets them as shares of their range. */
+function prepare(content) {
+  const shown = { ...content, ...unpackChart(content) };
+  const { positions, stops, marks, axis } = shown;
+  const spacing = stops.length > 1 ? stops.slice(1).reduce((least, stop, at) => Math.min(least, stop - stops[at]), Infinity) : 1;
+  const margin = positions.length === 1 || marks.some((mark) => mark.style === "bars") ? spacing / 2 : 0;
+  const values = marks.flatMap((mark) => [...mark.values, ...mark.lows]).filter((value) => value !== null);
+  const [least, most] = [Math.min, Math.max].map((pick) => values.reduce((a, b) => pick(a, b), values[0]));
+  const [low, high] = padded(least, most, content.from_zero);
+  const [base, unit] = [content.from_zero ? 0 : low, high / 2 - low / 2];
+  const reading = (mark, at) => {
+    const [value, bottom] = [mark.values[at], mark.lows[at]];
+    if (value === null) return "";
+    const text = (number) => withPlaces(number, Math.min(mark.places, 4 - magnitude(unit)));
+    return mark.style === "band" ? `${text(bottom)} to ${text(value)}` : text(value - bottom);
+  };
+  return Object.assign(shown, {
+    spacing,
+    reading,
+    across: horizontal(axis, stops, spacing),
+    whole: { min: positions[0] - margin, max: positions.at(-1) + margin },
+    scaled: (value) => (value - base) / unit,
+    unscaled: (share) => base + share * unit,
   });
+}
+
+/** The lines of the tooltip at the position with this index. */
+function readings({ marks, positions, across, reading }, at) {
+  const lines = marks.filter((mark) => mark.label && mark.values[at] !== null).map((mark) => {
+    const key = swatch(mark, mark.style === "band" ? 0.35 : 1);
+    return make("div", {}, key, make("span", {}, mark.label), make("b", {}, reading(mark, at)));
+  });
+  return lines.length ? [make("div", { className: "note" }, across.name(positions[at])), ...lines] : undefined;
+}
+
+/** The columns of a table of what a chart shows. */
+function valueColumns({ marks, positions, across, reading }) {
+  const labelled = marks.filter((mark) => mark.label);
+  const rows = [...positions.keys()].filter((at) => labelled.some((mark) => mark.values[at] !== null));
+  const column = ([name, own]) => {
+    const texts = rows.map((at) => own.map((mark) => reading(mark, at)).filter(Boolean).join("; "));
+    return { name, texts, keys: rows.map((at) => own.find((mark) => mark.values[at] !== null)?.values[at] ?? null) };
+  };
+  const keys = rows.map((at) => positions[at]);
+  return [{ name: "At", texts: keys.map(across.name), keys }, ...[...Map.groupBy(labelled, (mark) => mark.label)].map(column)];
 }
 
 function drawRules({ ctx, bbox, valToPos }, rules) {
@@ -133,94 +138,119 @@ function drawRules({ ctx, bbox, valToPos }, rules) {
   ctx.restore();
 }
 
-/** uPlot zooms by mouse alone. This does the same for a finger that is drawn sideways. */
-function zoomByTouch(plot) {
-  let start = null;
-  const place = (event) => Math.max(0, Math.min(plot.over.clientWidth, event.offsetX));
-  const select = (left, width) => plot.setSelect({ left, width, top: 0, height: plot.over.clientHeight }, false);
-  plot.over.onpointerdown = (event) => (start = event.pointerType === "touch" ? place(event) : null);
-  plot.over.onpointermove = (event) => {
-    if (start !== null) select(Math.min(start, place(event)), Math.abs(place(event) - start));
-  };
-  plot.over.onpointerup = plot.over.onpointercancel = (event) => {
-    if (start === null) return;
-    const { left, width } = plot.select;
-    const [min, max] = [left, left + width].map((x) => plot.posToVal(x, "x"));
-    if (event.type === "pointerup" && width > 20) plot.setScale("x", { min, max });
-    select(0, 0);
-    start = null;
-  };
+/** uPlot's options for an axis whose ticks `find(plot, min, max)` gives. */
+function ticked(find) {
+  let ticks;
+  const splits = (plot, _axis, min, max) => (ticks = find(plot, min, max)).map(([at]) => at);
+  // uPlot hides an axis unless one of these steps suits it.
+  const incrs = (_plot, _axis, min, max) => [10 ** magnitude(max - min), max - min];
+  const look = { font: AXIS_FONT, stroke: () => colourOf("grey"), space: 1 };
+  return { ...look, incrs, splits, values: () => ticks.map(([, label]) => label) };
 }
 
-function chart({ title, note, axis, rules, from_zero: fromZero, ...packed }) {
-  const positions = unpack(packed.positions);
-  const marks = packed.marks.map(({ values, lows, ...mark }) => {
-    return { ...mark, places: values.places, values: unpack(values), lows: lows ? unpack(lows) : [] };
-  });
-  const gaps = positions.slice(1).map((position, index) => position - positions[index]);
-  const spacing = gaps.length ? gaps.reduce((a, b) => Math.min(a, b)) : 1;
-  const across = horizontal(axis, positions, spacing);
-  const { data, series, bands } = layers(marks, positions);
-  const margin = positions.length === 1 || marks.some((mark) => mark.style === "bars") ? spacing / 2 : 0;
-  const whole = { min: positions[0] - margin, max: positions.at(-1) + margin };
-
-  const extent = (_, least, most) => {
-    const [low, high] = fromZero ? [Math.min(0, least), Math.max(0, most)] : [least ?? 0, most ?? 0];
-    const pad = high > low ? 0.05 * (high - low) : Math.abs(high) / 10 || 1;
-    return [low >= 0 ? Math.max(0, low - pad) : low - pad, high + pad];
+/** uPlot's scales and axes for the chart that `current()` gives. */
+function frame(current) {
+  const { axis, across } = current();
+  const faint = { stroke: () => colourOf("faint"), width: 1 };
+  const along = (plot, min, max) => {
+    const { across, spacing } = current();
+    // Ticks are no closer than the positions, so that months are never marked in days.
+    return across.ticks(min, max, Math.max(0.9 * spacing, ((max - min) * across.room) / (plot.width - 70)));
   };
-  // Ticks are no closer than the positions, so that months are never marked in days. Over several days, dates alone
-  // are easier to read.
-  const space = (_plot, _axis, min, max, width) => {
-    const least = axis.kind === "time" && max - min > 3.5 * DAY ? Math.max(DAY, spacing) : spacing;
-    return Math.max(across.room, (0.9 * least * width) / (max - min));
+  const up = (plot, min, max) => {
+    const [low, high] = [min, max].map(current().unscaled);
+    const apart = ((high / 2 - low / 2) / (plot.height - 50)) * 52;
+    return valueTicks(low, high, apart).map(([at, label]) => [current().scaled(at), label]);
   };
   const indent = (_, labels) => Math.max(40, 14 + 6.6 * Math.max(0, ...(labels ?? []).map((label) => label.length)));
-  const look = { font: AXIS_FONT, stroke: () => colourOf("grey") };
-  const faint = { stroke: () => colourOf("faint"), width: 1 };
-  const scaled = { incrs: ROUND_STEPS, size: indent, values: valueLabels };
-  const border = { ...faint, show: true };
-
-  let plot, showTip;
-  const reset = make("button", { className: "reset", hidden: true }, "Reset zoom");
-  reset.onclick = () => plot.setScale("x", whole);
-  const options = {
-    series,
-    bands,
-    tzDate: across.tzDate,
-    padding: [12, 18, 0, 0],
-    legend: { show: false },
-    cursor: { y: false, points: { show: false }, drag: { dist: 6 } },
+  const label = axis.label && { label: axis.label, labelSize: 16, labelFont: AXIS_FONT };
+  const [ticks, border] = [{ ...faint, size: 5 }, { ...faint, show: true }];
+  const span = (_, min, max) => {
+    const { positions, whole } = current();
+    return min <= positions[0] && max >= positions.at(-1) ? [whole.min, whole.max] : [min, max];
+  };
+  const extent = (_, least, most) => {
+    const { scaled, unscaled, from_zero: fromZero } = current();
+    return padded(unscaled(least ?? 0), unscaled(most ?? 1), fromZero).map(scaled);
+  };
+  return {
     scales: {
-      x: {
-        time: axis.kind === "time",
-        range: (_, min, max) => (min <= positions[0] && max >= positions.at(-1) ? [whole.min, whole.max] : [min, max]),
-      },
+      x: { time: false, range: span },
       y: { range: extent },
     },
     axes: [
-      { ...look, space, gap: 3, grid: { show: false }, ticks: { ...faint, size: 5 }, border, ...across.axis },
-      { ...look, ...scaled, space: 26, gap: 8, grid: faint, ticks: { show: false } },
+      { ...ticked(along), ...label, size: across.size, gap: 3, grid: { show: false }, ticks, border },
+      { ...ticked(up), size: indent, gap: 8, grid: faint, ticks: { show: false } },
     ],
-    hooks: {
-      drawAxes: [(plot) => drawRules(plot, rules)],
-      setScale: [({ scales: { x } }) => (reset.hidden = x.min <= positions[0] && x.max >= positions.at(-1))],
-      setCursor: [
-        ({ cursor: { idx, left, top } }) => {
-          if (idx == null) return showTip?.();
-          showTip?.(left, top, [make("div", { className: "note" }, across.name(idx)), ...readings(marks, idx)]);
-        },
-      ],
-    },
   };
-  const canvas = make("foretide-canvas", { className: "plot", role: "img", ariaLabel: `Chart: ${title} ${note}` });
+}
+
+function chart(content) {
+  let shown, plot, looks, showTip, zoom;
+  const [heading, key, values] = [caption(), legend([]), make("div", { hidden: true })];
+  const reset = make("button", { hidden: true }, "Reset zoom");
+  const toggle = make("button", { ariaExpanded: false }, "Values");
+  const spoken = make("span", { className: "spoken", ariaLive: "polite" });
+  const canvas = make("foretide-canvas", { className: "plot", role: "application", tabIndex: 0 });
+  const tools = make("div", { className: "tools" }, reset, toggle);
+  const top = make("div", { className: "top" }, heading, tools);
+  const figure = make("figure", { className: "chart" }, top, key, canvas, spoken, values);
+
+  const listValues = () => values.hidden || render(values, [{ kind: "table", content: valueColumns(shown) }]);
+  const onScale = ({ scales: { x } }) => {
+    reset.hidden = x.min <= shown.positions[0] && x.max >= shown.positions.at(-1);
+    zoom = reset.hidden ? null : { min: x.min, max: x.max };
+  };
+  const onCursor = ({ cursor: { idx, left, top } }) => showTip?.(left, top, idx == null ? undefined : readings(shown, idx));
+  const keepZoom = (wanted) => plot.setScale("x", wanted?.max > shown.positions[0] ? wanted : shown.whole);
+
   canvas.paint = (width) => {
     const size = { width, height: canvas.clientHeight };
-    if (plot) return plot.setSize(size);
-    plot = new uPlot({ ...options, ...size }, data, canvas);
+    if (plot) return plot.batch(() => plot.setSize(size));
+    const { data, ...drawn } = layers(shown, shown.scaled);
+    const hooks = { drawAxes: [(plot) => drawRules(plot, shown.rules)], setScale: [onScale], setCursor: [onCursor] };
+    const cursor = { y: false, points: { show: false }, drag: { dist: 6 } };
+    const options = { ...drawn, ...size, ...frame(() => shown), hooks, cursor, padding: [12, 18, 0, 0], legend: { show: false } };
+    const wanted = zoom;
+    plot = new uPlot(options, data, canvas);
+    if (wanted) keepZoom(wanted);
     showTip = tooltip(plot.over);
     zoomByTouch(plot);
   };
   canvas.dispose = () => (plot = plot?.destroy());
-  return make("figure", { className: "chart" }, caption(title, note), legend(marks), canvas, reset);
+  canvas.onkeydown = (event) => {
+    if (!plot || !steer(plot, shown.stops, event)) return;
+    event.preventDefault();
+    const lines = readings(shown, plot.cursor.idx) ?? [];
+    spoken.textContent = lines.map((line) => [...line.childNodes].map((part) => part.textContent).join(" ")).join(",");
+  };
+  canvas.onblur = () => plot?.setCursor({ left: -10, top: -10 });
+  reset.onclick = () => (keepZoom(null), canvas.focus());
+  toggle.onclick = () => {
+    toggle.ariaExpanded = !(values.hidden = !values.hidden);
+    listValues();
+  };
+
+  figure.update = (content) => {
+    shown = prepare(content);
+    const { title, note, marks } = shown;
+    heading.replaceChildren(...caption(title, note).childNodes);
+    key.replaceChildren(...legend(marks).childNodes);
+    canvas.ariaLabel = `Chart: ${title} ${note}. ${KEYS_HINT}`;
+    listValues();
+    const before = looks;
+    looks = JSON.stringify(marks.map(({ style, colour }) => [style, colour]));
+    if (!plot) return;
+    if (looks === before) {
+      plot.setData(layers(shown, shown.scaled).data, false);
+      return keepZoom(zoom);
+    }
+    const { left, top } = plot.cursor;
+    canvas.dispose();
+    canvas.paint(canvas.clientWidth);
+    // The new plot can place its cursor once it has laid itself out.
+    queueMicrotask(() => plot?.setCursor({ left, top }));
+  };
+  figure.update(content);
+  return figure;
 }

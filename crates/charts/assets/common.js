@@ -25,20 +25,11 @@ function colourOf(name, opacity = 1) {
   return hex + Math.round(255 * opacity).toString(16).padStart(2, "0");
 }
 
-function formatNumber(value, options) {
-  if (value == null) return "–";
-  const isExtreme = value !== 0 && (Math.abs(value) >= 1e15 || Math.abs(value) < 1e-6);
-  const format = isExtreme ? { notation: "scientific", maximumSignificantDigits: 4 } : options;
-  return (value + 0).toLocaleString("en-US", { signDisplay: "negative", ...format }).replaceAll("-", "−");
-}
-
-function withPlaces(value, places) {
-  const digits = Math.min(20, Math.max(0, places));
-  return formatNumber(value, { minimumFractionDigits: digits, maximumFractionDigits: digits });
-}
-
-function withDigits(value, digits) {
-  return withPlaces(value, value ? digits - 1 - Math.floor(Math.log10(Math.abs(value))) : 0);
+/** Text as a search compares it, without letter case or accents. */
+function folded(text) {
+  // These letters have no form without their marks.
+  const plain = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ð: "d", ı: "i" };
+  return text.toLowerCase().normalize("NFKD").replace(/\p{M}/gu, "").replace(/[ßæœøłđðı]/g, (letter) => plain[letter]);
 }
 
 function caption(title, note) {
@@ -57,6 +48,14 @@ function tooltip(area) {
     const shown = Math.max(4 - edge, Math.min(left, document.documentElement.clientWidth - 4 - edge - tip.offsetWidth));
     styled(tip, { left: `${shown}px`, top: `${Math.max(0, Math.min(y, area.clientHeight - tip.offsetHeight))}px` });
   };
+}
+
+// Paper is white, and a canvas keeps the colours that it was painted in.
+for (const [event, isPrinting] of [["beforeprint", true], ["afterprint", false]]) {
+  addEventListener(event, () => {
+    document.documentElement.classList.toggle("printing", isPrinting);
+    for (const canvas of document.querySelectorAll("foretide-canvas")) canvas.paint(canvas.clientWidth);
+  });
 }
 
 /** An element that calls `paint(width)` when its width or the colour scheme changes, and `dispose` when removed. */

@@ -40,7 +40,8 @@ function spread(names, landmarks, most, side) {
 function heatMap({ title, labels, rows, columns, landmarks, scale, ...packed }) {
   const values = unpack(packed.values);
   const { stops, ends, share } = colourScale(values, scale);
-  const picture = make("canvas", { width: columns.length, height: rows.length, role: "img", ariaLabel: title });
+  const picture = make("canvas", { width: columns.length, height: rows.length, role: "application", tabIndex: 0 });
+  picture.ariaLabel = `Heat map: ${title}. Arrow keys read the values.`;
   const area = make("foretide-canvas", { className: "cells" }, picture);
   const [across, ramp] = [make("div", { className: "across" }), make("i")];
   area.paint = (width) => {
@@ -53,20 +54,33 @@ function heatMap({ title, labels, rows, columns, landmarks, scale, ...packed }) 
     across.replaceChildren(...spread(columns, landmarks, most, "left"));
   };
   const showTip = tooltip(area);
-  picture.onpointermove = picture.onpointerdown = ({ offsetX: x, offsetY: y }) => {
-    const cell = (names, part) => Math.max(0, Math.min(names.length - 1, Math.floor(part * names.length)));
-    const [row, column] = [cell(rows, y / picture.clientHeight), cell(columns, x / picture.clientWidth)];
+  const spoken = make("span", { className: "spoken", ariaLive: "polite" });
+  let [row, column] = [0, 0];
+  const point = (down, across) => {
+    [row, column] = [clamp(Math.floor(down), 0, rows.length - 1), clamp(Math.floor(across), 0, columns.length - 1)];
     const lines = [
       [labels[0], rows[row]],
       [labels[1], columns[column]],
       ["value", withDigits(values[row * columns.length + column], 3)],
     ];
+    const [x, y] = [(picture.clientWidth * (column + 0.5)) / columns.length, (picture.clientHeight * row) / rows.length];
     showTip(x, y, lines.map(([label, text]) => make("div", {}, make("span", {}, label), make("b", {}, text))));
+    return lines.flat().join(" ");
   };
-  picture.onpointerleave = () => showTip();
+  picture.onpointermove = picture.onpointerdown = ({ offsetX: x, offsetY: y }) => {
+    point((rows.length * y) / picture.clientHeight, (columns.length * x) / picture.clientWidth);
+  };
+  picture.onkeydown = (event) => {
+    const move = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
+    if (!move) return;
+    event.preventDefault();
+    spoken.textContent = point(row + move[0], column + move[1]);
+  };
+  picture.onblur = picture.onpointerleave = () => showTip();
   const [low, high] = ends.map((end) => withDigits(end, 2));
   const key = make("div", { className: "key" }, low, ramp, high, scale === "logarithmic" && " (log scale)");
   const down = make("div", { className: "down" }, ...spread(rows, landmarks, 16, "top"));
   const [side, foot] = ["side", "foot"].map((className, at) => make("div", { className }, labels[at]));
-  return make("figure", {}, caption(title), make("div", { className: "heat" }, side, down, area, across, foot, key));
+  const map = make("div", { className: "heat" }, side, down, area, across, foot, key);
+  return make("figure", {}, caption(title), map, spoken);
 }

@@ -17,6 +17,8 @@ pub enum Block {
     Text(String),
     /// A paragraph in small print.
     Note(String),
+    /// A command to copy.
+    Command(String),
     /// A few headline figures.
     Stats(Vec<Stat>),
     /// A chart with hover values and zoom.
@@ -108,7 +110,8 @@ pub enum Column {
         /// Its heading.
         name: String,
         /// Its cells.
-        numbers: Vec<f32>,
+        #[serde(serialize_with = "packing::cells")]
+        numbers: Vec<f64>,
         /// Decimal places. Without them, cells have about four digits.
         places: Option<u8>,
     },
@@ -122,7 +125,7 @@ impl Column {
 
     /// A column of numbers.
     pub fn numbers(name: impl Into<String>, places: Option<u8>, cells: impl IntoIterator<Item = f64>) -> Self {
-        Self::Numbers { name: name.into(), numbers: cells.into_iter().map(|cell| cell as f32).collect(), places }
+        Self::Numbers { name: name.into(), numbers: cells.into_iter().collect(), places }
     }
 }
 
@@ -134,6 +137,8 @@ pub struct Gallery {
     per_parcel: usize,
     /// Each is a JSON array of items, in zlib's format and then in base 64.
     parcels: Vec<String>,
+    /// What a search that finds nothing shows.
+    no_match: String,
 }
 
 impl Gallery {
@@ -146,6 +151,13 @@ impl Gallery {
             BASE64_STANDARD.encode(packing::zlib(crate::page::json(&items).as_bytes()))
         };
         let parcels = (0..names.len()).into_par_iter().step_by(Self::PER_PARCEL).map(parcel).collect();
-        Self { names, per_page: per_page.max(1), per_parcel: Self::PER_PARCEL, parcels }
+        let no_match = "No name here matches that.".into();
+        Self { names, per_page: per_page.max(1), per_parcel: Self::PER_PARCEL, parcels, no_match }
+    }
+
+    /// Says where else to look when a search finds nothing.
+    #[must_use]
+    pub fn advising(self, advice: &str) -> Self {
+        Self { no_match: format!("{} {advice}", self.no_match), ..self }
     }
 }

@@ -13,6 +13,8 @@ pub enum Axis {
     Time {
         /// The zone in which they are shown. Without one, they are on the data's own clock.
         zone: Option<Zone>,
+        /// If each position is the start of a month, a quarter or a year: the months in that.
+        months: Option<u8>,
     },
     /// Plain numbers.
     Numbers {
@@ -38,7 +40,9 @@ impl Axis {
 
     /// The axis for the [positions](foretide_data::Layout::position) of a calendar's steps.
     pub fn of(calendar: &Calendar) -> Self {
-        if calendar.is_timed() { Self::Time { zone: calendar.zone().cloned() } } else { Self::numbers("") }
+        let months = calendar.months_named();
+        let zone = calendar.zone().filter(|_| months.is_none()).cloned();
+        if calendar.is_timed() { Self::Time { zone, months } } else { Self::numbers("") }
     }
 
     pub(crate) fn label(&self) -> &str {
@@ -126,16 +130,17 @@ impl Mark {
     }
 
     /// Its unbroken stretches. Each point is a position, a value and the lower edge there.
-    pub(crate) fn runs(&self, positions: &[f64]) -> Vec<Vec<[f64; 3]>> {
+    pub(crate) fn runs(&self, chart: &Chart) -> Vec<Vec<[f64; 3]>> {
         let low = |index: usize, value: f64| match self.style {
             Style::Line | Style::Dashed | Style::Dots => value,
             Style::Bars => 0.0,
             Style::Band | Style::Layer => self.lows.get(index).copied().unwrap_or(f64::NAN),
         };
-        let points = positions.iter().skip(self.first).zip(&self.values).enumerate();
+        let points = chart.positions.iter().skip(self.first).zip(&self.values).enumerate();
         let points: Vec<[f64; 3]> = points.map(|(index, (&x, &value))| [x, value, low(index, value)]).collect();
         let runs = points.split(|point| point.iter().any(|number| !number.is_finite()));
-        runs.filter(|run| !run.is_empty()).map(<[_]>::to_vec).collect()
+        let is_joined = |a: &[f64; 3], b: &[f64; 3]| chart.longest_stroke.is_none_or(|longest| b[0] - a[0] <= longest);
+        runs.flat_map(|run| run.chunk_by(is_joined)).map(<[_]>::to_vec).collect()
     }
 }
 
@@ -150,13 +155,22 @@ pub struct Chart {
     pub(crate) marks: Vec<Mark>,
     pub(crate) rules: Vec<f64>,
     pub(crate) from_zero: bool,
+    /// No line or band joins positions that are further apart.
+    pub(crate) longest_stroke: Option<f64>,
 }
 
 impl Chart {
     /// A chart with no marks yet. `positions` ascend.
     pub fn new(title: impl Into<String>, axis: Axis, positions: Vec<f64>) -> Self {
-        let (note, marks, rules, from_zero) = Default::default();
-        Self { title: title.into(), note, axis, positions, marks, rules, from_zero }
+        let (note, marks, rules, from_zero, longest_stroke) = Default::default();
+        Self { title: title.into(), note, axis, positions, marks, rules, from_zero, longest_stroke }
+    }
+
+    /// A chart over consecutive steps of a calendar. Its lines stop where that is closed, as at night.
+    pub fn over_steps(title: impl Into<String>, calendar: &Calendar, positions: Vec<f64>) -> Self {
+        // A day is longer when the clocks go back.
+        let longest_stroke = calendar.open_stride().map(|stride| 1.5 * stride);
+        Self { longest_stroke, ..Self::new(title, Axis::of(calendar), positions) }
     }
 
     /// A chart over [named positions](Axis::Names).

@@ -203,7 +203,7 @@ impl<'a> Plot<'a> {
         let spacing = self.x(self.span[0] + self.chart.spacing()) - self.top_left[0];
         let half = (0.4 * spacing).clamp(0.3, 12.0);
         let width = if spacing < 1.0 { 1.1 } else { 1.6 };
-        for run in mark.runs(&self.chart.positions) {
+        for run in mark.runs(self.chart) {
             let edge = |side: usize| run.iter().map(move |point| [self.x(point[0]), self.y(point[side])]);
             match mark.style {
                 Style::Line | Style::Dashed if run.len() == 1 => {

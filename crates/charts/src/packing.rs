@@ -49,8 +49,17 @@ pub(crate) fn exact<S: Serializer>(values: &[f64], serializer: S) -> Result<S::O
 /// Keeps four digits of the values' range, and every digit before the point.
 pub(crate) fn rounded<S: Serializer>(values: &[f64], serializer: S) -> Result<S::Ok, S::Error> {
     let (low, high) = range(values.iter().copied()).unwrap_or_default();
-    let spread = if high > low { high - low } else { high.abs() / 100.0 };
-    pack(values, 3.0 - spread.log10().floor()).serialize(serializer)
+    // A flat line may lie among others of a narrow range, so it keeps all its digits.
+    pack(values, 3.0 - (high - low).log10().floor()).serialize(serializer)
+}
+
+/// Writes a table's cells with six digits, or with all that come before the point.
+pub(crate) fn cells<S: Serializer>(values: &[f64], serializer: S) -> Result<S::Ok, S::Error> {
+    let shorten = |value: &f64| match value.abs() {
+        1e5.. => value.round(),
+        _ => format!("{value:.5e}").parse().unwrap_or(f64::NAN),
+    };
+    serializer.collect_seq(values.iter().map(shorten))
 }
 
 pub(crate) fn zlib(bytes: &[u8]) -> Vec<u8> {

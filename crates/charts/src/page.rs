@@ -5,12 +5,15 @@ use serde::Serialize;
 use crate::canvas::Escaped;
 use crate::{Block, Colour};
 
-/// The script that draws blocks. It defines `foretide.render(element, blocks)`, which replaces the element's content
-/// with serialised [`Block`]s. It needs [`style`], and makes no request.
+/// The script that draws blocks. It defines `foretide.render(element, blocks)`, which makes the element show
+/// serialised [`Block`]s. Drawn again, a chart keeps its zoom and a table its page. It needs [`style`], and makes no request.
 pub const SCRIPT: &str = concat!(
     include_str!("../assets/vendor/uPlot.iife.min.js"),
     "\nvar foretide = (() => {\n\"use strict\";\n",
     include_str!("../assets/common.js"),
+    include_str!("../assets/numbers.js"),
+    include_str!("../assets/axes.js"),
+    include_str!("../assets/gestures.js"),
     include_str!("../assets/chart.js"),
     include_str!("../assets/heatmap.js"),
     include_str!("../assets/lists.js"),
@@ -26,7 +29,8 @@ pub fn style() -> String {
     });
     let vendor = include_str!("../assets/vendor/uPlot.min.css");
     let own = include_str!("../assets/page.css");
-    format!("{vendor}\n:root {{{light}}}\n@media screen and (prefers-color-scheme: dark) {{:root {{{dark}}}}}\n{own}")
+    let dark = format!("@media screen and (prefers-color-scheme: dark) {{:root:not(.printing) {{{dark}}}}}");
+    format!("{vendor}\n:root {{{light}}}\n{dark}\n{own}")
 }
 
 pub(crate) fn json(blocks: &impl Serialize) -> String {

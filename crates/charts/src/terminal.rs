@@ -58,7 +58,7 @@ pub(crate) fn draw(chart: &Chart, width: usize, rows: usize) -> String {
 
     let mut dots = Dots { columns, cells: vec![(0, None); columns * rows] };
     for mark in chart.drawing_order() {
-        for run in mark.runs(&chart.positions) {
+        for run in mark.runs(chart) {
             for (point, next) in run.iter().zip(run.iter().skip(1).chain(run.last())) {
                 let [top, bottom] = [1, 2].map(|side| [point, next].map(|point| [x(point[0]), y(point[side])]));
                 let lines = if mark.style == Style::Bars { [[top[0], bottom[0]]; 2] } else { [top, bottom] };
@@ -95,7 +95,7 @@ pub(crate) fn draw(chart: &Chart, width: usize, rows: usize) -> String {
     for tick in ticks::across(chart, columns / 10) {
         let at = column(tick.at).min(columns - 1);
         // The table that follows has the full dates, so a day or a year needs no more than its own name.
-        let is_start = ["00:00", "Jan"].contains(&tick.label.as_str());
+        let is_start = ["00:00", "Jan", "Q1"].contains(&tick.label.as_str());
         let label = tick.context.split(',').next().filter(|context| is_start && !context.is_empty());
         let label = label.unwrap_or(&tick.label);
         let length = measure_text_width(label);

@@ -55,7 +55,15 @@ pub(crate) fn across(chart: &Chart, most: usize) -> Vec<Tick> {
     let least = ((span[1] - span[0]) / most as f64).max(0.9 * chart.spacing());
     match &chart.axis {
         Axis::Numbers { .. } => values(span, most, 0.9 * chart.spacing()),
-        Axis::Time { zone } => times(span, least, zone.as_ref()),
+        Axis::Time { zone, months: None } => times(span, least, zone.as_ref()),
+        Axis::Time { months: Some(months), .. } => {
+            let mut ticks = times(span, least.max(0.9 * f64::from(*months) * MONTH), None);
+            for tick in ticks.iter_mut().filter(|_| *months == 3) {
+                let month = MONTHS.iter().position(|name| *name == tick.label);
+                month.into_iter().for_each(|month| tick.label = format!("Q{}", month / 3 + 1));
+            }
+            ticks
+        }
         Axis::Names { names, period, .. } => {
             let divisor = (1..*period).find(|step| period % step == 0 && *step as f64 >= least).map(|step| step as f64);
             let step = divisor.unwrap_or_else(|| *period as f64 * round_step(least / *period as f64).max(1.0));
@@ -139,6 +147,17 @@ mod tests {
         assert_eq!(shown(&values([-0.12, 0.31], 5, 0.0)), ["−0.1", "0", "0.1", "0.2", "0.3"]);
         assert_eq!(shown(&values([1.1e6, 2.6e6], 4, 0.0)), ["1.5M", "2.0M", "2.5M"]);
         assert_eq!(shown(&values([900.0, 3100.0], 3, 0.0)), ["1,000", "2,000", "3,000"]);
+    }
+
+    #[test]
+    fn values_of_any_size_and_range_get_labels_that_differ() {
+        for power in (-290..290).step_by(3) {
+            for width in [1.0, 1e-3, 1e-7, 1e-12] {
+                let low = 3.7 * 10_f64.powi(power);
+                let labels = shown(&values([low, low * (1.0 + width)], 7, 0.0));
+                assert!(labels.len() >= 2 && labels.windows(2).all(|pair| pair[0] != pair[1]), "{labels:?}");
+            }
+        }
     }
 
     #[test]

@@ -41,7 +41,7 @@ proptest! {
         (start, power, is_timed) in (-3e9..3e9, -3..10, any::<bool>()),
     ) {
         let positions = (0..values.len()).map(|at| start + at as f64 * 10_f64.powi(power)).collect();
-        let axis = if is_timed { Axis::Time { zone: None } } else { Axis::numbers("") };
+        let axis = if is_timed { Axis::Time { zone: None, months: None } } else { Axis::numbers("") };
         let lows = values.iter().map(|value| value / 2.0).collect();
         let chart = Chart::new("", axis, positions).with(Mark::line("a", Colour::Ink, values.clone()));
         let figure = Figure::new("", "", vec![chart.with(Mark::band("b", Colour::Blue, lows, values))]);

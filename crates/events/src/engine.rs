@@ -2,6 +2,7 @@
 
 use crate::cycles::{Cycles, Phases, slot_of};
 use crate::event::{Cell, Link, Time, mix};
+use crate::hours::Hours;
 use crate::models::{AUTO_HARMONICS, Example, Model, Shape};
 use crate::moments::Moments;
 use crate::reader::Events;
@@ -44,6 +45,7 @@ pub(crate) struct Engine {
     pub(crate) block: i64,
     pub(crate) block_began: i64,
     pub tally: ScoreSums,
+    pub(crate) hours: Hours,
     /// Typical events, over which the shapes of the cycles are averaged.
     pub(crate) sample: Reservoir<(Time, Vec<Cell>), 128>,
 }
@@ -67,6 +69,7 @@ impl Engine {
             block: i64::MIN,
             block_began: i64::MIN,
             tally: ScoreSums::new(task),
+            hours: Hours::default(),
             sample: Reservoir::default(),
         }
     }
@@ -216,6 +219,7 @@ impl Engine {
     #[inline]
     fn observe(&mut self, time: Time, cells: &[Cell], label: f64, settings: &Settings, shape: &Shape) {
         self.sample.offer(|| (time, cells.to_vec()));
+        self.hours.add(time.local);
         let has_classes = self.task == Task::Classes;
         self.cycles.observe(time.local, if has_classes { f64::from(label == 0.0) } else { label });
         // `auto` works in any unit, so it keeps the first that it can. Gradient steps need one near the deviation.

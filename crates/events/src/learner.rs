@@ -4,7 +4,7 @@ use std::path::Path;
 
 use foretide_data::model_file;
 use foretide_data::store::{Arrival, Repeats};
-use foretide_data::{Error, ErrorKind, Result, Span, Table, Value};
+use foretide_data::{Error, ErrorKind, Result, Span, Table, Value, Zone};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::engine::Engine;
@@ -58,6 +58,8 @@ pub struct CycleShape {
     pub class: Option<String>,
     /// The mean prediction in each equal part of the period. A day starts at local midnight, and a week on Monday.
     pub values: Vec<f64>,
+    /// Whether events have come in each part. Where none have, its value is only a guess.
+    pub has_events: Vec<bool>,
 }
 
 /// A table read for learning, with the reader as that left it.
@@ -206,6 +208,11 @@ impl Learner {
         self.reader().into_iter().flat_map(Reader::mixed).collect()
     }
 
+    /// The zone of its events' clock, if one is known.
+    pub fn zone(&self) -> Option<&Zone> {
+        self.reader()?.time.zone()
+    }
+
     /// The classes seen so far, in order of first appearance.
     pub fn classes(&self) -> &[String] {
         self.reader().map_or(&[], |reader| &reader.classes)
@@ -237,10 +244,13 @@ impl Learner {
             let middle = |point| (length as f64 * (point as f64 + 0.5) / points as f64) as i64;
             let means: Vec<_> =
                 (0..points).map(|point| engine.typical(length, middle(point), &self.settings, shape)).collect();
+            let start = |point| (length as f64 * point as f64 / points as f64) as i64;
+            let has_events = |point| engine.hours.has_events(length, start(point)..start(point + 1));
             shapes.extend((0..reader.classes.len().max(1)).map(|output| CycleShape {
                 period,
                 class: reader.classes.get(output).cloned(),
                 values: means.iter().map(|mean| mean[output]).collect(),
+                has_events: (0..points).map(has_events).collect(),
             }));
         }
         shapes

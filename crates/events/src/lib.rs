@@ -25,6 +25,7 @@ mod clock;
 mod cycles;
 mod engine;
 mod event;
+mod hours;
 mod learner;
 mod models;
 mod moments;

@@ -1,6 +1,6 @@
 //! How a learner is stored, and how one of format 1 is brought up to date. Its file has one section.
 
-use foretide_codec::{Document, Fault, Stored, by_serde, choice, decode, encode, record, write_fields};
+use foretide_codec::{Document, Fault, Stored, by_serde, choice, decode, encode, record, wrapper, write_fields};
 use foretide_data::Result;
 use foretide_data::model_file::{Kind, Saved, Sections};
 
@@ -8,6 +8,7 @@ use crate::clock::Clock;
 use crate::cycles::{Cycle, Cycles};
 use crate::engine::{Engine, Labels};
 use crate::event::{Cell, Time};
+use crate::hours::Hours;
 use crate::learner::State;
 use crate::moments::Moments;
 use crate::periodogram::Periodogram;
@@ -19,6 +20,7 @@ use crate::terms::{Encoder, Recent, Scale};
 use crate::{Learner, Progress, Settings, Task};
 
 by_serde!(Settings, Task);
+wrapper!(Hours);
 record!(Clock { latest: "latest", longest_gap: "longest_gap", ahead: "ahead" });
 record!(Cycle { period: "period", origin: "origin", harmonics: "harmonics", slots: "slots" });
 record!(Cycles { cycles: "cycles", search: "search" });
@@ -58,6 +60,7 @@ record!(Engine {
     block: "block",
     block_began: "block_began",
     tally: "tally",
+    hours: "hours",
     sample: "sample",
 });
 record!(Field {
@@ -115,13 +118,20 @@ impl Saved for Learner {
 
     fn from_format_1(body: &[u8]) -> foretide_codec::Result<Vec<Vec<u8>>> {
         let mut learner = Document::new(body);
-        let (mut reader, engine) = match learner.take("state")?.present() {
+        let (mut reader, mut engine) = match learner.take("state")?.present() {
             Some(state) => (state.take("reader")?, state.take("engine")?),
             None => (Document::nil(), Document::nil()),
         };
         if let Some(reader) = reader.present() {
             let latest = reader.take("latest")?.read()?;
             reader.set("clock", Document::of(&Clock { latest, ..Clock::default() }))?;
+        }
+        if let Some(engine) = engine.present() {
+            // It did not count its events by the hour, but its sample shows roughly when they came.
+            let sample: Reservoir<(Time, Vec<Cell>), 128> = engine.get("sample")?.read()?;
+            let mut hours = Hours::default();
+            sample.items.iter().for_each(|(time, _)| hours.add(time.local));
+            engine.set("hours", Document::of(&hours))?;
         }
         learner.set("reader", reader)?;
         learner.set("engine", engine)?;

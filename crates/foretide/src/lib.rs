@@ -47,7 +47,7 @@ mod stream;
 mod totals;
 mod trees;
 
-pub use anomalies::{Anomalies, Expected, Judged, Judgement, USUAL_THRESHOLD, anomalies};
+pub use anomalies::{Anomalies, Expected, Judged, Judgement, Monitor, USUAL_THRESHOLD, anomalies};
 pub use backtest::{Backtest, Folds, backtest};
 pub use decomposition::{Finding, FindingKind};
 pub use evaluate::{Evaluation, Protocol, Round, Split, evaluate};

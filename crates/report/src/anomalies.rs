@@ -1,9 +1,10 @@
 //! Each series beside what was expected of it, with its anomalies marked.
 
 use foretide::{Anomalies, Judged, Judgement, Result};
-use foretide_charts::{Axis, Chart, Colour, Figure, Mark, Page};
+use foretide_charts::{Chart, Colour, Figure, Mark, Page};
 use foretide_data::Key;
 
+use crate::forecast::over;
 use crate::plot::{PAGE_VALUES, Plot, gallery, some_series};
 
 /// The most rows in one chart.
@@ -17,7 +18,7 @@ pub struct AnomalyPlot<'a> {
 }
 
 fn alerts(series: &Judged) -> usize {
-    series.rows.iter().filter(|(.., judgement)| judgement.is_anomaly).count()
+    series.rows.iter().filter(|row| row.is_anomaly).count()
 }
 
 impl<'a> AnomalyPlot<'a> {
@@ -44,25 +45,29 @@ impl<'a> AnomalyPlot<'a> {
     fn chart(&self, index: usize, charts: usize) -> Chart {
         let Judged { key, rows } = self.chosen[index];
         let layout = self.anomalies.layout();
-        let shown = &rows[rows.len().saturating_sub((PAGE_VALUES / charts).clamp(1, MOST_ROWS))..];
-        let column = |part: fn(f64, &Judgement) -> f64| {
-            shown.iter().map(|(_, value, judgement)| part(*value, judgement)).collect()
+        let end = rows.last().map_or(0, |row| row.step + 1);
+        let room = (PAGE_VALUES / charts).clamp(1, MOST_ROWS) as i64;
+        let shown = &rows[rows.partition_point(|row| row.step < end - room)..];
+        let start = shown.first().map_or(end, |row| row.step);
+        let column = |part: fn(&Judgement) -> f64| {
+            let mut column = vec![f64::NAN; (end - start) as usize];
+            shown.iter().for_each(|row| column[(row.step - start) as usize] = part(row));
+            column
         };
-        let positions = shown.iter().map(|(step, ..)| layout.position(key, *step)).collect();
         let cut = if shown.len() < rows.len() {
             format!(", of which the last {} are shown", shown.len())
         } else {
             String::new()
         };
-        Chart::new(key.to_string(), Axis::of(&layout.calendar), positions)
+        over(key.to_string(), layout, key, start..end)
             .with(Mark::band(
                 "99% interval",
                 Colour::Blue,
-                column(|_, it| it.expected.low),
-                column(|_, it| it.expected.high),
+                column(|row| row.expected.low),
+                column(|row| row.expected.high),
             ))
-            .with(Mark::line("Observed", Colour::Ink, column(|value, _| value)))
-            .with(Mark::dots("Anomaly", Colour::Red, column(|value, it| if it.is_anomaly { value } else { f64::NAN })))
+            .with(Mark::line("Observed", Colour::Ink, column(|row| row.value)))
+            .with(Mark::dots("Anomaly", Colour::Red, column(|row| if row.is_anomaly { row.value } else { f64::NAN })))
             .noted(format!("{} anomalous in {} rows{cut}", alerts(self.chosen[index]), rows.len()))
     }
 

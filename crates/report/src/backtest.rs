@@ -1,5 +1,6 @@
 //! The backtest report: how large the errors were, where they lay, and each window beside what happened.
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -24,6 +25,9 @@ pub struct BacktestPlot<'a> {
     overall: Vec<Score>,
     series: Vec<Scored<'a>>,
     is_chosen: bool,
+    /// How many series the overall scores cover, and how many of those were missed but have no MASE.
+    all: usize,
+    unscaled: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -34,6 +38,19 @@ struct Scored<'a> {
     windows: Range<usize>,
     /// One for each model and baseline.
     scores: Vec<Score>,
+}
+
+impl Scored<'_> {
+    /// A past that never changed gives no unit for the errors.
+    fn is_missed_without_scale(&self) -> bool {
+        !self.scores[0].mase.is_finite() && self.scores[0].mae > 0.0
+    }
+
+    /// Any miss is large against a past that never changed. A series with nothing to score comes last.
+    fn badness(&self) -> (f64, f64) {
+        let Score { mase, mae, .. } = self.scores[0];
+        (if self.is_missed_without_scale() { f64::INFINITY } else { mase.max(-1.0) }, mae.max(0.0))
+    }
 }
 
 impl<'a> BacktestPlot<'a> {
@@ -50,10 +67,16 @@ impl<'a> BacktestPlot<'a> {
         }
         let places = (0..series.len()).cycle();
         places.zip(backtest.scores(Grouping::Series)).for_each(|(at, score)| series[at].scores.push(score));
-        // A series that cannot be scored comes last.
-        let badness = |series: &Scored<'_>| series.scores[0].mase.max(-1.0);
-        series.sort_by(|a, b| badness(b).total_cmp(&badness(a)));
-        Self { backtest, overall: backtest.scores(Grouping::Overall), series, is_chosen: false }
+        series.sort_by(|a, b| b.badness().partial_cmp(&a.badness()).unwrap_or(Ordering::Equal));
+        let unscaled = series.iter().filter(|series| series.is_missed_without_scale()).count();
+        Self {
+            backtest,
+            overall: backtest.scores(Grouping::Overall),
+            all: series.len(),
+            unscaled,
+            series,
+            is_chosen: false,
+        }
     }
 
     /// Keeps the series with these names, in this order. With no names, it keeps all. Overall scores still cover all.
@@ -121,6 +144,7 @@ impl<'a> BacktestPlot<'a> {
         }
         let mut notes =
             Vec::from_iter(scores[0].mase.is_finite().then(|| format!("MASE {}", decimal(scores[0].mase, 2))));
+        notes.extend(self.series[index].is_missed_without_scale().then(|| format!("MAE {}", number(scores[0].mae))));
         notes.extend((shown.len() < windows.len()).then(|| format!("{} of {} windows", shown.len(), windows.len())));
         let cutoffs = shown.iter().filter(|_| shown.len() <= 16).map(|&at| layout.position(key, origin(at) - 1));
         chart.noted(notes.join(" · ")).ruled(cutoffs)
@@ -130,7 +154,10 @@ impl<'a> BacktestPlot<'a> {
         let first = self.first();
         let windows = self.series.iter().map(|series| series.windows.len()).max().unwrap_or(0);
         let ahead = first.layout().calendar.duration(first.horizon() as f64);
-        let series = some_series(if self.is_chosen { "first" } else { "worst" }, shown, self.series.len());
+        let series = match self.is_chosen && shown < self.all {
+            true => format!("{shown} drawn, scores over all {}", some_series("", self.all, self.all)),
+            false => some_series("worst", shown, self.all),
+        };
         format!("{} of {ahead} · {series}", count(windows, "window"))
     }
 
@@ -152,6 +179,10 @@ impl<'a> BacktestPlot<'a> {
                 all if all == 1 || self.is_chosen => ".".into(),
                 all => format!(", which it beats on {} of {} series.", decimal(wins as f64, 0), decimal(all as f64, 0)),
             };
+        }
+        if self.unscaled > 0 {
+            let series = count(self.unscaled, "series");
+            text += &format!(" The scaled error leaves out {series} that it missed, whose past never changed.");
         }
         text
     }
@@ -251,6 +282,8 @@ impl Plot for BacktestPlot<'_> {
         let scores = self.overall.iter().filter(|score| score.mase.is_finite());
         let scores: Vec<String> = scores.map(|score| format!("{} {}", score.model, decimal(score.mase, 2))).collect();
         let scores = if scores.is_empty() { String::new() } else { format!(" · overall MASE: {}", scores.join(", ")) };
+        let scores =
+            if self.unscaled > 0 { format!("{scores} (without {})", count(self.unscaled, "series")) } else { scores };
         // A picture cannot be zoomed, so its charts get less room than a page's.
         let among = if shown > 3 { 1000 } else { 400 };
         let charts = (0..shown).map(|index| self.chart(index, among)).collect();

@@ -6,21 +6,25 @@ use foretide_charts::{Bar, Block, Chart, Colour, Column, Gallery, HeatMap, Mark,
 use foretide_data::words::{decimal, number};
 
 use crate::forecast::{observed, over};
-use crate::learning::coloured;
+use crate::learning::family_colour;
 use crate::plot::{capitalised, some_series};
 use crate::{ForecastPlot, learning_blocks};
 
 /// The most drivers that get a bar, and that get a line.
 const BARS: usize = 10;
 const LINES: usize = 4;
+const LEFT_OUT: &str = "This page explains only some of the model's series. To see another, explain it by name.";
+const HEAD: &str = "These sum to the forecast. With covariates, a second network adjusts each step. It reads the \
+                    covariates, and also the calendar and the same time in earlier seasons, so it may do most of the work.";
 
 /// The facts of an explanation as one page.
 pub fn explanation_page(facts: &Explanation) -> Page {
     let plot = ForecastPlot::new(&facts.forecast, &facts.rows);
     let names = facts.series.iter().map(|series| series.name.clone()).collect();
+    let gallery = Gallery::new(names, 1, |index| View { facts, index }.blocks(plot.chart(index)));
     let mut blocks = vec![
         Block::Text(facts.summary.join(" ")),
-        Block::Gallery(Gallery::new(names, 1, |index| View { facts, index }.blocks(plot.chart(index)))),
+        Block::Gallery(if facts.series.len() < facts.series_count { gallery.advising(LEFT_OUT) } else { gallery }),
     ];
     let sections: [(&[MapKind], _, _); 3] = [
         (
@@ -102,6 +106,7 @@ impl View<'_> {
 
     fn blocks(&self, forecast: Chart) -> Vec<Block> {
         let mut blocks = vec![Block::Text(self.own().summary.join(" ")), Block::Chart(forecast)];
+        let has_head = self.own().parts.iter().any(|part| part.name == "covariates");
         let sections = [
             (
                 "What moves it",
@@ -116,7 +121,7 @@ impl View<'_> {
             ),
             ("Trend, seasons and events", "These sum to the forecast.", self.parts(&self.own().components)),
             ("What was found in its past", "Forecasts repeat an event, and do not repeat a shock.", self.findings()),
-            ("Its parts", "These sum to the forecast.", self.parts(&self.own().parts)),
+            ("Its parts", if has_head { HEAD } else { "These sum to the forecast." }, self.parts(&self.own().parts)),
             (
                 "The fitted curve",
                 "DeepTime fits one function of time to the lookback, and continues it.",
@@ -223,17 +228,12 @@ impl View<'_> {
         let SeriesExplanation { members, forecast, .. } = self.own();
         let mut bars = Vec::new();
         let mut chart = self.chart("Their forecasts", 0);
-        let record = &self.facts.learning;
-        let coloured = coloured(&self.facts.learning);
-        for (at, member) in members.iter().enumerate().filter(|(_, member)| member.weight >= 0.005) {
-            // A member keeps the colour that it has in the chart of weights over time, if there is one.
-            let rank = coloured.iter().position(|&other| record.members[other] == member.name);
-            let rank = if record.total.is_some() { rank } else { Some(at) };
+        for member in members.iter().filter(|member| member.weight >= 0.005) {
             let size = f64::from(member.weight);
-            let colour = rank.and_then(|rank| Colour::HUES.get(rank).copied());
+            let colour = family_colour(&member.name);
             let text = format!("{}%", decimal(100.0 * size, 0));
-            bars.push(Bar { label: member.name.clone(), size, text, colour: colour.unwrap_or(Colour::Grey) });
-            chart = chart.with_all(colour.map(|colour| Mark::line(&member.name, colour, member.forecast.clone())));
+            bars.push(Bar { label: member.name.clone(), size, text, colour });
+            chart = chart.with(Mark::line(&member.name, colour, member.forecast.clone()));
         }
         if bars.len() < 2 {
             return Vec::new();

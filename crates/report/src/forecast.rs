@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use foretide::{Band, Forecast};
-use foretide_charts::{Axis, Chart, Colour, Figure, Mark, Page};
+use foretide_charts::{Chart, Colour, Figure, Mark, Page};
 use foretide_data::{Key, Layout, Result, Series};
 
 use crate::Plot;
@@ -12,6 +12,8 @@ use crate::plot::{PAGE_VALUES, gallery, some_series};
 
 /// Charts in a terminal, where they must leave room for the table.
 const TERMINAL_CHARTS: usize = 3;
+/// The past steps that a chart shows, unless the horizon is long or room is short.
+const FEWEST_PAST: usize = 72;
 
 /// A chart for each series of a forecast.
 #[derive(Clone, Debug)]
@@ -24,7 +26,7 @@ pub struct ForecastPlot<'a> {
 
 /// A chart over some steps of one series.
 pub(crate) fn over(title: impl Into<String>, layout: &Layout, key: &Key, steps: Range<i64>) -> Chart {
-    Chart::new(title, Axis::of(&layout.calendar), steps.map(|step| layout.position(key, step)).collect())
+    Chart::over_steps(title, &layout.calendar, steps.map(|step| layout.position(key, step)).collect())
 }
 
 /// The values at `steps` in the last of `sources` that has each.
@@ -35,6 +37,13 @@ pub(crate) fn observed(sources: &[&Series], steps: Range<i64>) -> Vec<f64> {
         values.rfind(|value| !value.is_nan()).copied().unwrap_or(f64::NAN)
     };
     steps.map(value).collect()
+}
+
+/// The newest rows of a series that has no forecast.
+pub fn history_chart(layout: &Layout, series: &Series) -> Chart {
+    let steps = series.start.max(series.end() - FEWEST_PAST as i64)..series.end();
+    let observed = Mark::line("Observed", Colour::Ink, observed(&[series], steps.clone()));
+    over(series.key.to_string(), layout, &series.key, steps).with(observed)
 }
 
 /// The bands to draw, widest first. More than three would hide one another, and a crowded page has room for one.
@@ -83,14 +92,19 @@ impl<'a> ForecastPlot<'a> {
     /// # Panics
     /// If there is none.
     pub fn chart(&self, index: usize) -> Chart {
-        self.draw(index, 1, None)
+        self.draw(index, 1, None, &[])
+    }
+
+    /// [`Self::chart`] with a dot on each of some steps of its past.
+    pub fn chart_with_anomalies(&self, index: usize, steps: &[i64]) -> Chart {
+        self.draw(index, 1, None, steps)
     }
 
     /// The first few charts for a terminal so many columns wide.
     pub fn text(&self, columns: usize) -> String {
         // Each character is two dots wide, and a dot for each step is all that can be told apart.
-        let charts =
-            (0..self.chosen.len().min(TERMINAL_CHARTS)).map(|index| self.draw(index, usize::MAX, Some(2 * columns)));
+        let charts = (0..self.chosen.len().min(TERMINAL_CHARTS))
+            .map(|index| self.draw(index, usize::MAX, Some(2 * columns), &[]));
         let text = Figure::new("", "", charts.collect()).text(columns);
         match self.chosen.len() {
             ..=TERMINAL_CHARTS => text,
@@ -99,7 +113,7 @@ impl<'a> ForecastPlot<'a> {
     }
 
     /// A chart that is one of so many `series`, or that has room for so many steps.
-    fn draw(&self, index: usize, series: usize, room: Option<usize>) -> Chart {
+    fn draw(&self, index: usize, series: usize, room: Option<usize>, anomalies: &[i64]) -> Chart {
         let forecast = self.forecast;
         let horizon = self.forecast.horizon();
         let at = self.chosen[index];
@@ -108,16 +122,19 @@ impl<'a> ForecastPlot<'a> {
         let rows = self.rows.get(key).map_or(&[][..], Vec::as_slice);
         let most = room.map_or(PAGE_VALUES / series, |room| room.saturating_sub(horizon)).max(horizon).max(24);
         let stored = rows.iter().map(|series| origin - series.start).max().unwrap_or(0).max(0);
-        let past = (4 * horizon).max(72).min(most).min(stored as usize);
+        let past = (4 * horizon).max(FEWEST_PAST).min(most).min(stored as usize);
         let history = observed(rows, origin - past as i64..*origin);
         let pick = |values: &[f64]| values[at * horizon..][..horizon].to_vec();
         let values = pick(forecast.values());
         let bridge = history.last().filter(|last| !last.is_nan()).map(|&last| vec![last, values[0]]);
+        let flagged = (origin - past as i64..).zip(&history);
+        let flagged = flagged.map(|(step, &value)| if anomalies.contains(&step) { value } else { f64::NAN }).collect();
         over(key.to_string(), layout, key, origin - past as i64..origin + horizon as i64)
             .with(Mark::line("Observed", Colour::Ink, history))
             .with_all(bridge.map(|bridge| Mark::line("", Colour::Blue, bridge).starting_at(past - 1)))
             .with(Mark::line("Forecast", Colour::Blue, values).starting_at(past))
             .with_all(drawn_bands(forecast, series).into_iter().map(|band| band_mark(band, pick).starting_at(past)))
+            .with_all((!anomalies.is_empty()).then(|| Mark::dots("Anomaly", Colour::Red, flagged)))
             .ruled([layout.position(key, origin - 1)])
     }
 
@@ -141,7 +158,7 @@ impl Plot for ForecastPlot<'_> {
     fn page(&self) -> Page {
         let names = self.chosen.iter().map(|&at| self.forecast.origins()[at].0.to_string());
         let count = self.chosen.len();
-        let charts = gallery(names.collect(), |index| self.draw(index, count, None));
+        let charts = gallery(names.collect(), |index| self.draw(index, count, None, &[]));
         Page::new(
             title("Forecast", self.forecast),
             self.subtitle(count) + " · drag across a chart to zoom",

@@ -34,6 +34,7 @@ pub struct LearnerPlot {
     facts: LearnerFacts,
     /// Whether predictions are probabilities.
     is_chance: bool,
+    loss: Option<Chart>,
     subtitle: String,
 }
 
@@ -58,6 +59,19 @@ fn cycle(period: Span) -> String {
     }
 }
 
+/// A learner's loss over time beside a constant's, once it has had an event. The title ends in `suffix`.
+pub fn loss_chart(suffix: &str, learner: &Learner) -> Option<Chart> {
+    let points = learner.history().chunk_by(|a, b| a.instant == b.instant).filter_map(<[_]>::last);
+    let column = |value: fn(&Progress) -> f64| points.clone().map(value).collect();
+    let title = capitalised(learner.scores()?.metric) + suffix;
+    let axis = Axis::Time { zone: learner.zone().cloned(), months: None };
+    let chart = Chart::new(title, axis, column(|point| point.instant as f64 / 1e6))
+        .noted("over all events so far; lower is better")
+        .with(Mark::line("Learner", Colour::Blue, column(|point| point.loss)))
+        .with(Mark::dashed("Best constant", Colour::Grey, column(|point| point.constant_loss)));
+    Some(chart)
+}
+
 impl LearnerPlot {
     /// The plot of a learner as it stands.
     pub fn new(learner: &Learner) -> Self {
@@ -69,7 +83,8 @@ impl LearnerPlot {
         let label = settings.label.clone();
         let history = learner.history().to_vec();
         let facts = LearnerFacts { label, summary: Vec::new(), scores, shapes, history };
-        let mut plot = Self { facts, is_chance: learner.task() != Some(Task::Real), subtitle };
+        let mut plot =
+            Self { facts, is_chance: learner.task() != Some(Task::Real), loss: loss_chart("", learner), subtitle };
         plot.facts.summary = plot.sentences();
         plot
     }
@@ -97,8 +112,8 @@ impl LearnerPlot {
         )];
         let ends = |shape: &CycleShape| {
             let by_value = |a: &usize, b: &usize| shape.values[*a].total_cmp(&shape.values[*b]);
-            [(0..shape.values.len()).min_by(by_value), (0..shape.values.len()).max_by(by_value)]
-                .map(|at| at.unwrap_or(0))
+            let parts = (0..shape.values.len()).filter(|&part| shape.has_events[part]);
+            [parts.clone().min_by(by_value), parts.max_by(by_value)].map(|at| at.unwrap_or(0))
         };
         let swing = |shape: &&CycleShape| shape.values[ends(shape)[1]] - shape.values[ends(shape)[0]];
         for shape in self.cycles().filter_map(|shapes| shapes.iter().max_by(|a, b| swing(a).total_cmp(&swing(b)))) {
@@ -130,7 +145,8 @@ impl LearnerPlot {
         // In their own order, classes keep their colours from one chart to the next.
         shown.sort_by_key(|shape| &shape.class);
         let line = |(shape, colour): (&CycleShape, Colour)| {
-            let values = shape.values.iter().map(|value| factor * value).collect();
+            let parts = shape.values.iter().zip(&shape.has_events);
+            let values = parts.map(|(value, &has_events)| if has_events { factor * value } else { f64::NAN }).collect();
             Mark::line(shape.class.as_ref().unwrap_or(&self.facts.label), colour, values)
         };
         let names = (0..first.values.len()).map(|part| moment(first, part)).collect();
@@ -145,17 +161,7 @@ impl LearnerPlot {
     }
 
     fn charts(&self) -> Vec<Chart> {
-        let mut charts: Vec<Chart> = self.cycles().map(|shapes| self.shape(shapes)).collect();
-        let points = self.facts.history.chunk_by(|a, b| a.instant == b.instant).filter_map(<[_]>::last);
-        let column = |value: fn(&Progress) -> f64| points.clone().map(value).collect();
-        charts.extend(self.facts.scores.as_ref().map(|scores| {
-            let title = capitalised(scores.metric);
-            Chart::new(title, Axis::Time { zone: None }, column(|point| point.instant as f64 / 1e6))
-                .noted("over all events so far; lower is better")
-                .with(Mark::line("Learner", Colour::Blue, column(|point| point.loss)))
-                .with(Mark::dashed("Best constant", Colour::Grey, column(|point| point.constant_loss)))
-        }));
-        charts
+        self.cycles().map(|shapes| self.shape(shapes)).chain(self.loss.clone()).collect()
     }
 
     fn title(&self) -> String {

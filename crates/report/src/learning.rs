@@ -15,7 +15,7 @@ pub fn learning_blocks(record: &LearningRecord) -> Vec<Block> {
     let stat =
         |label: &str, error: f64, note: &str| Stat { label: label.into(), value: decimal(error, 3), note: note.into() };
     let stats = vec![
-        stat("Learning", total.learning, "scaled error of the forecasts as issued"),
+        stat("Learning", total.learning, "scaled error of the forecasts as issued; lower is better"),
         stat("Frozen", total.frozen, "had it learned nothing since the fit"),
         stat("Seasonal naive", total.seasonal_naive, "repeating the last season"),
     ];
@@ -31,8 +31,8 @@ pub fn learning_blocks(record: &LearningRecord) -> Vec<Block> {
         .with(Mark::dashed("Seasonal naive", Colour::Grey, errors(|snapshot| snapshot.seasonal_naive)))
         .with(Mark::line("Frozen", Colour::Red, errors(|snapshot| snapshot.frozen)))
         .with(Mark::line("Learning", Colour::Blue, errors(|snapshot| snapshot.learning)));
-    let weights =
-        (record.members.len() > 1).then(|| chart("Members' weights").noted("%").with_all(layers(record, &snapshots)));
+    let weights = (record.members.len() > 1)
+        .then(|| chart("Weight of each kind of model").noted("%").with_all(layers(record, &snapshots)));
     vec![Block::Stats(stats)].into_iter().chain([errors].into_iter().chain(weights).map(Block::Chart)).collect()
 }
 
@@ -48,33 +48,37 @@ fn running_mean(snapshots: &[&Snapshot], error: fn(&Snapshot) -> f64) -> Vec<f64
     (0..snapshots.len()).map(mean).collect()
 }
 
-/// The members that have had the most weight, one for each hue.
-pub(crate) fn coloured(record: &LearningRecord) -> Vec<usize> {
-    let total = |member: usize| {
-        let past = record.stretches.iter().filter_map(|stretch| stretch.snapshot.weights.get(member));
-        past.sum::<f32>() / record.stretches.len().max(1) as f32 + record.weights[member]
-    };
-    let mut members: Vec<usize> = (0..record.members.len()).filter(|&member| total(member) > 0.0).collect();
-    members.sort_by(|&a, &b| total(b).total_cmp(&total(a)));
-    members.truncate(Colour::HUES.len());
-    members
+/// The families of members, and the word by which a member's name shows its family. A family's colour never changes.
+const FAMILIES: [(&str, Colour, &[&str]); 7] = [
+    ("ridge", Colour::Green, &["ridge"]),
+    ("trees", Colour::Olive, &["trees"]),
+    ("smoothing", Colour::Orange, &["smoothing", "ets", "tsb"]),
+    ("normals", Colour::Purple, &["normals"]),
+    ("regression", Colour::Sky, &["regression"]),
+    ("chronos-2", Colour::Red, &["chronos"]),
+    ("naive", Colour::Grey, &["naive"]),
+];
+const NETWORKS: (&str, Colour) = ("networks", Colour::Blue);
+
+fn family(member: &str) -> (&'static str, Colour) {
+    let found = FAMILIES.into_iter().find(|(.., words)| member.split('-').any(|word| words.contains(&word)));
+    found.map_or(NETWORKS, |(name, colour, _)| (name, colour))
 }
 
-/// A layer for each of the heaviest members, and one for the rest.
+pub(crate) fn family_colour(member: &str) -> Colour {
+    family(member).1
+}
+
+/// A layer for each family among the members.
 fn layers(record: &LearningRecord, snapshots: &[&Snapshot]) -> Vec<Mark> {
-    let percents = |counts: &dyn Fn(usize) -> bool| {
-        let share = |snapshot: &&Snapshot| {
-            let weights = snapshot.weights.iter().enumerate().filter(|(member, _)| counts(*member));
-            weights.map(|(_, &weight)| 100.0 * f64::from(weight)).sum()
+    let families = Vec::from_iter(record.members.iter().map(|member| family(member)));
+    let layer = |(name, colour): (&str, Colour)| {
+        let percent = |snapshot: &&Snapshot| {
+            let own = snapshot.weights.iter().zip(&families).filter(|(_, family)| family.0 == name);
+            own.map(|(&weight, _)| 100.0 * f64::from(weight)).sum()
         };
-        snapshots.iter().map(share).collect::<Vec<f64>>()
+        (name.to_owned(), colour, snapshots.iter().map(percent).collect())
     };
-    let coloured = coloured(record);
-    let layer =
-        |(&member, hue): (&usize, Colour)| (record.members[member].clone(), hue, percents(&|other| other == member));
-    let rest =
-        Some(percents(&|member| !coloured.contains(&member))).filter(|rest| rest.iter().any(|&share| share > 0.0));
-    Mark::stack(
-        coloured.iter().zip(Colour::HUES).map(layer).chain(rest.map(|rest| ("others".into(), Colour::Grey, rest))),
-    )
+    let all = [NETWORKS].into_iter().chain(FAMILIES.map(|(name, colour, _)| (name, colour)));
+    Mark::stack(all.filter(|family| families.contains(family)).map(layer))
 }

@@ -24,9 +24,9 @@ mod plot;
 pub use anomalies::AnomalyPlot;
 pub use backtest::BacktestPlot;
 pub use explanation::explanation_page;
-pub use forecast::ForecastPlot;
+pub use forecast::{ForecastPlot, history_chart};
 pub use foretide_charts as charts;
-pub use learner::{LearnerFacts, LearnerPlot};
+pub use learner::{LearnerFacts, LearnerPlot, loss_chart};
 pub use learning::learning_blocks;
 pub use plot::{Format, Plot};
 

@@ -4,7 +4,9 @@ use axum::body::Bytes;
 use foretide_data::store::{Arrival, Repeats};
 use foretide_data::{Format, Table};
 use indexmap::IndexMap;
-use serde::Serialize;
+use serde::ser::Error;
+use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
 use utoipa::ToSchema;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -75,8 +77,25 @@ pub(crate) struct Receipt {
     /// For a stream, what its values did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub values: Option<Changes>,
+    /// For a stream, those of its rows that are anomalies, as `/anomalies` lists them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Vec<Object>>)]
+    pub anomalies: Option<JsonRows>,
     /// Each guess and repair that reading it took.
     pub notes: Vec<String>,
+}
+
+/// A table inside a JSON answer. `None` has no rows.
+#[derive(Debug)]
+pub(crate) struct JsonRows(pub Option<Table>);
+
+impl Serialize for JsonRows {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        let Some(table) = &self.0 else { return serializer.collect_seq([(); 0]) };
+        let mut json = Vec::new();
+        table.write_as(Format::Json, &mut json).map_err(S::Error::custom)?;
+        serde_json::from_slice::<&RawValue>(&json).map_err(S::Error::custom)?.serialize(serializer)
+    }
 }
 
 /// The key and the hash of the body of the latest batches taken.

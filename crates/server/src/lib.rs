@@ -64,6 +64,8 @@ struct Service {
     learners: Arc<Registry<Learner>>,
     guard: Guard,
     metrics: Metrics,
+    /// How far the demo has got, in words, if it runs.
+    demo: watch::Sender<Option<String>>,
 }
 
 /// Runs the service until SIGTERM or Ctrl-C, and then finishes what it has accepted. It logs through [`tracing`].
@@ -81,7 +83,8 @@ pub fn serve(options: &Options) -> Result<()> {
     let resources = Arc::new(Resources { store, threads, runtime: runtime.handle().clone() });
     let streams = Registry::open(&resources)?;
     let learners = Registry::open(&resources)?;
-    let service = Arc::new(Service { resources, streams, learners, guard, metrics: Metrics::new() });
+    let demo = watch::Sender::new(None);
+    let service = Arc::new(Service { resources, streams, learners, guard, metrics: Metrics::new(), demo });
     runtime.block_on(run(service, listener, options.demo))
 }
 
@@ -97,7 +100,7 @@ async fn run(service: Arc<Service>, listener: TcpListener, demo: bool) -> Result
     let streams = service.streams.statuses().await.len();
     let learners = service.learners.statuses().await.len();
     tracing::info!(%url, streams, learners, "listening");
-    let demo = demo.then(|| tokio::spawn(demo::replay(service.streams.clone())));
+    let demo = demo.then(|| tokio::spawn(demo::replay(service.clone())));
 
     let (stop, stopping) = watch::channel(());
     let serving = tokio::spawn(http::connections::serve(listener, http::router(service.clone()), stopping));

@@ -34,6 +34,13 @@ pub(crate) const FORECAST_STEPS: usize = 5_000_000;
 pub(crate) const CELLS: usize = 25_000_000;
 /// Numbers in one answer.
 pub(crate) const ANSWER_VALUES: usize = 10_000_000;
+/// Series in a stream that have metrics of their own, and whose past forecasts are kept.
+pub(crate) const TRACKED: usize = 10_000;
+/// Past forecasts that are kept of one series, and their steps over all series of a stream.
+pub(crate) const ISSUED_FORECASTS: usize = 1000;
+pub(crate) const ISSUED_STEPS: usize = 1_000_000;
+/// The newest anomalies that a stream remembers.
+pub(crate) const ANOMALIES: usize = 10_000;
 /// Bytes of forecasts that a stream remembers between two batches.
 pub(crate) const CACHED_BYTES: usize = 32 << 20;
 /// The latest batches of a stream or learner whose retries are recognised.

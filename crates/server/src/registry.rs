@@ -37,7 +37,7 @@ impl<S: Resource> Registry<S> {
         handle.ok_or_else(|| Problem::not_found(format!("there is no {} {}; create it with PUT", S::KIND, quote(name))))
     }
 
-    fn all(&self) -> Vec<Arc<Handle<S>>> {
+    pub(crate) fn all(&self) -> Vec<Arc<Handle<S>>> {
         self.handles.read().unwrap_or_else(PoisonError::into_inner).values().cloned().collect()
     }
 

@@ -152,6 +152,31 @@ impl Calendar {
         }
     }
 
+    /// If each step is named by its month, quarter or year: the months in that.
+    pub fn months_named(&self) -> Option<u8> {
+        let Grid::Months { origin, stride, .. } = self.grid else { return None };
+        // Quarters are stamped in their first month or their last. Others belong to a fiscal year.
+        let is_quarterly = stride % 3 == 0 && origin.rem_euclid(3) != 1;
+        Some(match stride % 12 {
+            0 => 12,
+            _ if is_quarterly => 3,
+            _ => 1,
+        })
+    }
+
+    /// If it skips nights or weekends: the seconds from one step to the next while it is open.
+    pub fn open_stride(&self) -> Option<f64> {
+        matches!(self.grid, Grid::Open { .. }).then(|| self.grid.stride() as f64 / civil::SECOND as f64)
+    }
+
+    /// Where an instant lies on an axis. A [named](Self::months_named) period lies at its start, on the local clock.
+    pub(crate) fn position(&self, instant: i64) -> f64 {
+        let start = self.months_named().map(i64::from).and_then(|months| {
+            civil::day_of_month(civil::month_of(self.grid_time(instant)).div_euclid(months) * months, 1)
+        });
+        start.unwrap_or(instant) as f64 / self.instants_per_unit()
+    }
+
     /// Instants in a second, or in 1 if steps are plain numbers.
     pub(crate) fn instants_per_unit(&self) -> f64 {
         if let Clock::Count { scale } = self.clock { scale as f64 } else { civil::SECOND as f64 }

@@ -265,9 +265,10 @@ impl Layout {
         self.calendar.label_instant(self.calendar.instant(step).saturating_add(self.shift(&key.ids)))
     }
 
-    /// Where one series' step lies on an axis: in seconds from the start of 1970, or at its plain number.
+    /// Where one series' step lies on an axis: in seconds from the start of 1970, or at its plain number. A month,
+    /// a quarter or a year lies at its start, on whichever day it is stamped.
     pub fn position(&self, key: &Key, step: i64) -> f64 {
-        self.calendar.instant(step).saturating_add(self.shift(&key.ids)) as f64 / self.calendar.instants_per_unit()
+        self.calendar.position(self.calendar.instant(step).saturating_add(self.shift(&key.ids)))
     }
 
     /// What each column is used for.

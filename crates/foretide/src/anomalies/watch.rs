@@ -1,120 +1,108 @@
 //! Judging the rows of one series, and deciding which of them to raise and which to believe.
 
-/// The intervals that scores are measured in, in percent.
-pub(super) const LEVEL: f64 = 99.0;
-/// So many surprises in a row on one side are a new level. Until then, the model is not shown them.
+use super::{Expected, Judgement};
+
+/// So many surprises in a row on one side are a new level. Until then, the forecasts that judge do not read them.
 const SURPRISES_TO_BELIEVE: usize = 3;
 /// An episode is over after this many ordinary rows.
 const CALM_ROWS: usize = 12;
 /// It raises at most this many rows, unless a later one scores the next factor above all before it.
 const ALERTS_PER_EPISODE: usize = 3;
 const ESCALATION: f64 = 2.0;
-/// The score of any change in a series that has been constant.
-const HIGHEST_SCORE: f64 = 1000.0;
+/// A row that scores under this share of the threshold by the forecasts at hand needs no fresh one.
+const PLAINLY_ORDINARY: f64 = 0.75;
 
-/// What was expected of one row.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Expected {
-    /// The median.
-    pub median: f64,
-    /// The lower bound of the 99% interval.
-    pub low: f64,
-    /// Its upper bound.
-    pub high: f64,
-}
-
-impl Expected {
-    /// How far a forecast leans to one side is less sure than its width. So each side reaches at least as far as the
-    /// geometric mean of both, but not from above zero to below it.
-    pub(super) fn new(median: f64, low: f64, high: f64, round: impl Fn(f64) -> f64) -> Self {
-        let least = (median - low).sqrt() * (high - median).sqrt();
-        let floor = if low >= 0.0 { 0.0 } else { f64::MIN };
-        Self { median, low: low.min(round(median - least)).max(floor), high: high.max(round(median + least)) }
-    }
-
-    /// How far a value lies from the median, where 1 is at the bound on that side.
-    fn score(self, value: f64, is_count: bool) -> f64 {
-        let reach = if value > self.median { self.high - self.median } else { self.median - self.low };
-        // A count cannot miss by less than one, however sure the forecast is.
-        let reach = if is_count { reach.max(1.0) } else { reach };
-        if value == self.median { 0.0 } else { ((value - self.median).abs() / reach).min(HIGHEST_SCORE) }
-    }
-}
-
-/// What was made of one row.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Judgement {
-    /// The forecast from just before the row, or an older one that it surprised more.
-    pub expected: Expected,
-    /// Its distance from that forecast, where 1 is at the bound.
-    pub score: f64,
-    /// Whether it raises an alert.
-    pub is_anomaly: bool,
-}
-
-/// What the model is to be shown of a row.
-pub(super) enum Lesson {
-    Value,
-    /// This in its place.
-    Substitute(f64),
-    /// The true values from this step on, which had been withheld.
-    ValuesSince(i64),
-}
-
-#[derive(Default)]
-struct Episode {
-    alerts: usize,
-    highest: f64,
-    calm_rows: usize,
+#[derive(Clone, Default)]
+pub(super) struct Episode {
+    pub(super) alerts: usize,
+    pub(super) highest: f64,
+    pub(super) calm_rows: usize,
 }
 
 #[derive(Clone, Copy)]
-struct Run {
-    first: i64,
-    rows: usize,
-    is_above: bool,
+pub(super) struct Surprises {
+    pub(super) rows: usize,
+    pub(super) is_above: bool,
 }
 
 /// A forecast of the next step follows a slow departure and never notices it. So each row is also held against an older
 /// forecast, which is kept until it runs out or has been broken.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Watch {
     /// The older forecast's first step, and what it expects of each.
-    older: (i64, Vec<Expected>),
+    pub(super) older: (i64, Vec<Expected>),
+    /// The first step of the newest forecast that was issued.
+    pub(super) next: Option<(i64, Expected)>,
     /// The surprises in a row up to now.
-    run: Option<Run>,
-    episode: Option<Episode>,
-    has_fractions: bool,
+    pub(super) run: Option<Surprises>,
+    /// The steps whose values are not believed, each with the median that stands in.
+    pub(super) withheld: Vec<(i64, f64)>,
+    pub(super) episode: Option<Episode>,
+    pub(super) has_fractions: bool,
+    pub(super) latest: Option<Judgement>,
+    pub(super) anomalies: u64,
 }
 
 impl Watch {
-    /// `fresh` is the forecast from just before the row.
-    pub(super) fn judge(&mut self, step: i64, value: f64, fresh: Vec<Expected>, threshold: f64) -> (Judgement, Lesson) {
-        self.has_fractions |= value.fract() != 0.0;
-        let score = |expected: Expected| expected.score(value, !self.has_fractions);
-        let next = fresh[0];
-        let older = self.older.1.get((step - self.older.0) as usize).copied();
-        let expected = older.filter(|&older| score(older) > score(next).max(threshold)).unwrap_or(next);
-        let [score, sudden_score] = [expected, next].map(score);
-        if older.is_none() || score > threshold {
-            self.older = (step, fresh);
-        }
-        let lesson = self.lesson(step, sudden_score > threshold, value > next.median, next.median);
-        (Judgement { expected, score, is_anomaly: self.raises(score, threshold) }, lesson)
+    fn older_at(&self, step: i64) -> Option<Expected> {
+        self.older.1.get(usize::try_from(step.checked_sub(self.older.0)?).ok()?).copied()
     }
 
-    fn lesson(&mut self, step: i64, is_surprise: bool, is_above: bool, median: f64) -> Lesson {
-        let run = self.run.filter(|run| run.is_above == is_above).unwrap_or(Run { first: step, rows: 0, is_above });
-        self.run = is_surprise.then_some(Run { rows: run.rows + 1, ..run });
-        match self.run {
-            Some(Run { rows: ..SURPRISES_TO_BELIEVE, .. }) => Lesson::Substitute(median),
-            Some(Run { rows: SURPRISES_TO_BELIEVE, first, .. }) => {
-                // No forecast of the old level says anything of the new one.
-                self.older.1.clear();
-                Lesson::ValuesSince(first)
-            }
-            _ => Lesson::Value,
+    fn is_count(&self, value: f64) -> bool {
+        !self.has_fractions && value.fract() == 0.0
+    }
+
+    /// What was expected of a row, if the forecasts at hand show that it is ordinary.
+    pub(super) fn screen(&self, step: i64, value: f64, threshold: f64) -> Option<Expected> {
+        let is_count = self.is_count(value);
+        let is_plain = |expected: Expected, value: f64| expected.score(value, is_count) <= PLAINLY_ORDINARY * threshold;
+        let older = self.older_at(step).filter(|&older| self.run.is_none() && is_plain(older, value))?;
+        if let Some((_, next)) = self.next.filter(|(first, _)| *first == step) {
+            return is_plain(next, value).then_some(next);
         }
+        // The bounds of a far step are wide enough to hide a jump, which shows in how the miss has changed.
+        let before = self.latest?;
+        let jump = (value - older.median) - (before.value - self.older_at(before.step)?.median);
+        [self.older.1[0], older].into_iter().all(|it| is_plain(it, it.median + jump)).then_some(older)
+    }
+
+    /// `fresh` is the forecast from just before the row.
+    pub(super) fn judge(&mut self, step: i64, value: f64, fresh: Vec<Expected>, threshold: f64) -> Judgement {
+        let is_count = self.is_count(value);
+        let score = |expected: Expected| expected.score(value, is_count);
+        let next = fresh[0];
+        let older = self.older_at(step);
+        let expected = older.filter(|&older| score(older) > score(next).max(threshold)).unwrap_or(next);
+        if older.is_none() || score(expected) > threshold {
+            self.older = (step, fresh);
+        }
+        match score(next) > threshold {
+            true => self.doubt(step, value, next.median),
+            false => self.run = None,
+        }
+        self.record(step, value, expected, threshold)
+    }
+
+    fn doubt(&mut self, step: i64, value: f64, median: f64) {
+        let is_above = value > median;
+        let earlier = self.run.filter(|run| run.is_above == is_above).map_or(0, |run| run.rows);
+        let rows = earlier.saturating_add(1);
+        self.run = Some(Surprises { rows, is_above });
+        if rows < SURPRISES_TO_BELIEVE {
+            self.withheld.push((step, median));
+        } else if rows == SURPRISES_TO_BELIEVE {
+            self.withheld.truncate(self.withheld.len().saturating_sub(earlier));
+            // No forecast of the old level says anything of the new one.
+            self.older.1.clear();
+        }
+    }
+
+    pub(super) fn record(&mut self, step: i64, value: f64, expected: Expected, threshold: f64) -> Judgement {
+        self.has_fractions = !self.is_count(value);
+        let score = expected.score(value, !self.has_fractions);
+        let is_anomaly = self.raises(score, threshold);
+        self.anomalies = self.anomalies.saturating_add(is_anomaly.into());
+        *self.latest.insert(Judgement { step, value, expected, score, is_anomaly })
     }
 
     fn raises(&mut self, score: f64, threshold: f64) -> bool {

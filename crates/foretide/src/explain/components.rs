@@ -1,6 +1,6 @@
 //! A forecast as the sum of its trend, its seasons, its events and its covariates.
 
-use super::{Driver, Part, Source, mean};
+use super::{Part, mean};
 use crate::history::{History, Track};
 
 /// The mean over one season around each step of `ahead`. Past the last whole season, it goes on at its last slope.
@@ -23,12 +23,9 @@ pub(super) fn of(
     track: &Track,
     forecast: &[f64],
     ordinary: &[f64],
-    drivers: &[Driver],
+    covariates: Vec<f64>,
 ) -> Vec<Part> {
     let minus = |values: &[f64], others: &[f64]| Vec::from_iter(values.iter().zip(others).map(|(a, b)| a - b));
-    let of_covariates = drivers.iter().filter(|driver| driver.source == Source::Covariate);
-    let covariates =
-        Vec::from_iter((0..forecast.len()).map(|step| of_covariates.clone().map(|it| it.effect[step]).sum()));
     let rest = minus(ordinary, &covariates);
 
     // A year of days is part of the trend over a horizon of weeks.

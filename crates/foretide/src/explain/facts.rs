@@ -62,11 +62,12 @@ pub struct SeriesExplanation {
     pub components: Vec<Part>,
     /// The calendar events, shocks and shifts that were found in it.
     pub findings: Vec<crate::Finding>,
-    /// For LAMEE: its `trend`, `frequency` and `temporal` parts, and any `corrections`. They sum to the forecast.
+    /// For LAMEE: its `trend`, `frequency` and `temporal` parts, and any `corrections`. A network that reads covariates
+    /// has `covariates` and `calendar and lags` after its own. They sum to the forecast.
     pub parts: Vec<Part>,
     /// For a mixture: each member's own forecast, and its weight for this series.
     pub members: Vec<Opinion>,
-    /// For DeepTime: the curve that it fits to the lookback.
+    /// For DeepTime: the curve that it fits to the lookback, unless covariates have left that flat.
     pub curve: Option<Curve>,
 }
 

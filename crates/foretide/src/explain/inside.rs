@@ -11,6 +11,8 @@ use crate::network::Network;
 
 /// The most rows or columns of a map.
 const MOST_CELLS: usize = 200;
+/// A curve that moves by less than this share of the values' range is flat.
+const FLAT_CURVE: f64 = 0.1;
 
 /// The networks that have weight, heaviest first.
 fn networks(ensemble: &Ensemble) -> Vec<&Network> {
@@ -95,13 +97,21 @@ pub(super) fn layers(ensemble: &Ensemble, history: &History) -> Vec<WeightMap> {
 }
 
 /// The terms of a series' forecast, if all the members that make it have the same terms.
-pub(super) fn parts(ensemble: &Ensemble, history: &History, number: usize, forecast: &[f64]) -> Vec<Part> {
+pub(super) fn parts(
+    ensemble: &Ensemble,
+    history: &History,
+    number: usize,
+    forecast: &[f64],
+    of_covariates: &[f64],
+) -> Vec<Part> {
+    let mut has_head = false;
     let track = &history.tracks()[number];
     let shares = ensemble.shares(number);
     let horizon = ensemble.horizon;
     let mut terms: Vec<(&str, Vec<f32>)> = Vec::new();
     for (index, member) in ensemble.members.iter().enumerate().filter(|(index, _)| shares.counts(*index)) {
         let network = member.network().filter(|_| member.applies(number, track, track.end()));
+        has_head |= network.is_some_and(|network| network.spec.head.is_some());
         let own = network.map(|network| network.terms(history, Window { track: number, origin: track.end() }));
         let Some(own) = own.filter(|own| !own.is_empty()) else { return Vec::new() };
         terms.resize(own.len(), ("", vec![0.0; ensemble.members.len() * horizon]));
@@ -118,11 +128,14 @@ pub(super) fn parts(ensemble: &Ensemble, history: &History, number: usize, forec
         }
     };
     let mut parts: Vec<Part> = terms.into_iter().enumerate().map(part).collect();
-    // Covariates, DSOF's student and the floor at zero all act after the terms are summed.
+    if has_head {
+        parts.push(Part { name: "covariates", values: of_covariates.to_vec() });
+    }
+    // The head, DSOF's student and the floor at zero all act after the terms are summed.
     let rest = |(step, value): (usize, &f64)| parts.iter().fold(*value, |rest, part| rest - part.values[step]);
     let values: Vec<f64> = forecast.iter().enumerate().map(rest).collect();
     if values.iter().any(|rest| rest.abs() > 1e-4 * track.deviation) {
-        parts.push(Part { name: "corrections", values });
+        parts.push(Part { name: if has_head { "calendar and lags" } else { "corrections" }, values });
     }
     parts
 }
@@ -132,18 +145,21 @@ pub(super) struct TimeIndex {
     map: Matrix,
     design: Dense,
     factor: Cholesky,
+    has_head: bool,
 }
 
 impl TimeIndex {
     /// That of the heaviest DeepTime, if there is one.
     pub(super) fn of(ensemble: &Ensemble) -> Option<Self> {
-        let (map, design, rho) = networks(ensemble).into_iter().find_map(Network::time_index)?;
+        let with_index = |network| Some((network, Network::time_index(network)?));
+        let (network, (map, design, rho)) = networks(ensemble).into_iter().find_map(with_index)?;
+        let has_head = network.spec.head.is_some();
         let (rows, cols) = design.shape();
         let design = Dense::from_fn(rows, cols, |row, col| design.view().at(row, col).into());
-        Some(Self { map, factor: design.gram().cholesky(foretide_nn::softplus(rho.into()))?, design })
+        Some(Self { map, factor: design.gram().cholesky(foretide_nn::softplus(rho.into()))?, design, has_head })
     }
 
-    /// `None` for a series shorter than the lookback.
+    /// `None` for a series shorter than the lookback, or if the step head has left the curve nothing to do.
     pub(super) fn curve(&self, history: &History, number: usize) -> Option<Curve> {
         let track = &history.tracks()[number];
         let (lookback, horizon) = self.map.shape();
@@ -154,6 +170,14 @@ impl TimeIndex {
         let fitted = self.design.product(&self.factor.solve(moments));
         let unscale = |value: f64| track.mean + track.deviation * value;
         let ahead = |step: usize| unscale(times_x(&|row| self.map.view().at(row, step).into()));
+        let range = |values: &mut dyn Iterator<Item = f64>| {
+            let (low, high) = values.fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
+            high - low
+        };
+        let movement = range(&mut fitted.values().iter().copied());
+        if self.has_head && movement < FLAT_CURVE * range(&mut x.iter().map(|&x| x.into())) {
+            return None;
+        }
         let fitted = fitted.values().iter().copied().map(unscale).collect();
         Some(Curve { fitted, extrapolated: (0..horizon).map(ahead).collect() })
     }

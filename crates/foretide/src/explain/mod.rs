@@ -58,14 +58,17 @@ impl Forecaster {
             let (baseline, drivers) = probe.drivers();
             let [time_weights, lag_weights] = probe.sensitivity();
             let steps = series.end()..series.end() + values.len() as i64;
+            let covariates = drivers.iter().filter(|driver| driver.source == Source::Covariate);
+            let sum = |step: usize| covariates.clone().map(|driver| driver.effect[step]).sum();
+            let of_covariates = Vec::from_iter((0..values.len()).map(sum));
             let facts = SeriesExplanation {
                 name: series.key.to_string(),
                 summary: Vec::new(),
                 times: steps.map(|step| history.layout().label(&series.key, step)).collect(),
                 forecast: values.to_vec(),
-                components: components::of(&history, track, values, &probe.ordinary(values), &drivers),
                 findings: history.findings_of(track),
-                parts: inside::parts(ensemble, &history, number, values),
+                parts: inside::parts(ensemble, &history, number, values, &of_covariates),
+                components: components::of(&history, track, values, &probe.ordinary(values), of_covariates),
                 members: probe.opinions(),
                 curve: time_index.as_ref().and_then(|time_index| time_index.curve(&history, number)),
                 baseline,

@@ -17,6 +17,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub(crate) use totals::Totals;
+pub(crate) use update::Arriving;
 pub use update::Update;
 
 use crate::backtest::contenders;

@@ -1,7 +1,7 @@
 //! Taking new rows.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::binary_heap::{BinaryHeap, PeekMut};
 use std::fmt;
 use std::ops::Range;
 
@@ -148,7 +148,18 @@ impl Forecaster {
         self.learn(panel, false, observer)
     }
 
-    pub(super) fn learn(&mut self, mut panel: Panel, may_refit: bool, observer: &dyn Observer) -> Result<Update> {
+    pub(super) fn learn(&mut self, panel: Panel, may_refit: bool, observer: &dyn Observer) -> Result<Update> {
+        self.learn_after(&mut |_, _, _| Ok(()), panel, may_refit, observer)
+    }
+
+    /// Learns from the rows of each step after `preview` has seen them.
+    pub(crate) fn learn_after(
+        &mut self,
+        preview: &mut Preview<'_>,
+        mut panel: Panel,
+        may_refit: bool,
+        observer: &dyn Observer,
+    ) -> Result<Update> {
         self.history.store.require_layout(&panel)?;
         self.history.store.begin(&mut panel);
         let rollbacks = self.stream.rollbacks;
@@ -170,21 +181,30 @@ impl Forecaster {
         }
         let total = panel.series.iter().map(|series| series.values.len()).sum();
         rayon::scope(|_| {
-            while let Some(Reverse((step, _, index))) = queue.pop() {
-                if intake.changes.added.is_multiple_of(16) {
-                    observer.advance("learning", intake.changes.added, total)?;
+            while let Some(&Reverse((step, ..))) = queue.peek() {
+                let pop = || queue.peek_mut().filter(|next| next.0.0 == step).map(|next| PeekMut::pop(next).0.2);
+                let round = Vec::from_iter(std::iter::from_fn(pop));
+                let arriving = |&place: &usize| {
+                    let series = &panel.series[place];
+                    Some(Arriving { place, number: numbers[place]?, series, value: series.value_at(step)? })
+                };
+                preview(self, step, &Vec::from_iter(round.iter().filter_map(arriving)))?;
+                for index in round {
+                    if intake.changes.added.is_multiple_of(16) {
+                        observer.advance("learning", intake.changes.added, total)?;
+                    }
+                    self.sum_before(step, observer)?;
+                    let series = &panel.series[index];
+                    numbers[index] = numbers[index].or_else(|| self.admit(series, &mut intake.changes));
+                    let Some(number) = numbers[index] else { continue };
+                    self.append(number, series, step, &mut intake);
+                    if self.stream.is_between_rounds() {
+                        self.sum_from(i64::MAX, observer)?;
+                    }
+                    self.until_refit = self.until_refit.map(|values| values.saturating_sub(1));
+                    refits += usize::from(may_refit && self.refit_if_outgrown(observer)?);
+                    queue.extend(following(self, index, Some(number)));
                 }
-                self.sum_before(step, observer)?;
-                let series = &panel.series[index];
-                numbers[index] = numbers[index].or_else(|| self.admit(series, &mut intake.changes));
-                let Some(number) = numbers[index] else { continue };
-                self.append(number, series, step, &mut intake);
-                if self.stream.is_between_rounds() {
-                    self.sum_from(i64::MAX, observer)?;
-                }
-                self.until_refit = self.until_refit.map(|values| values.saturating_sub(1));
-                refits += usize::from(may_refit && self.refit_if_outgrown(observer)?);
-                queue.extend(following(self, index, Some(number)));
             }
             Ok::<_, Error>(())
         })?;
@@ -242,6 +262,18 @@ impl Forecaster {
         }
     }
 }
+
+/// A row of a known series that the model is about to take.
+pub(crate) struct Arriving<'a> {
+    /// Its series' place in the panel, and number in the model.
+    pub(crate) place: usize,
+    pub(crate) number: usize,
+    pub(crate) series: &'a Series,
+    pub(crate) value: f64,
+}
+
+/// Sees the rows of one step before the model does, and must leave the model as it was.
+type Preview<'a> = dyn FnMut(&mut Forecaster, i64, &[Arriving<'_>]) -> Result<()> + Send + 'a;
 
 /// What the rows of one update have done so far.
 #[derive(Default)]

@@ -60,6 +60,36 @@ impl History {
         Some(number)
     }
 
+    /// Readies a series for a forecast from `step`: silent up to there, with the known covariates that `coming` gives for
+    /// so many steps `ahead`, and other values at some steps. If that changes it, this returns it as it was.
+    pub(crate) fn stage(
+        &mut self,
+        number: usize,
+        coming: &Series,
+        step: i64,
+        ahead: usize,
+        substitutes: &[(i64, f64)],
+    ) -> Option<Track> {
+        let has_known = self.layout().covariates.iter().any(|covariate| covariate.role == Role::Known);
+        let end = self.tracks()[number].end();
+        let original = (has_known || end < step || !substitutes.is_empty()).then(|| self.tracks()[number].clone())?;
+        if end < step {
+            self.pad(number, step);
+        }
+        self.derive(number, |track, cleaning, covariates| {
+            let plan = excerpt(coming, step..step, ahead, covariates);
+            track.series.merge_covariates(&plan, step..step + ahead as i64, covariates);
+            if !substitutes.is_empty() {
+                let Series { start, values, .. } = &mut track.series;
+                for &(step, substitute) in substitutes {
+                    values.get_mut((step - *start) as usize).into_iter().for_each(|value| *value = substitute);
+                }
+                track.revise(cleaning, covariates);
+            }
+        });
+        Some(original)
+    }
+
     /// Makes a series end at a later step, with nothing observed since its last row.
     pub(crate) fn pad(&mut self, number: usize, end: i64) {
         self.derive(number, |track, cleaning, covariates| {

@@ -27,7 +27,7 @@ impl Network {
         (design.shape().0 == map.shape().0).then_some((map, design, *penalty.values().first()?))
     }
 
-    /// The named terms whose sum is the backbone's forecast of one window, if it has such terms.
+    /// The named terms whose sum is the backbone's forecast of one window, if it has such terms or a step head.
     pub(crate) fn terms(&self, history: &History, window: Window) -> Vec<(&'static str, Vec<f32>)> {
         let group = self.group();
         let horizon = self.spec.shape.horizon;
@@ -36,8 +36,13 @@ impl Network {
         let mut space = Workspace::default();
         let mut tape = Tape::new(self.weights.values(), &mut space);
         let derived: Vec<Var> = self.derived.iter().map(|matrix| tape.constant(matrix)).collect();
-        let x = Batch::new(history, &windows).inputs(&mut tape, self.spec.shape.lookback);
-        let terms = self.backbone.terms(&mut tape, &derived, x);
+        let batch = Batch::new(history, &windows);
+        let x = batch.inputs(&mut tape, self.spec.shape.lookback);
+        let mut terms = self.backbone.terms(&mut tape, &derived, x);
+        if terms.is_empty() && self.spec.head.is_some() {
+            let name = if self.time_index().is_some() { "curve" } else { "backbone" };
+            terms.push((name, self.backbone.forward(&mut tape, &derived, x, batch)));
+        }
         let own = |term: Var| tape.value(term)[(row + 1) * term.cols() - horizon..][..horizon].to_vec();
         terms.into_iter().map(|(name, term)| (name, own(term))).collect()
     }

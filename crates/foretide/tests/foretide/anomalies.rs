@@ -10,7 +10,7 @@ fn judged(value: impl Fn(usize, usize) -> f64) -> Anomalies {
 }
 
 fn raised(anomalies: &Anomalies) -> Vec<usize> {
-    anomalies.series()[0].rows.iter().filter(|(.., it)| it.is_anomaly).map(|(step, ..)| step_of(*step)).collect()
+    anomalies.series()[0].rows.iter().filter(|row| row.is_anomaly).map(|row| step_of(row.step)).collect()
 }
 
 #[test]

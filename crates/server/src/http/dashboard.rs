@@ -15,19 +15,24 @@ use super::output::{json, typed};
 use crate::Service;
 use crate::learners::{LearnerScores, LearnerStatus};
 use crate::problem::Result;
-use crate::streams::{Scores, StreamState, StreamStatus};
+use crate::streams::{Pictures, Scores, StreamState, StreamStatus};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; \
                       base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
+/// The learners whose curves are drawn.
+const MOST_CURVES: usize = 6;
+
 #[derive(Default, Serialize)]
 struct View {
+    /// How far the demo has got, if it runs.
+    demo: Option<String>,
     streams: Vec<String>,
     /// The one that is shown.
     stream: Option<String>,
+    #[serde(flatten)]
+    pictures: Pictures,
     overview: Vec<Block>,
-    forecasts: Vec<Block>,
-    scoreboard: Vec<Block>,
 }
 
 pub(super) fn routes() -> Router<Arc<Service>> {
@@ -43,30 +48,49 @@ pub(super) fn routes() -> Router<Arc<Service>> {
 }
 
 async fn view(State(service): State<Arc<Service>>, RawQuery(query): RawQuery) -> Result<Response> {
-    let given = Parameters::new(query.as_deref(), &["stream", "search"])?;
+    let given = Parameters::new(query.as_deref(), &["stream", "search", "page"])?;
     let wanted = given.text("stream")?;
     let search = given.text("search")?;
+    let page = given.one("page", "a number")?.unwrap_or(0);
     let streams = service.streams.statuses().await;
-    let learners = service.learners.statuses().await;
-    let mut view = View { streams: streams.iter().map(|stream| stream.name.clone()).collect(), ..View::default() };
-    view.overview.push(stream_table(&streams));
-    view.overview.extend((!learners.is_empty()).then(|| learner_table(&learners)));
-    if let Some(shown) = streams.iter().find(|stream| Some(&stream.name) == wanted.as_ref()).or(streams.first()) {
-        let handle = service.streams.get(&shown.name)?;
-        let pictures = handle.ask(|stream| Ok((stream.forecast_blocks(search), stream.scoreboard_blocks()))).await;
-        let (forecasts, scoreboard) = pictures.unwrap_or_else(|problem| (Err(problem), Vec::new()));
-        view.forecasts = forecasts.unwrap_or_else(|problem| vec![Block::Text(format!("No forecast: {problem}."))]);
-        (view.stream, view.scoreboard) = (Some(shown.name.clone()), scoreboard);
+    let names = streams.iter().map(|stream| stream.name.clone()).collect();
+    let mut view = View { demo: service.demo.borrow().clone(), streams: names, ..View::default() };
+    let shown = streams.iter().find(|stream| Some(&stream.name) == wanted.as_ref());
+    if let Some(shown) = shown.or(streams.iter().find(|stream| stream.observations > 0)).or(streams.first()) {
+        match service.streams.get(&shown.name)?.ask(move |stream| stream.pictures(search, page)).await {
+            Ok(pictures) => view.pictures = pictures,
+            Err(problem) => view.pictures.summary = vec![Block::Text(format!("No forecast: {problem}."))],
+        }
+        view.stream = Some(shown.name.clone());
+    }
+    view.overview = learner_blocks(&service).await;
+    if !streams.is_empty() {
+        view.overview.extend([Block::Heading("All streams".into()), stream_table(&streams)]);
     }
     json(&view)
 }
 
-fn stream_table(streams: &[StreamStatus]) -> Block {
-    if streams.is_empty() {
-        return Block::Text(
-            "There is no stream yet. Create one with PUT /v1/streams/NAME, or serve with --demo.".into(),
-        );
+async fn learner_blocks(service: &Service) -> Vec<Block> {
+    let learners = service.learners.statuses().await;
+    if learners.is_empty() {
+        return Vec::new();
     }
+    let mut curves = Vec::new();
+    for handle in service.learners.all().into_iter().take(MOST_CURVES) {
+        let name = handle.entry.name.clone();
+        let chart = handle.ask(move |learner| Ok(learner.loss_chart(&name))).await;
+        curves.extend(chart.ok().flatten().map(Block::Chart));
+    }
+    let text = "A learner predicts each event before it learns from it. It helps where its loss is below a constant's.";
+    vec![
+        Block::Heading("Event learners".into()),
+        Block::Text(text.into()),
+        learner_table(&learners),
+        Block::Row(curves),
+    ]
+}
+
+fn stream_table(streams: &[StreamStatus]) -> Block {
     let state = |stream: &StreamStatus| match (stream.state, stream.fitting) {
         (StreamState::Empty, _) => "waiting for rows",
         (StreamState::Failed, _) => "failed",
@@ -76,7 +100,7 @@ fn stream_table(streams: &[StreamStatus]) -> Block {
         (StreamState::Ready, false) => "ready",
     };
     let count = |name, count: fn(&StreamStatus) -> usize| {
-        Column::text(name, streams.iter().map(|stream| count(stream).to_string()))
+        Column::numbers(name, Some(0), streams.iter().map(|stream| count(stream) as f64))
     };
     let error = |name, error: fn(&Scores) -> f64| {
         Column::numbers(name, Some(3), streams.iter().map(|stream| stream.scores.as_ref().map_or(f64::NAN, error)))
@@ -87,6 +111,7 @@ fn stream_table(streams: &[StreamStatus]) -> Block {
         Column::text("Calendar", streams.iter().map(|stream| stream.calendar.as_deref().unwrap_or("–"))),
         count("Series", |stream| stream.series),
         count("Rows", |stream| stream.observations),
+        count("Anomalies", |stream| stream.anomalies as usize),
         error("Error, learning", |scores| scores.learning),
         error("Frozen", |scores| scores.frozen),
         error("Seasonal naive", |scores| scores.seasonal_naive),
@@ -101,7 +126,7 @@ fn learner_table(learners: &[LearnerStatus]) -> Block {
     Block::Table(vec![
         Column::text("Event learner", learners.iter().map(|learner| &learner.name)),
         Column::text("Label", learners.iter().map(|learner| learner.label.as_deref().unwrap_or("failed"))),
-        Column::text("Events", learners.iter().map(|learner| learner.events.to_string())),
+        Column::numbers("Events", Some(0), learners.iter().map(|learner| learner.events as f64)),
         Column::text("Metric", scores().map(|scores| scores.map_or("–", |scores| &scores.metric))),
         score("Loss", |scores| Some(scores.loss)),
         score("A constant's", |scores| Some(scores.constant_loss)),

@@ -10,7 +10,7 @@ mod output;
 mod streams;
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::body::Bytes;
@@ -19,6 +19,8 @@ use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
+use tokio::task::JoinSet;
+use tokio::time::timeout;
 use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -26,7 +28,9 @@ use utoipa_axum::routes;
 pub(crate) use guard::Guard;
 
 use crate::problem::{Problem, Result};
+use crate::resource::Handle;
 use crate::store::SetAside;
+use crate::streams::Stream;
 use crate::threads::alone;
 use crate::{Service, metrics};
 use output::{JSON, json, typed};
@@ -35,6 +39,8 @@ use output::{JSON, json, typed};
 const PUBLIC: [&str; 5] = ["/", "/dashboard/script.js", "/dashboard/style.css", "/healthz", "/openapi.json"];
 /// Other methods share one label in the metrics, so that clients cannot add labels without end.
 const METHODS: [Method; 5] = [Method::GET, Method::POST, Method::PUT, Method::DELETE, Method::HEAD];
+/// A stream that is busy with a batch for longer than this has its series left out of one scrape.
+const SCRAPE_PATIENCE: Duration = Duration::from_secs(2);
 
 pub(crate) fn router(service: Arc<Service>) -> Router {
     let api = OpenApiRouter::with_openapi(description::Api::openapi()).routes(routes!(health)).routes(routes!(measure));
@@ -99,5 +105,12 @@ async fn list_set_aside(State(service): State<Arc<Service>>) -> Result<Response>
 async fn measure(State(service): State<Arc<Service>>) -> Result<Response> {
     let streams = service.streams.statuses().await;
     let learners = service.learners.statuses().await;
-    Ok(typed(metrics::CONTENT_TYPE, service.metrics.render(&streams, &learners)?))
+    let ask = |handle: Arc<Handle<Stream>>| async move {
+        let series = timeout(SCRAPE_PATIENCE, handle.ask(|stream| Ok(stream.series_metrics()))).await;
+        Some((handle.entry.name.clone(), series.ok()?.ok()?))
+    };
+    let answers = JoinSet::from_iter(service.streams.all().into_iter().map(ask)).join_all().await;
+    let tracked = Vec::from_iter(answers.into_iter().flatten());
+    let page = alone(move || service.metrics.render(&streams, &tracked, &learners)).await?;
+    Ok(typed(metrics::CONTENT_TYPE, page))
 }

@@ -7,6 +7,7 @@ use axum::body::Body;
 use axum::extract::{RawQuery, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
+use foretide::Table;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -35,6 +36,8 @@ pub(super) fn routes() -> OpenApiRouter<Arc<Service>> {
         .routes(routes!(add_observations, get_observations))
         .routes(routes!(add_future))
         .routes(routes!(get_forecast, ask_forecast))
+        .routes(routes!(get_anomalies))
+        .routes(routes!(get_issued))
         .routes(routes!(list_series))
         .routes(routes!(get_findings))
         .routes(routes!(get_fitted))
@@ -114,11 +117,53 @@ async fn get_observations(
     RawQuery(query): RawQuery,
     headers: HeaderMap,
 ) -> Result<Response> {
+    list(&*service.streams.get(&name)?, query, &headers, Stream::rows).await
+}
+
+/// List the newest anomalies, oldest first
+#[utoipa::path(
+    get, path = "/v1/streams/{name}/anomalies", params(Named, RowsQuery),
+    responses((
+        status = 200, description = "The rows that `foretide anomalies` flags",
+        content((Rows = "application/json"), (String = "text/csv")),
+    )),
+)]
+async fn get_anomalies(
+    State(service): Shared,
+    Name(name): Name,
+    RawQuery(query): RawQuery,
+    headers: HeaderMap,
+) -> Result<Response> {
+    list(&*service.streams.get(&name)?, query, &headers, Stream::anomalies).await
+}
+
+/// Get past forecasts as they were issued, beside what happened
+#[utoipa::path(
+    get, path = "/v1/streams/{name}/issued", params(Named, RowsQuery),
+    responses((
+        status = 200, description = "In the layout that `foretide backtest` writes",
+        content((Rows = "application/json"), (String = "text/csv")),
+    )),
+)]
+async fn get_issued(
+    State(service): Shared,
+    Name(name): Name,
+    RawQuery(query): RawQuery,
+    headers: HeaderMap,
+) -> Result<Response> {
+    list(&*service.streams.get(&name)?, query, &headers, Stream::issued).await
+}
+
+async fn list(
+    handle: &Handle<Stream>,
+    query: Option<String>,
+    headers: &HeaderMap,
+    table: fn(&Stream, &RowsQuery) -> Result<Table>,
+) -> Result<Response> {
     let given = Parameters::new(query.as_deref(), &["id", "last"])?;
-    let tables = Tables::wanted(&headers);
+    let tables = Tables::wanted(headers);
     let query = RowsQuery { id: given.texts("id"), last: given.count("last")? };
-    let rows = service.streams.get(&name)?.ask(move |stream| tables.write(&stream.rows(&query)?)).await?;
-    Ok(typed(tables.kind(), rows))
+    Ok(typed(tables.kind(), handle.ask(move |stream| tables.write(&table(stream, &query)?)).await?))
 }
 
 /// Forecast, from every acknowledged row
@@ -193,7 +238,7 @@ async fn forecast(
 /// List the names of the series, as `id` takes them
 #[utoipa::path(
     get, path = "/v1/streams/{name}/series", params(Named, SeriesQuery),
-    responses((status = 200, description = "In order of first appearance", body = [String])),
+    responses((status = 200, description = "Without a search, in order of first appearance", body = [String])),
 )]
 async fn list_series(State(service): Shared, Name(name): Name, RawQuery(query): RawQuery) -> Result<Response> {
     let given = Parameters::new(query.as_deref(), &["search", "limit"])?;

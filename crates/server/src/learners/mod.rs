@@ -5,6 +5,8 @@ mod settings;
 use foretide::{Observer, Table};
 use foretide_codec::{Document, encode, record};
 use foretide_data::model_file::Kind;
+use foretide_report::charts::Chart;
+use foretide_report::loss_chart;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -71,6 +73,10 @@ impl Learner {
 
     pub(crate) fn from_model(bytes: &[u8]) -> Result<Self> {
         Ok(Self { model: Filed(foretide_events::Learner::from_bytes(bytes)?), feed: None })
+    }
+
+    pub(crate) fn loss_chart(&self, name: &str) -> Option<Chart> {
+        loss_chart(&format!(" of {name}"), &self.model)
     }
 
     /// The candidates with their predictions beside them.

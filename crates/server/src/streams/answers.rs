@@ -44,14 +44,14 @@ pub(crate) struct ForecastQuery {
     pub horizon: Option<usize>,
 }
 
-/// Which stored rows are wanted.
+/// Which rows are wanted.
 #[derive(IntoParams)]
 #[into_params(parameter_in = Query)]
 pub(crate) struct RowsQuery {
     /// The series; by default, all.
     #[param(required = false)]
     pub id: Vec<String>,
-    /// Only this many of each series' newest steps.
+    /// Only the newest so many: steps or forecasts of each series, or anomalies of all.
     pub last: Option<usize>,
 }
 
@@ -59,7 +59,7 @@ pub(crate) struct RowsQuery {
 #[derive(IntoParams)]
 #[into_params(parameter_in = Query)]
 pub(crate) struct SeriesQuery {
-    /// Only those that contain this text, in any letter case.
+    /// Only those that contain this text, whatever its letter case and accents. The nearest matches come first.
     pub search: Option<String>,
     /// At most this many.
     pub limit: Option<usize>,
@@ -86,6 +86,11 @@ impl Scores {
         let &Snapshot { step, scored, learning, frozen, seasonal_naive, .. } = stretch;
         Self { time: model.layout().calendar.label(step), scored, learning, frozen, seasonal_naive }
     }
+}
+
+/// Text as a search compares it.
+fn folded(text: &str) -> String {
+    deunicode::deunicode(text).to_lowercase()
 }
 
 impl Stream {
@@ -183,9 +188,15 @@ impl Stream {
 
     pub(crate) fn series_names(&self, query: &SeriesQuery) -> Vec<String> {
         let Some(history) = &self.history else { return Vec::new() };
-        let wanted = query.search.as_deref().unwrap_or("").to_lowercase();
-        let names = history.series().iter().map(|series| name(series, history.layout()));
-        names.filter(|name| name.to_lowercase().contains(&wanted)).take(query.limit.unwrap_or(usize::MAX)).collect()
+        let names = history.series().iter().map(|series| name(&series.key, history.layout()));
+        let limit = query.limit.unwrap_or(usize::MAX);
+        let Some(wanted) = query.search.as_deref().map(folded).filter(|wanted| !wanted.is_empty()) else {
+            return names.take(limit).collect();
+        };
+        let mut matches = Vec::from_iter(names.filter(|name| folded(name).contains(&wanted)));
+        matches.sort_by_key(String::len);
+        matches.truncate(limit);
+        matches
     }
 
     pub(crate) fn scoreboard(&self) -> Vec<Scores> {

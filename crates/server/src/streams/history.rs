@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use foretide_data::store::{self, Store};
-use foretide_data::{Layout, Note, Panel, Series};
+use foretide_data::{Key, Layout, Note, Panel, Series};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -45,9 +45,9 @@ pub(crate) struct History {
 type Scope = HashMap<Vec<String>, Range<i64>>;
 
 /// How clients name a series: its ids, and then its target unless the ids are enough, joined by slashes.
-pub(crate) fn name(series: &Series, layout: &Layout) -> String {
-    let ids = series.key.ids().iter().map(String::as_str);
-    let target = series.key.target();
+pub(crate) fn name(key: &Key, layout: &Layout) -> String {
+    let ids = key.ids().iter().map(String::as_str);
+    let target = key.target();
     let needs_target = ids.len() == 0 || layout.value_name() != target;
     ids.chain(needs_target.then_some(target)).collect::<Vec<_>>().join("/")
 }
@@ -92,7 +92,7 @@ impl History {
     fn index(&mut self, first: usize) {
         for (number, series) in self.store.entries().iter().enumerate().skip(first) {
             let ids = series.key.ids();
-            let mut names = vec![name(series, self.store.layout())];
+            let mut names = vec![name(&series.key, self.store.layout())];
             names.extend(Some(ids.join("/")).filter(|short| !ids.is_empty() && *short != names[0]));
             names.into_iter().for_each(|name| self.by_name.entry(name).or_default().push(number));
             self.by_ids.entry(ids.to_vec()).or_default().push(number);
@@ -266,7 +266,7 @@ mod tests {
             let mut held = BTreeMap::new();
             let mut rows = BTreeSet::new();
             for series in history.series() {
-                let name = name(series, history.layout());
+                let name = name(&series.key, history.layout());
                 prop_assert!(series.values.len() <= retained + retained / 8);
                 for (step, value) in series.present() {
                     let time = history.layout().calendar.instant(step);

@@ -1,7 +1,9 @@
 //! A stream: a panel that grows, the model that follows it, and the rule for when to fit anew.
 
+mod alerts;
 mod answers;
 mod history;
+mod issued;
 mod pictures;
 mod refit;
 mod schema;
@@ -15,17 +17,21 @@ use foretide::{Forecaster, Model, Note, Observer, Panel, Settings, Table};
 use foretide_codec::{Document, encode};
 use foretide_data::store::Store;
 
+pub(crate) use alerts::SeriesMetrics;
 pub(crate) use answers::{ForecastQuery, RowsQuery, Scores, SeriesQuery};
 pub(crate) use history::Changes;
+pub(crate) use pictures::Pictures;
 pub(crate) use settings::{Names, StreamSettings, names};
 pub(crate) use status::{StreamState, StreamStatus};
 
-use crate::batch::{Envelope, Receipt};
+use crate::batch::{Envelope, JsonRows, Receipt};
 use crate::notes::{Noting, worded};
 use crate::problem::{Problem, Result};
 use crate::resource::{Handle, Resource, Tended};
 use crate::schema::Filed;
+use alerts::Alerts;
 use history::History;
+use issued::Archive;
 use refit::{Fit, Pending, Refit};
 use settings::CheckedSettings;
 use warmup::Warmup;
@@ -44,6 +50,8 @@ pub(crate) struct Stream {
     fits: u64,
     until_refit: usize,
     pending: Option<Pending>,
+    alerts: Alerts,
+    archive: Archive,
 }
 
 /// A model that needs few rows, and no time to fit.
@@ -53,8 +61,20 @@ fn stand_in(panel: Panel, settings: &Settings) -> Result<Forecaster> {
 
 impl Stream {
     fn planned(plan: CheckedSettings) -> Self {
-        let (warmup, history, model, fault, notes, pending) = Default::default();
-        Self { plan, warmup, history, model, is_simple: false, fault, notes, fits: 0, until_refit: 0, pending }
+        Self {
+            plan,
+            warmup: None,
+            history: None,
+            model: None,
+            is_simple: false,
+            fault: None,
+            notes: Vec::new(),
+            fits: 0,
+            until_refit: 0,
+            pending: None,
+            alerts: Alerts::default(),
+            archive: Archive::default(),
+        }
     }
 
     pub(crate) fn new(settings: StreamSettings) -> Result<Self> {
@@ -127,7 +147,8 @@ impl Stream {
         self.pending = Some(Pending { number: self.fits, panel: Arc::new(history.store.panel()), later: Vec::new() });
     }
 
-    fn take_later(&mut self, panel: Panel, notes: &mut Vec<Note>, observer: &dyn Observer) -> Result<Changes> {
+    /// Returns what the values did, and how many of them are anomalies.
+    fn take_later(&mut self, panel: Panel, notes: &mut Vec<Note>, observer: &dyn Observer) -> Result<(Changes, usize)> {
         // Only the history keeps the rows of the periods in progress.
         let mut values = panel.clone();
         values.series.iter_mut().for_each(|series| series.periods = None);
@@ -138,9 +159,12 @@ impl Stream {
         } else if let Some(pending) = &mut self.pending {
             pending.later.push(values.series.clone());
         }
+        let Some(model) = &mut self.model else { return Ok((changes, 0)) };
+        let keys = Vec::from_iter(values.series.iter().map(|series| series.key.clone()));
         // The rows are stored by now, so a failure must make the worker load the stream again.
-        self.model.as_mut().map(|model| model.follow(values, observer)).transpose().map_err(Problem::internal)?;
-        Ok(changes)
+        let anomalies = self.alerts.follow(model, values, self.plan.threshold, observer).map_err(Problem::internal)?;
+        self.issue(keys.iter());
+        Ok((changes, anomalies))
     }
 
     fn adopt(&mut self, outcome: Result<Fit>) {
@@ -149,6 +173,9 @@ impl Stream {
             Ok(Fit { model, fault, notes }) => {
                 (self.model, self.is_simple) = (Some(Filed(model)), fault.is_some());
                 (self.fault, self.notes) = (fault, notes);
+                let tracked = self.history.iter().flat_map(History::series).take(self.plan.tracked);
+                let keys = Vec::from_iter(tracked.map(|series| series.key.clone()));
+                self.issue(keys.iter());
             }
             Err(problem) => self.fault = Some(problem.error),
         }
@@ -206,15 +233,17 @@ impl Resource for Stream {
     fn take(&mut self, table: &Table, envelope: &Envelope, observer: &dyn Observer) -> Result<Receipt> {
         let mut notes = Vec::new();
         let noting = Noting::new(observer);
-        let changes = if !envelope.is_future && (self.history.is_none() || self.warmup.is_some()) {
-            self.take_young(table, envelope, &mut notes)?
+        let (changes, anomalies) = if !envelope.is_future && (self.history.is_none() || self.warmup.is_some()) {
+            (self.take_young(table, envelope, &mut notes)?, 0)
         } else {
             let panel = self.read(self.history()?, table, envelope, &mut notes)?;
             self.grow_up();
             self.take_later(panel, &mut notes, &noting)?
         };
         let notes = notes.iter().map(worded).chain(noting.into_notes()).collect();
-        Ok(Receipt { values: Some(changes), notes, ..Receipt::default() })
+        let newest = RowsQuery { id: Vec::new(), last: Some(anomalies) };
+        let table = (anomalies > 0).then(|| self.anomalies(&newest)).transpose().map_err(Problem::internal)?;
+        Ok(Receipt { values: Some(changes), anomalies: Some(JsonRows(table)), notes, ..Receipt::default() })
     }
 
     fn adjust(&mut self, wanted: Self, is_original: bool) -> Result<bool> {

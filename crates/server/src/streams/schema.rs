@@ -1,13 +1,15 @@
 //! How a stream is stored, and how one of format 1 is brought up to date.
 
-use foretide_codec::{Document, Result, Stored, read_fields, record, wire};
+use foretide_codec::{Document, Result, Stored, read_fields, record, wire, wrapper};
 use foretide_data::model_file::Kind;
 use foretide_data::store::{Register, Store, migrate_layout, migrate_series};
 
 use super::Stream;
+use super::alerts::Alerts;
 use super::history::History;
+use super::issued::{Archive, Issued};
 use super::refit::Pending;
-use super::settings::CheckedSettings;
+use super::settings::{CheckedSettings, TRACKED};
 use super::warmup::Warmup;
 use crate::schema::migrate_model;
 
@@ -22,8 +24,20 @@ record!(Stream {
     fits: "fits",
     until_refit: "until_refit",
     pending: "pending",
+    alerts: "alerts",
+    archive: "issued",
 });
-record!(CheckedSettings { model: "model", reading: "reading", retain: "retain", refits: "refits" });
+record!(Alerts { monitor: "monitor", recent: "recent", total: "total" });
+record!(Issued { origin: "origin", numbers: "numbers" });
+wrapper!(Archive);
+record!(CheckedSettings {
+    model: "model",
+    reading: "reading",
+    retain: "retain",
+    refits: "refits",
+    threshold: "threshold",
+    tracked: "tracked"
+});
 record!(Pending { number: "number", panel: "panel", later: "later" });
 record!(Warmup { rows: "rows", layout: "layout", has_step: "has_step", is_over: "is_over", cells_read: "cells_read" });
 
@@ -46,6 +60,10 @@ impl Stored for History {
 pub(super) fn migrate_format_1(stream: &mut Document<'_>) -> Result<()> {
     stream.set("youth", Document::nil())?;
     stream.set("notes", Document::List(Vec::new()))?;
+    stream.set("alerts", Document::of(&Alerts::default()))?;
+    stream.set("issued", Document::of(&Archive::default()))?;
+    stream.get("plan")?.set("threshold", Document::of(&foretide::USUAL_THRESHOLD))?;
+    stream.get("plan")?.set("tracked", Document::of(&TRACKED))?;
     migrate_model(stream.get("model")?, Kind::Forecaster);
     // What the history itself retained may have shrunk without need.
     let retained = stream.get("plan")?.get("retain")?.read()?;

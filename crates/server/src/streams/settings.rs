@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use foretide::{Learner, Model, Settings};
+use foretide::{Learner, Model, Monitor, Settings, USUAL_THRESHOLD};
 use foretide_data::{Absent, DateOrder, Decimal, Duplicates, Reading};
 use serde::Deserialize;
 use serde_json::Value;
@@ -13,6 +13,7 @@ use crate::problem::{Problem, Result};
 
 const RETAIN: usize = 100_000;
 const FEWEST_RETAINED: usize = 64;
+pub(super) const TRACKED: usize = 1000;
 
 /// What a stream forecasts, and how its rows are read. All are optional, and mean what the command's options do.
 #[derive(Default, Deserialize, ToSchema)]
@@ -51,6 +52,12 @@ pub(crate) struct StreamSettings {
     retain: Option<usize>,
     /// Whether to fit anew each time that half as many values have come as the last fit had. The default is true.
     refit: Option<bool>,
+    /// The score past which a row is an anomaly. The default is 2.
+    #[schema(minimum = 0.1, maximum = 1000)]
+    threshold: Option<f64>,
+    /// How many series have metrics of their own and their past forecasts kept: the first to come. The default is 1,000.
+    #[schema(maximum = 10_000)]
+    tracked: Option<usize>,
     /// The time column, or its parts.
     time: Option<Names>,
     /// The columns that tell series apart.
@@ -111,6 +118,8 @@ pub(crate) struct CheckedSettings {
     pub reading: Reading,
     pub retain: usize,
     pub refits: bool,
+    pub threshold: f64,
+    pub tracked: usize,
 }
 
 impl CheckedSettings {
@@ -157,6 +166,8 @@ impl StreamSettings {
             encoding: None,
         };
         let retain = self.retain.unwrap_or(RETAIN).min(limits::CELLS);
+        let threshold = self.threshold.unwrap_or(USUAL_THRESHOLD);
+        let tracked = self.tracked.unwrap_or(TRACKED);
         let range = |field: &str, rule: String| Problem::invalid(format!("{field} must be {rule}")).in_field(field);
         if !(1..=limits::HORIZON).contains(&model.horizon.unwrap_or(1)) {
             return Err(range("horizon", format!("from 1 to {}", limits::HORIZON)));
@@ -165,9 +176,12 @@ impl StreamSettings {
             return Err(range("pretrained", "chronos-2".into()));
         } else if retain < FEWEST_RETAINED {
             return Err(range("retain", format!("at least {FEWEST_RETAINED}")));
+        } else if tracked > limits::TRACKED {
+            return Err(range("tracked", format!("at most {}", limits::TRACKED)));
         }
+        Monitor::check_threshold(threshold).map_err(|error| Problem::from(error).in_field("threshold"))?;
         model.check()?;
         reading.check()?;
-        Ok(CheckedSettings { model, reading, retain, refits: self.refit.unwrap_or(true) })
+        Ok(CheckedSettings { model, reading, retain, refits: self.refit.unwrap_or(true), threshold, tracked })
     }
 }

@@ -40,6 +40,8 @@ pub(crate) struct StreamStatus {
     /// The rows stored: the pairs of an id and a time that have a value.
     pub observations: usize,
     pub series: usize,
+    /// How many anomalies it has found.
+    pub anomalies: u64,
     /// The newest steps of each series that are stored.
     pub retain: usize,
     /// The calendar that the rows showed.
@@ -82,6 +84,7 @@ impl StreamStatus {
             fits: stream.fits,
             observations: history.map_or(0, |history| history.rows),
             series: history.map_or(0, |history| history.series().len()),
+            anomalies: stream.alerts.total,
             retain: history.map_or(stream.plan.retain, |history| history.store.retained()),
             calendar: stream.history().ok().map(|history| history.layout().calendar.to_string()),
             columns: columns.map(|column| (column.name, column.role.to_owned())).collect(),

@@ -1,0 +1,110 @@
+//! The forecasts that stood after each batch, kept so that they can be held against what happened.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use foretide::{Forecast, Monitor, Table};
+use foretide_data::{Key, Run, Series};
+
+use super::{RowsQuery, Stream};
+use crate::limits;
+use crate::problem::Result;
+
+/// The forecast, then its lower bounds from the widest in, and then its upper bounds.
+const COLUMNS: usize = 1 + 2 * Monitor::LEVELS.len();
+
+/// One series' forecast from one origin.
+pub(super) struct Issued {
+    /// The step of its first value.
+    pub origin: i64,
+    /// A horizon of each of the [`COLUMNS`].
+    pub numbers: Vec<f64>,
+}
+
+/// Each series' forecasts, oldest first.
+#[derive(Default)]
+pub(super) struct Archive(pub BTreeMap<Key, VecDeque<Issued>>);
+
+impl Issued {
+    fn steps(&self) -> usize {
+        self.numbers.len() / COLUMNS
+    }
+
+    fn column(&self, column: usize) -> &[f64] {
+        &self.numbers[column * self.steps()..][..self.steps()]
+    }
+}
+
+impl Archive {
+    /// A later forecast from the same origin, as after a correction, takes the place of the earlier.
+    fn add(&mut self, forecast: &Forecast, kept: usize) {
+        let horizon = forecast.horizon();
+        let lows = forecast.bands().iter().rev().map(|band| &band.low[..]);
+        let highs = forecast.bands().iter().map(|band| &band.high[..]);
+        let columns = Vec::from_iter([forecast.values()].into_iter().chain(lows).chain(highs));
+        for (place, (key, origin)) in forecast.origins().iter().enumerate() {
+            let numbers = columns.iter().flat_map(|column| &column[place * horizon..][..horizon]).copied().collect();
+            let all = self.0.entry(key.clone()).or_default();
+            if all.back().is_some_and(|last| last.origin == *origin) {
+                all.pop_back();
+            }
+            all.push_back(Issued { origin: *origin, numbers });
+            all.drain(..all.len().saturating_sub(kept));
+        }
+    }
+}
+
+impl Stream {
+    /// Keeps the present forecast of those of some series that are tracked.
+    pub(super) fn issue<'a>(&mut self, keys: impl Iterator<Item = &'a Key>) {
+        let (Some(history), Some(model)) = (&self.history, &self.model) else { return };
+        let tracked = &history.series()[..history.series().len().min(self.plan.tracked)];
+        let is_tracked = |key: &&Key| history.store.find(key).is_some_and(|number| number < tracked.len());
+        let mut numbers = Vec::from_iter(keys.filter(is_tracked).filter_map(|key| model.find(key)));
+        if !self.plan.model.totals.is_empty() && !numbers.is_empty() {
+            // With totals, one forecast costs as much as all, so it waits until every series has got as far.
+            let active = history.store.active(model.horizon()).into_iter().filter(|&number| number < tracked.len());
+            let active = Vec::from_iter(active.map(|number| &tracked[number]));
+            let is_aligned = active.windows(2).all(|pair| pair[0].end() == pair[1].end());
+            numbers = active.iter().filter(|_| is_aligned).filter_map(|series| model.find(&series.key)).collect();
+        }
+        if numbers.is_empty() {
+            return;
+        }
+        let kept = (limits::ISSUED_STEPS / (tracked.len() * model.horizon())).clamp(1, limits::ISSUED_FORECASTS);
+        match self.alerts.monitor.issue(model, numbers) {
+            Ok(forecast) => self.archive.add(&forecast, kept),
+            Err(error) => tracing::warn!(%error, "cannot keep a forecast"),
+        }
+    }
+
+    /// Past forecasts in the layout of a backtest, each beside what happened.
+    pub(crate) fn issued(&self, query: &RowsQuery) -> Result<Table> {
+        let layout = self.history()?.layout();
+        let mut all: Vec<(&Series, &Issued)> = Vec::new();
+        for series in self.select(&query.id)? {
+            let kept = self
+                .archive
+                .0
+                .get(&series.key)
+                .into_iter()
+                .flat_map(|kept| kept.range(kept.len().saturating_sub(query.last.unwrap_or(usize::MAX))..));
+            all.extend(kept.map(|issued| (series, issued)));
+        }
+        let runs = all.iter().map(|(series, it)| Run { key: &series.key, first: it.origin, steps: it.steps() });
+        let runs = Vec::from_iter(runs);
+        let size = runs.iter().map(|run| run.steps * (COLUMNS + 1)).sum();
+        limits::check("values in one answer", size, limits::ANSWER_VALUES, "narrow it with id or last")?;
+        let mut table = layout.frame(&runs, true)?;
+        let outcomes = all.iter().flat_map(|(series, issued)| {
+            (issued.origin..).take(issued.steps()).map(|step| series.value_at(step).unwrap_or(f64::NAN))
+        });
+        table.push_numbers(layout.value_name(), outcomes.collect());
+        let model = self.plan.model.model.name();
+        let lows = Monitor::LEVELS.iter().rev().map(|level| format!("{model}-lo-{level}"));
+        let highs = Monitor::LEVELS.iter().map(|level| format!("{model}-hi-{level}"));
+        for (column, name) in [model.to_owned()].into_iter().chain(lows).chain(highs).enumerate() {
+            table.push_numbers(name, all.iter().flat_map(|(_, issued)| issued.column(column)).copied().collect());
+        }
+        Ok(table)
+    }
+}
