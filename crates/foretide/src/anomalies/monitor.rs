@@ -78,8 +78,7 @@ impl Monitor {
         let gives_medians = !model.ensemble.is_intermittent && model.totals.is_none();
         for (origin, &number) in numbers.iter().enumerate().filter(|_| gives_medians) {
             let track = &tracks[number];
-            let next = expectations(&forecast, origin, track).next();
-            self.watch(&track.series.key).next = next.map(|next| (track.end(), next));
+            self.watch(&track.series.key).expect(track.end(), expectations(&forecast, origin, track));
         }
         Ok(forecast)
     }

@@ -52,6 +52,15 @@ impl Watch {
         !self.has_fractions && value.fract() == 0.0
     }
 
+    /// Takes a forecast that was issued from `step` on, by a model that has read every value as it came.
+    pub(super) fn expect(&mut self, step: i64, forecast: impl Iterator<Item = Expected>) {
+        let mut forecast = forecast.peekable();
+        self.next = forecast.peek().map(|&next| (step, next));
+        if self.older_at(step).is_none() && self.withheld.is_empty() {
+            self.older = (step, forecast.collect());
+        }
+    }
+
     /// What was expected of a row, if the forecasts at hand show that it is ordinary.
     pub(super) fn screen(&self, step: i64, value: f64, threshold: f64) -> Option<Expected> {
         let is_count = self.is_count(value);

@@ -1,7 +1,7 @@
 //! How large the errors are, from rows that the models had not seen.
 //!
 //! An error is divided by four scales: the window's own spread on that side, and a factor each for its step, its place in
-//! the season and its series. What is left is pooled in one histogram. All but the steps' factors fade, so coverage
+//! the season and its series. What is left is pooled in one histogram. Each factor has a part that fades, so coverage
 //! recovers after a shift.
 
 use crate::history::History;
@@ -47,6 +47,11 @@ fn unsqueeze(place: f32) -> f32 {
 
 fn bin_edge(bin: f32) -> f32 {
     unsqueeze(2.0 * bin / BINS as f32 - 1.0)
+}
+
+/// 0 for the first step, 1 for the next two, 2 for the next four, and so on.
+fn octave(step: usize) -> usize {
+    (step + 1).ilog2() as usize
 }
 
 /// How much a window counts, if its errors are so many times the usual.
@@ -160,6 +165,8 @@ impl ErrorQuantiles {
 #[derive(Clone)]
 pub(crate) struct Calibration {
     pub(super) by_step: Vec<f32>,
+    /// How the steps have fared since the fit, against one another: one for each doubling of the distance.
+    pub(super) by_octave: Vec<ErrorFactor>,
     pub(crate) season: usize,
     /// It is empty if there is no season.
     pub(super) by_phase: Vec<ErrorFactor>,
@@ -234,6 +241,7 @@ impl Calibration {
         let by_phase = vec![ErrorFactor::default(); if season > 1 { season.min(MOST_PHASES) } else { 0 }];
         Self {
             by_step: step_factors(horizon, growth(history), windows),
+            by_octave: Vec::new(),
             season,
             near_by_phase: if horizon > 2 * NEAR_STEPS { by_phase.clone() } else { Vec::new() },
             by_phase,
@@ -250,6 +258,7 @@ impl Calibration {
         let share_of_prior = PRIOR * self.boost / self.histogram.iter().sum::<f32>();
         let allowance = OPTIMISM * (1.0 - share_of_prior) * (growth(history) / RANDOM_WALK) as f32;
         self.by_step.iter_mut().for_each(|factor| *factor *= 1.0 + allowance);
+        self.by_octave = vec![ErrorFactor::default(); octave(self.by_step.len() - 1) + 1];
     }
 
     pub(super) fn is_consistent(&self, horizon: usize) -> bool {
@@ -258,6 +267,14 @@ impl Calibration {
 
     fn phase(&self, origin: i64, step: usize) -> usize {
         (origin + step as i64).rem_euclid(self.season as i64) as usize * self.by_phase.len() / self.season
+    }
+
+    /// The factors of the octaves, with a mean of 1 over the steps. It is for the series' own factors to set the level.
+    fn tilts(&self) -> Vec<f32> {
+        let value = |step: usize| self.by_octave.get(octave(step)).map_or(1.0, |factor| factor.value());
+        let steps = 0..self.by_step.len();
+        let mean = steps.clone().map(value).sum::<f32>() / steps.len() as f32;
+        steps.map(|step| value(step) / mean).collect()
     }
 
     /// The scale that all series share at a step.
@@ -276,7 +293,9 @@ impl Calibration {
         let factor = own.value();
         let origin = window.origin;
         let horizon = window.forecast.len() as f32;
-        let standardise = |(step, error): (usize, f32)| (step, error / (factor * self.shared_factor(origin, step)));
+        let tilts = self.tilts();
+        let scale = |step: usize| factor * tilts[step] * self.shared_factor(origin, step);
+        let standardise = |(step, error): (usize, f32)| (step, error / scale(step));
         let errors = Vec::from_iter(window.relative().map(standardise));
         let each = relevance(mean_size(errors.iter().copied())) * evidence / horizon;
         let counted = each * errors.len() as f32;
@@ -292,9 +311,13 @@ impl Calibration {
                 .get_mut(origin_phase)
                 .filter(|_| step < NEAR_STEPS)
                 .map(|near| (near, NEAR_STEPS as f32));
+            let memory = ErrorFactor::PHASE_MEMORY * series as f32;
+            let size = error.abs().min(LARGEST_ERROR);
             for (factor, steps) in self.by_phase.get_mut(phase).map(|all| (all, horizon)).into_iter().chain(near) {
-                let memory = ErrorFactor::PHASE_MEMORY * series as f32;
-                factor.add(factor.value() * error.abs().min(LARGEST_ERROR), 0.5 * (spacing / steps).min(1.0), memory);
+                factor.add(factor.value() * size, 0.5 * (spacing / steps).min(1.0), memory);
+            }
+            if let Some(factor) = self.by_octave.get_mut(octave(step)) {
+                factor.add(tilts[step] * size, 0.5 * spacing.min(1.0) / (1 << octave(step)) as f32, memory);
             }
         }
         let size = mean_size(errors.iter().map(|&(step, error)| (step, error.abs().min(LARGEST_ERROR))));
@@ -332,9 +355,10 @@ impl Calibration {
     /// The size of one standardised error at each step, from a window's spreads on one side. After a `silence` of so many
     /// steps, each lies that much further from what was seen.
     pub(crate) fn scales(&self, own: ErrorFactor, origin: i64, silence: usize, spreads: &[f32]) -> Vec<f32> {
+        let tilts = self.tilts();
         let scale = |(step, spread): (usize, &f32)| {
             let further = self.by_step[(step + silence).min(spreads.len() - 1)] / self.by_step[step];
-            spread * own.value() * self.shared_factor(origin, step) * further.max(1.0)
+            spread * own.value() * tilts[step] * self.shared_factor(origin, step) * further.max(1.0)
         };
         spreads.iter().enumerate().map(scale).collect()
     }

@@ -24,6 +24,7 @@ record!(SavedBlend { pretrained: "pretrained", mixture: "mixture", first: "first
 record!(ErrorFactor { total: "total", evidence: "evidence" });
 record!(Calibration {
     by_step: "by_step",
+    by_octave: "by_octave",
     season: "season",
     by_phase: "by_phase",
     near_by_phase: "near_by_phase",

@@ -67,6 +67,7 @@ fn migrate_ensemble(ensemble: &mut Document<'_>) -> Result<()> {
     let calibration = ensemble.get("calibration")?;
     calibration.set("season", Document::of(&1_usize))?;
     calibration.set("by_phase", Document::List(Vec::new()))?;
+    calibration.set("by_octave", Document::List(Vec::new()))?;
     calibration.set("near_by_phase", Document::List(Vec::new()))?;
     calibration.set("symmetry", Document::of(&0.0_f32))?;
     let sums = ["evidence", "values", "squares", "neighbours", "all_pairs"].map(|name| (name, Document::of(&0.0_f32)));

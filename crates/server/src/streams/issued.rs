@@ -12,6 +12,9 @@ use crate::problem::Result;
 /// The forecast, then its lower bounds from the widest in, and then its upper bounds.
 const COLUMNS: usize = 1 + 2 * Monitor::LEVELS.len();
 
+/// A forecast costs as much as learning ten rows. So past this many series, a stream keeps one only every few steps.
+const FORECASTS_PER_STEP: usize = 16;
+
 /// One series' forecast from one origin.
 pub(super) struct Issued {
     /// The step of its first value.
@@ -54,12 +57,17 @@ impl Archive {
 }
 
 impl Stream {
-    /// Keeps the present forecast of those of some series that are tracked.
+    /// Keeps the present forecast of those of some series that are tracked and due.
     pub(super) fn issue<'a>(&mut self, keys: impl Iterator<Item = &'a Key>) {
         let (Some(history), Some(model)) = (&self.history, &self.model) else { return };
         let tracked = &history.series()[..history.series().len().min(self.plan.tracked)];
-        let is_tracked = |key: &&Key| history.store.find(key).is_some_and(|number| number < tracked.len());
-        let mut numbers = Vec::from_iter(keys.filter(is_tracked).filter_map(|key| model.find(key)));
+        let stride = tracked.len().div_ceil(FORECASTS_PER_STEP).min(model.horizon()) as i64;
+        let is_due = |key: &&Key| {
+            let Some(series) = history.store.find(key).and_then(|number| tracked.get(number)) else { return false };
+            let last = self.archive.0.get(key).and_then(VecDeque::back);
+            last.is_none_or(|last| !(1..stride).contains(&(series.end() - last.origin)))
+        };
+        let mut numbers = Vec::from_iter(keys.filter(is_due).filter_map(|key| model.find(key)));
         if !self.plan.model.totals.is_empty() && !numbers.is_empty() {
             // With totals, one forecast costs as much as all, so it waits until every series has got as far.
             let active = history.store.active(model.horizon()).into_iter().filter(|&number| number < tracked.len());
