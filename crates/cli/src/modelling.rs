@@ -10,8 +10,9 @@ use crate::Global;
 #[derive(Args)]
 #[command(next_help_heading = "The model")]
 pub(crate) struct Modelling {
-    /// auto, lamee, deeptime, ridge, trees, dlinear, fits, patchtst, itransformer, stepwise, chronos-2, ets, smoothing,
-    /// regression, normals, tsb, naive or seasonal-naive; forecast and backtest take a comma list
+    /// auto, lamee, deeptime, ridge, trees, dlinear, fits, patchtst, itransformer, fsnet, onenet, nstransformer, stepwise,
+    /// chronos-2, ets, smoothing, regression, normals, tsb, naive or seasonal-naive; forecast and backtest take a comma
+    /// list
     #[arg(long, value_name = "NAME", value_delimiter = ',', default_value = "auto")]
     pub model: Vec<Model>,
     /// Add a pretrained model to auto: chronos-2, which is downloaded once (480 MB), or a folder of its weights

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use foretide_nn::kernels::filter::{self, Belief, Dynamics, GROUPS, Tap};
 use foretide_nn::kernels::smoothers::{Bank, Gains, SMOOTHERS, Smoothers, smooth};
-use foretide_nn::{Adam, Dense, Heads, Matrix, Tape, ViewMut, Workspace, Write, kernels, multiply};
+use foretide_nn::{Adam, Dense, Heads, Matrix, Offsets, Tape, ViewMut, Workspace, Write, kernels, multiply};
 
 /// Values in an entrywise kernel's arguments, which then stay in the L1 cache.
 const ENTRIES: usize = 2048;
@@ -83,8 +83,8 @@ fn layers() {
     let x = wave(tokens, width).into();
     report("Attention, 64 tokens, 8 heads of 16", 4 * tokens * tokens * width, || {
         let mut tape = Tape::new(&[], &mut space);
-        let (x, heads) = (tape.constant(&x), Heads { tokens, count: 8 });
-        let scores = tape.attention_scores(x, x, heads, None);
+        let (x, heads) = (tape.constant(&x), Heads::within(tokens, 8));
+        let scores = tape.attention_scores(x, x, heads, Offsets::None);
         black_box(tape.attend(scores, x, heads));
     });
     let gradient = wave(1, ENTRIES);

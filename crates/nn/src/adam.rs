@@ -20,6 +20,12 @@ pub struct Adam {
     pub(crate) peak: Option<Vec<f32>>,
 }
 
+fn nth_step(steps: u64, rate: f32, decay: f32) -> AdamStep {
+    let unbiased = |beta: f32| (1.0 - f64::from(beta).powf(steps as f64)) as f32;
+    let (first, second) = AdamStep::BETAS;
+    AdamStep { rate: rate / unbiased(first), correction: unbiased(second).sqrt().recip(), kept: 1.0 - rate * decay }
+}
+
 impl Adam {
     /// Adds decoupled weight decay.
     #[must_use]
@@ -39,6 +45,11 @@ impl Adam {
         [("first", &mut self.first), ("second", &mut self.second)].into_iter().chain(peak)
     }
 
+    /// Takes step number `steps`, from 1, of a plain Adam whose two moments the caller keeps.
+    pub fn step_with(steps: u64, [first, second]: [&mut [f32]; 2], weights: &mut [f32], gradient: &[f32], rate: f32) {
+        adam(nth_step(steps, rate, 0.0), gradient, [weights, first, second], None);
+    }
+
     /// Takes one step.
     pub fn step(&mut self, weights: &mut [f32], gradient: &[f32], rate: f32) {
         self.step_groups(weights, gradient, &[(0..gradient.len(), rate)]);
@@ -50,15 +61,19 @@ impl Adam {
             state.resize(weights.len(), 0.0);
         }
         self.steps += 1;
-        let unbiased = |beta: f32| (1.0 - f64::from(beta).powf(self.steps as f64)) as f32;
-        let first_bias = unbiased(AdamStep::BETAS.0);
-        let correction = unbiased(AdamStep::BETAS.1).sqrt().recip();
         for (range, rate) in rates {
-            let step = AdamStep { rate: rate / first_bias, correction, kept: 1.0 - rate * self.decay };
+            let step = nth_step(self.steps, *rate, self.decay);
             let gradient = &gradient[range.clone()];
             let [weights, first, second] =
                 [&mut *weights, &mut self.first, &mut self.second].map(|all| &mut all[range.clone()]);
             match self.peak.as_mut() {
+                Some(peak) if range.len() >= 2 * SHARE => {
+                    let state = [weights, first, second, &mut peak[range.clone()]].map(|all| all.par_chunks_mut(SHARE));
+                    let [weights, first, second, peak] = state;
+                    (gradient.par_chunks(SHARE), weights, first, second, peak)
+                        .into_par_iter()
+                        .for_each(|(gradient, w, m, v, peak)| adam(step, gradient, [w, m, v], Some(peak)));
+                }
                 None if range.len() >= 2 * SHARE => {
                     let state = [weights, first, second].map(|all| all.par_chunks_mut(SHARE));
                     let [weights, first, second] = state;
@@ -94,7 +109,9 @@ mod tests {
     #[test]
     fn follows_the_published_algorithm() {
         let gradients: Vec<f64> = (0..300).map(|t| 9.0 * 0.9_f64.powi(t) + 0.01).collect();
-        for (decay, amsgrad, len) in [(0.0, false, 3), (0.1, false, 2 * SHARE + 5), (0.1, true, 19)] {
+        for (decay, amsgrad, len) in
+            [(0.0, false, 3), (0.1, false, 2 * SHARE + 5), (0.1, true, 19), (0.1, true, 2 * SHARE)]
+        {
             let mut adam = Adam::default().with_decay(decay);
             adam = if amsgrad { adam.with_amsgrad() } else { adam };
             let mut weights = vec![1.0; len];

@@ -44,7 +44,7 @@ pub use fastrand::Rng;
 pub use gradient_check::check_gradients;
 pub use layers::{Affine, LayerNorm};
 pub use matrix::{Matrix, View, ViewMut};
-pub use ops::{Heads, softplus};
+pub use ops::{Heads, Offsets, softplus};
 pub use product::{Write, multiply};
 pub use quantised::Quantised;
 pub use tape::{Tape, Var, Workspace};

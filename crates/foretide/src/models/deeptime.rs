@@ -37,6 +37,8 @@ pub(crate) struct DeepTime {
     width: Option<usize>,
     /// Frequencies drawn at each scale.
     frequencies: usize,
+    /// One σ for all frequencies, in place of the eight.
+    scale: Option<f32>,
     /// The width of a band of frequencies that share their weights, in cycles per window. At 0 none do, as published.
     band: f64,
     dropout: f32,
@@ -46,7 +48,7 @@ pub(crate) struct DeepTime {
 
 impl Default for DeepTime {
     fn default() -> Self {
-        Self { layers: 5, width: None, frequencies: 256, band: 0.5, dropout: 0.1, meta: true }
+        Self { layers: 5, width: None, frequencies: 256, scale: None, band: 0.5, dropout: 0.1, meta: true }
     }
 }
 
@@ -64,7 +66,7 @@ impl DeepTime {
         let mut rng = Rng::with_seed(2023);
         let mut bands = BTreeMap::<usize, (f64, f64)>::new();
         for (index, scale) in SCALES.iter().cycle().take(SCALES.len() * self.frequencies).enumerate() {
-            let drawn = f64::from(scale * normal(&mut rng));
+            let drawn = f64::from(self.scale.unwrap_or(*scale) * normal(&mut rng));
             // On whole positions, a wave is its alias below the Nyquist frequency, but for a sign.
             let sampling = (length - 1) as f64;
             let alias = (drawn - sampling * (drawn / sampling).round()).abs();
@@ -82,6 +84,7 @@ impl Design for DeepTime {
         within("layers", self.layers, 1..=64)?;
         within("width", self.width.unwrap_or(PUBLISHED_WIDTH), 2..=2048)?;
         within("frequencies", self.frequencies, 1..=2048)?;
+        within("scale", self.scale.unwrap_or(1.0), 1e-6..=1e6)?;
         within("band", self.band, 0.0..=16.0)?;
         within("dropout", self.dropout, 0.0..=0.9)
     }
@@ -183,7 +186,7 @@ impl Network {
 
 impl Backbone for Network {
     /// M, then Z_L and ρ. The naive model adds the map from the lookback to its own fit.
-    fn derive(&self, tape: &mut Tape<'_>) -> Vec<Var> {
+    fn derive(&self, tape: &mut Tape<'_>, _: &[f32]) -> Vec<Var> {
         let z = tape.roughly(|tape| self.basis(tape));
         let ones = tape.fill(z.rows(), 1, |_, out| out.fill(1.0));
         let z = tape.join(z, ones);

@@ -42,7 +42,7 @@ struct Network {
 }
 
 impl Backbone for Network {
-    fn derive(&self, tape: &mut Tape<'_>) -> Vec<Var> {
+    fn derive(&self, tape: &mut Tape<'_>, _: &[f32]) -> Vec<Var> {
         let seasonal = tape.param(self.seasonal);
         let trend = tape.param(self.trend);
         let difference = tape.subtract(trend, seasonal);

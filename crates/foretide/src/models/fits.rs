@@ -59,7 +59,7 @@ struct Network {
 }
 
 impl Backbone for Network {
-    fn derive(&self, tape: &mut Tape<'_>) -> Vec<Var> {
+    fn derive(&self, tape: &mut Tape<'_>, _: &[f32]) -> Vec<Var> {
         vec![complex_matrix(tape, self.weight)]
     }
 

@@ -6,7 +6,7 @@
 use foretide_nn::{Affine, LayerNorm, Tape, Var, Weights};
 use serde::{Deserialize, Serialize};
 
-use super::encoder::{Encoder, Form, Sizes};
+use super::encoder::{Encoder, Form, Scoring, Sizes};
 use super::signal::normalised;
 use super::{Backbone, Design, Schedule, affordable};
 use crate::Result;
@@ -94,7 +94,7 @@ impl Backbone for Network {
             });
             let encoded = tape.roughly(|tape| {
                 let embedded = self.embed.apply(tape, inputs);
-                self.encoder.apply(tape, embedded)
+                self.encoder.apply(tape, embedded, Scoring::PLAIN)
             });
             let by_channel =
                 tape.gather(encoded, (0..x.rows()).map(|row| row % windows * tokens + row / windows).collect());

@@ -1,15 +1,15 @@
 //! LAMEE: Xie et al., *A Light All-MLP Framework for Time Series Prediction Empowering Recommendations* (2024).
 //!
-//! With lookback I, horizon O, c channels, J reconstructed rows, L = J + O and M kept frequencies, the normalised last
-//! J rows followed by O zeros start both branches. Each of N layers then computes
+//! With lookback I, horizon O, c channels, L = I + O and M kept frequencies, the normalised
+//! rows followed by O zeros start both branches. Each of N layers then computes
 //!
 //! ```text
 //! T ← T + GELU(W₁ T W₂)                          W₁: L×L, W₂: c×c
 //! F ← F + GELU(irDFT(U₁ rDFT(F)[:M] U₂))         U₁: M×M, U₂: c×c, both complex
 //! ```
 //!
-//! Between frequency layers, F's moving average is set aside as a trend. The output is the trends + F + T, and all L
-//! rows of it are trained on. Here a row is one channel's window, so W₁ and U₁ act from the right and W₂ and U₂ from
+//! Between frequency layers, F's moving average is set aside as a trend. The output is the trends + F + T, and its last
+//! J + O rows are trained on. Here a row is one channel's window, so W₁ and U₁ act from the right and W₂ and U₂ from
 //! the left. `docs/methods/lamee.md` lists where the paper is silent and what was chosen.
 
 use std::ops::RangeInclusive;
@@ -40,7 +40,9 @@ pub(crate) struct Lamee {
     frequencies: Option<usize>,
     /// Whether W₂ and U₂ exist. Unset, it is chosen on validation rows.
     mix: Option<bool>,
-    /// J. Unset, it is the whole lookback.
+    /// The newest rows that enter the branches. Unset, it is the whole lookback. Older rows only set the scale.
+    read: Option<usize>,
+    /// J. Unset, it is all the rows that are read.
     reconstruct: Option<usize>,
     // The paper's ablations.
     temporal: bool,
@@ -57,6 +59,7 @@ impl Default for Lamee {
             layers: None,
             frequencies: None,
             mix: None,
+            read: None,
             reconstruct: None,
             temporal: true,
             frequency: true,
@@ -68,9 +71,9 @@ impl Default for Lamee {
 }
 
 impl Lamee {
-    /// J.
+    /// How many rows enter the branches.
     pub(crate) fn kept(&self, shape: Shape) -> usize {
-        self.reconstruct.unwrap_or(shape.lookback)
+        self.read.unwrap_or(shape.lookback)
     }
 }
 
@@ -110,7 +113,9 @@ impl Design for Lamee {
 
     fn build(&self, shape: Shape, weights: &mut Weights) -> Result<Box<dyn Backbone>> {
         let kept = self.kept(shape);
-        within("reconstruct", kept, 1..=shape.lookback)?;
+        within("read", kept, 1..=shape.lookback)?;
+        let reconstructed = self.reconstruct.unwrap_or(kept);
+        within("reconstruct", reconstructed, 1..=kept)?;
         let length = kept + shape.horizon;
         let layers = self.layers.unwrap_or(USUAL.0);
         let bins = self.frequencies.unwrap_or(USUAL.1).min(length / 2 + 1);
@@ -144,7 +149,7 @@ impl Design for Lamee {
         Ok(Box::new(Network {
             kept,
             horizon: shape.horizon,
-            trained: if self.supervise_inputs { length } else { shape.horizon },
+            trained: shape.horizon + if self.supervise_inputs { reconstructed } else { 0 },
             temporal,
             frequency,
             embedding,
@@ -186,7 +191,7 @@ fn mix<const N: usize>(tape: &mut Tape<'_>, terms: [(Param, Var); N]) -> Var {
 }
 
 impl Network {
-    /// `x` is the reconstructed rows, and `padded` is those followed by zeros.
+    /// `x` is the rows that are read, and `padded` is those followed by zeros.
     fn temporal_branch(&self, tape: &mut Tape<'_>, x: Var, padded: Var) -> Var {
         let (mut input, mut t) = (x, padded);
         for TemporalLayer { w1, w2 } in &self.temporal {
@@ -242,7 +247,7 @@ impl Network {
 }
 
 impl Backbone for Network {
-    fn derive(&self, tape: &mut Tape<'_>) -> Vec<Var> {
+    fn derive(&self, tape: &mut Tape<'_>, _: &[f32]) -> Vec<Var> {
         self.frequency.iter().map(|layer| complex_matrix(tape, layer.u1)).collect()
     }
 

@@ -1,6 +1,7 @@
 //! The models, one to a file. A network is a [`Design`], which is its settings, and the [`Backbone`] that they build.
 //! A model that needs no training is a [`Formula`].
 
+mod adaptive_convolution;
 mod deeptime;
 mod dlinear;
 mod encoder;
@@ -13,11 +14,14 @@ mod ets {
 }
 mod fits;
 mod formula;
+mod fsnet;
 mod itransformer;
 mod lamee;
 mod linear;
 pub(crate) mod naive;
 mod normals;
+mod nstransformer;
+mod onenet;
 mod patchtst;
 pub(crate) mod regression;
 mod schedule;
@@ -42,16 +46,57 @@ use crate::history::{Batch, Shape};
 use crate::settings::{fields, named, refusal};
 use crate::{Result, Settings};
 
+/// A gradient step that has just been taken.
+#[derive(Clone, Copy)]
+pub(crate) struct Step<'a> {
+    pub(crate) weights: &'a [f32],
+    pub(crate) gradient: &'a [f32],
+    pub(crate) is_online: bool,
+}
+
+/// A backbone's forecast, and those of its experts if they are trained in its place.
+pub(crate) struct Forecasts {
+    pub(crate) whole: Var,
+    pub(crate) experts: Option<[Var; 2]>,
+}
+
+/// What the experts made of the newest window whose target is complete, in every channel, and that target.
+pub(crate) struct Outcome {
+    pub(crate) experts: [Vec<f32>; 2],
+    pub(crate) targets: Vec<f32>,
+}
+
 /// A network's forward pass, on the series' own standardised scale.
 pub(crate) trait Backbone: Any + Send + Sync {
-    /// The matrices that depend on the weights alone. They are made once a step in training, and once in all after it.
-    fn derive(&self, _tape: &mut Tape<'_>) -> Vec<Var> {
+    /// The numbers that it keeps besides its weights, as they start. No gradient moves them, and no forecast does.
+    fn first_state(&self) -> &[f32] {
+        &[]
+    }
+
+    /// The matrices that depend on the weights and that state alone. They are made once a step in training, and once in
+    /// all after it.
+    fn derive(&self, _tape: &mut Tape<'_>, _state: &[f32]) -> Vec<Var> {
         Vec::new()
     }
 
     /// Maps each row of `x`, a lookback, to its forecast. Columns before the horizon's reconstruct the end of the
     /// lookback, and are trained on too. A model that mixes channels gets its rows grouped by channel.
     fn forward(&self, tape: &mut Tape<'_>, derived: &[Var], x: Var, batch: Batch<'_>) -> Var;
+
+    /// [`Self::forward`], with the forecasts of its experts if it [has such](Self::has_experts).
+    fn forecasts(&self, tape: &mut Tape<'_>, derived: &[Var], x: Var, batch: Batch<'_>) -> Forecasts {
+        Forecasts { whole: self.forward(tape, derived, x, batch), experts: None }
+    }
+
+    fn has_experts(&self) -> bool {
+        false
+    }
+
+    /// Brings its state up to date with a step.
+    fn follow_step(&self, _state: &mut [f32], _step: Step<'_>) {}
+
+    /// Brings its state up to date with how its experts have fared.
+    fn follow_outcome(&self, _state: &mut [f32], _outcome: &Outcome) {}
 
     /// Named terms whose sum is what [`Self::forward`] returns, if it has such terms. The first holds the level.
     fn terms(&self, _tape: &mut Tape<'_>, _derived: &[Var], _x: Var) -> Vec<(&'static str, Var)> {
@@ -202,6 +247,12 @@ models! {
         PatchTst(patchtst::PatchTst) = "patchtst",
         /// A transformer with one token for each series.
         ITransformer(itransformer::ITransformer) = "itransformer",
+        /// Dilated convolutions that adapt to their recent gradients, and recall older adaptations.
+        FsNet(fsnet::FsNet) = "fsnet",
+        /// Two such networks, along time and across the series, with weights that are learned online.
+        OneNet(onenet::OneNet) = "onenet",
+        /// A transformer whose attention is told what normalising the window removed.
+        NsTransformer(nstransformer::NsTransformer) = "nstransformer",
         /// A small network for all series, with a head for each step that reads lags, covariates and the calendar.
         Stepwise(stepwise::Stepwise) = "stepwise",
     }

@@ -9,8 +9,8 @@
 use foretide_nn::{Affine, Param, Tape, Var, Weights};
 use serde::{Deserialize, Serialize};
 
-use super::encoder::{Encoder, Form, Sizes};
-use super::signal::normalised;
+use super::encoder::{Encoder, Form, Scoring, Sizes};
+use super::signal::WindowScale;
 use super::{Backbone, Design, Schedule, affordable};
 use crate::Result;
 use crate::history::{Batch, Shape};
@@ -85,18 +85,16 @@ impl Network {
         let embedded = self.embed.apply(tape, patches);
         let positions = tape.param(self.positions);
         let tokens = tape.add_tiled(embedded, positions);
-        let encoded = self.encoder.apply(tape, tokens);
+        let encoded = self.encoder.apply(tape, tokens, Scoring::PLAIN);
         self.project.apply(tape, encoded.reshape(x.rows()))
     }
 }
 
 impl Backbone for Network {
     fn forward(&self, tape: &mut Tape<'_>, _: &[Var], x: Var, _: Batch<'_>) -> Var {
-        if self.design.normalise {
-            normalised(tape, x, x.cols(), |tape, x| self.encode(tape, x))
-        } else {
-            self.encode(tape, x)
-        }
+        let scale = WindowScale::of(tape, x, self.design.normalise);
+        let y = self.encode(tape, scale.standard);
+        scale.undo(tape, y)
     }
 
     fn rows_per_pass(&self) -> usize {

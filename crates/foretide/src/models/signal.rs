@@ -1,6 +1,7 @@
 //! Fixed linear maps of a window, as constant matrices, and window normalisation.
 
 use std::f64::consts::TAU;
+use std::ops::Range;
 use std::sync::Arc;
 
 use foretide_nn::{Matrix, Param, Tape, Var, Weights, kernels};
@@ -91,6 +92,47 @@ pub(super) fn normalised(
     let [standard, means, deviations] = tape.standardise(x, divisor);
     let y = model(tape, standard);
     tape.scale_rows(y, deviations, Some(means))
+}
+
+/// The normalisation of each window, for a model that may go without.
+#[derive(Clone, Copy)]
+pub(super) struct WindowScale {
+    pub(super) standard: Var,
+    /// The means and the deviations.
+    moments: Option<[Var; 2]>,
+}
+
+impl WindowScale {
+    pub(super) fn of(tape: &mut Tape<'_>, x: Var, normalises: bool) -> Self {
+        let Some([standard, moments @ ..]) = normalises.then(|| tape.standardise(x, x.cols())) else {
+            return Self { standard: x, moments: None };
+        };
+        Self { standard, moments: Some(moments) }
+    }
+
+    pub(super) fn undo(self, tape: &mut Tape<'_>, y: Var) -> Var {
+        self.moments.map_or(y, |[means, deviations]| tape.scale_rows(y, deviations, Some(means)))
+    }
+}
+
+/// The cycles whose phases a network may read: the day, the week and the year.
+pub(super) const PHASES: usize = 3;
+
+/// The centred phases of some steps, counted from the origin, of the first so many windows. A row is a step of a window.
+pub(super) fn phases(tape: &mut Tape<'_>, batch: Batch<'_>, windows: usize, steps: Range<i64>) -> Var {
+    let count = (steps.end - steps.start) as usize;
+    tape.fill(windows * count, PHASES, |_, out| {
+        for (window, out) in batch.windows.iter().zip(out.chunks_exact_mut(count * PHASES)) {
+            let phases = batch.history.layout().calendar.phases(window.origin + steps.start, count);
+            out.iter_mut().zip(phases.as_flattened()).for_each(|(out, phase)| *out = phase - 0.5);
+        }
+    })
+}
+
+/// Turns rows that are in so many `groups` inside out: rows by channel become rows by window, and the reverse.
+pub(super) fn regrouped(tape: &mut Tape<'_>, x: Var, groups: usize) -> Var {
+    let size = x.rows() / groups;
+    tape.gather(x, Vec::from_iter((0..x.rows()).map(|row| row % groups * size + row / groups)))
 }
 
 /// Each window less its centre and over its scale, then those centres and scales. The centre is the mean of the last

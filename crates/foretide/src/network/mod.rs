@@ -20,13 +20,16 @@ pub(crate) use step_features::Features;
 pub(crate) use train::{Task, Training};
 
 use crate::history::{Batch, History, Shape, Window};
-use crate::models::{Architecture, Backbone, Linear, Loss};
+use crate::models::{Architecture, Backbone, Forecasts, Linear, Loss, Outcome, Step};
 use crate::{Error, ErrorKind, Result};
 
 /// The width of the student's two hidden layers, as in DSOF.
 const STUDENT_WIDTH: usize = 16;
 /// The head has a column of features for each step of each window. Beyond this many, they leave the cache.
 const HEAD_STEPS_PER_PASS: usize = 4096;
+
+/// The name under which a backbone's state is stored among the weights.
+const STATE: &str = "state";
 
 thread_local!(static WORKSPACE: RefCell<Workspace> = RefCell::default());
 
@@ -45,6 +48,8 @@ pub(crate) struct Spec {
 pub(crate) struct Network {
     pub(crate) spec: Spec,
     pub(crate) weights: Weights,
+    /// What the backbone keeps besides its weights.
+    pub(crate) state: Vec<f32>,
     backbone: Arc<dyn Backbone>,
     head: Option<Arc<Head>>,
     student: Option<[Affine; 3]>,
@@ -57,6 +62,7 @@ pub(crate) struct Pass {
     /// The backbone's reconstruction, if it makes one, and then the forecast before the student's correction.
     pub(crate) taught: Var,
     pub(crate) forecast: Var,
+    experts: Option<[Var; 2]>,
     /// The distances from the forecast to its 0.1 and 0.9 quantiles, signed.
     pub(crate) spreads: Option<[Var; 2]>,
     /// The head's scale of each window.
@@ -70,34 +76,61 @@ impl Network {
         spec.architecture.check()?;
         let mut weights = Weights::new(seed);
         let Shape { lookback, horizon, .. } = spec.shape;
-        let backbone = spec.architecture.build(spec.shape, &mut weights)?.into();
+        let backbone: Arc<dyn Backbone> = spec.architecture.build(spec.shape, &mut weights)?.into();
         let head = spec.head.as_ref().map(|head| Head::new(head, &spec, &mut weights).map(Arc::new)).transpose()?;
         let widths = [lookback + horizon, STUDENT_WIDTH, STUDENT_WIDTH, horizon];
         let layer = |n: usize| Affine::new(&mut weights, &format!("student.{n}"), widths[n], widths[n + 1]);
         let student = spec.student.then(|| [0, 1, 2].map(layer));
-        Ok(Self { spec, weights, backbone, head, student, derived: Vec::new() })
+        Ok(Self { spec, weights, state: backbone.first_state().into(), backbone, head, student, derived: Vec::new() })
     }
 
     /// A network with these weights, ready to forecast.
     fn with_weights(spec: Spec, named: &[(String, Vec<f32>)]) -> Result<Self> {
         let mut network = Self::new(spec, 0)?;
-        let misfit = |name| Error::new(ErrorKind::ModelFile, format!("the weights {name} are absent or misshapen"));
+        let misfit = |name: &str| Error::new(ErrorKind::ModelFile, format!("the weights {name} are absent or misshapen"));
         let values = network.weights.laid_out(named).map_err(misfit)?;
         network.weights.values_mut().copy_from_slice(&values);
+        if !network.state.is_empty() {
+            let found = named.iter().find(|(name, state)| name == STATE && state.len() == network.state.len());
+            network.state.clone_from(&found.ok_or_else(|| misfit(STATE))?.1);
+        }
         network.settle();
         Ok(network)
     }
 
     fn named_weights(&self) -> Vec<(String, Vec<f32>)> {
-        self.weights.by_name(self.weights.values())
+        let mut named = self.weights.by_name(self.weights.values());
+        named.extend((!self.state.is_empty()).then(|| (STATE.to_owned(), self.state.clone())));
+        named
     }
 
     /// Derives the matrices that forecasts use from the present weights.
     pub(crate) fn settle(&mut self) {
         // Deriving may wait for other threads, and this one may run other jobs meanwhile, so it takes the buffers away.
         let mut space = WORKSPACE.take();
-        self.derived = foretide_nn::derive(self.weights.values(), &mut space, |tape| self.backbone.derive(tape));
+        let derive = |tape: &mut Tape<'_>| self.backbone.derive(tape, &self.state);
+        self.derived = foretide_nn::derive(self.weights.values(), &mut space, derive);
         WORKSPACE.set(space);
+    }
+
+    /// Call it after each step of the backbone's weights.
+    pub(crate) fn follow_step(&mut self, gradient: &[f32], is_online: bool) {
+        self.backbone.follow_step(&mut self.state, Step { weights: self.weights.values(), gradient, is_online });
+    }
+
+    pub(crate) fn has_experts(&self) -> bool {
+        self.backbone.has_experts()
+    }
+
+    /// Shows a backbone with experts how they have fared on one complete window of every channel.
+    pub(crate) fn follow_outcome(&mut self, batch: Batch<'_>) {
+        let mut experts = None;
+        self.infer(batch, |tape, pass, _| experts = pass.experts.map(|both| both.map(|y| tape.value(y).to_vec())));
+        if let Some(experts) = experts {
+            let mut targets = vec![0.0; experts[0].len()];
+            batch.read_targets(0, &mut targets);
+            self.backbone.follow_outcome(&mut self.state, &Outcome { experts, targets });
+        }
     }
 
     /// The same forecasts from fewer weights, if the backbone is one matrix.
@@ -135,7 +168,7 @@ impl Network {
 
     pub(crate) fn forward(&self, tape: &mut Tape<'_>, derived: &[Var], batch: Batch<'_>) -> Pass {
         let x = batch.inputs(tape, self.spec.shape.lookback);
-        let mut taught = self.backbone.forward(tape, derived, x, batch);
+        let Forecasts { whole: mut taught, experts } = self.backbone.forecasts(tape, derived, x, batch);
         let reconstructed = taught.cols() - self.spec.shape.horizon;
         let mut forecast = tape.columns(taught, reconstructed..taught.cols());
         let (mut spreads, mut scales) = (None, None);
@@ -145,15 +178,17 @@ impl Network {
             let past = (reconstructed > 0).then(|| tape.columns(taught, 0..reconstructed));
             taught = past.map_or(forecast, |past| tape.join(past, forecast));
         }
-        Pass { taught, forecast: self.correct(tape, x, forecast), spreads, scales }
+        // No gradient reaches the teacher through its student.
+        let uncorrected = if self.student.is_some() { forecast.detach() } else { forecast };
+        Pass { taught, forecast: self.correct(tape, x, uncorrected), experts, spreads, scales }
     }
 
-    /// `F(X) = T(X) + S([X; T(X)])`, where no gradient reaches the teacher.
+    /// `F(X) = T(X) + S([X; T(X)])`
     pub(crate) fn correct(&self, tape: &mut Tape<'_>, x: Var, taught: Var) -> Var {
         let Some([first, second, third]) = self.student else { return taught };
-        let hidden = first.apply_joined(tape, &[x, taught.detach()]);
+        let hidden = first.apply_joined(tape, &[x, taught]);
         let correction = second.apply_then(third, tape, hidden);
-        tape.add(correction, taught.detach())
+        tape.add(correction, taught)
     }
 
     /// The training loss of a pass, summed over its windows, times `weight`.
@@ -176,7 +211,11 @@ impl Network {
             let [predicted, targets] = [predicted, targets].map(|values| tape.scale_rows(values, factors, None));
             tape.quantile_error(predicted, targets, level, weight)
         };
-        let mut total = score(tape, pass.taught, targets, 0.5);
+        let whole = (pass.experts.is_none() || self.head.is_some()).then_some(pass.taught);
+        let mut total = 0.0;
+        for taught in pass.experts.into_iter().flatten().chain(whole) {
+            total += score(tape, taught, targets, 0.5);
+        }
         let future = tape.columns(targets, length - horizon..length);
         for (spread, level) in pass.spreads.into_iter().flatten().zip([0.1, 0.9]) {
             let quantile = tape.add(pass.forecast, spread);
@@ -216,7 +255,7 @@ impl Network {
             self.passes(batch.windows.len(), threads).into_iter().map(move |rows| (n, rows))
         };
         let passes: Vec<_> = batches.iter().enumerate().flat_map(passes).collect();
-        let derive = |tape: &mut Tape<'_>| self.backbone.derive(tape);
+        let derive = |tape: &mut Tape<'_>| self.backbone.derive(tape, &self.state);
         backprop.run(self.weights.values(), seed, derive, passes.len(), |tape, derived, index| {
             let (n, rows) = &passes[index];
             let windows: Vec<Window> = rows.iter().map(|&row| batches[*n].windows[row]).collect();

@@ -37,6 +37,7 @@ fn every_parameter_gets_the_gradient_that_differences_show() {
             let mut network = Network::new(spec, 1).unwrap();
             // Weights that start at zero would hide the gradients behind them.
             network.weights.values_mut().iter_mut().for_each(|weight| *weight += 0.02 * normal(&mut rng));
+            network.follow_step(&Vec::from_iter(network.weights.values().iter().map(|_| normal(&mut rng))), false);
             let loss = |values: &[f32], backprop: &mut Backprop| {
                 let mut moved = network.clone();
                 moved.weights.values_mut().copy_from_slice(values);

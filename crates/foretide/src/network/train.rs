@@ -112,7 +112,7 @@ impl Network {
         let mut adam = Adam::default().with_decay(schedule.weight_decay);
         let mut training = Training { error: f64::INFINITY, ..Training::default() };
         let mut kept = self.clone();
-        let mut best = self.weights.clone();
+        let mut best = self.clone();
         for epoch in 0..schedule.epochs {
             let rates = self.rates(schedule, epoch);
             let start = Instant::now();
@@ -127,6 +127,7 @@ impl Network {
                     backprop.clip(schedule.clip);
                 }
                 adam.step_groups(self.weights.values_mut(), backprop.gradient(), &rates);
+                self.follow_step(backprop.gradient(), false);
                 training.steps += 1;
                 if (sampler.steps - 1 - step).is_multiple_of(AVERAGE_EVERY) {
                     let span = if schedule.average { (sampler.steps / 2).min(training.steps / 4) } else { 0 };
@@ -135,6 +136,7 @@ impl Network {
                 }
             }
             training.seconds += start.elapsed().as_secs_f64();
+            kept.state.clone_from(&self.state);
             let error = checks.as_ref().map_or(0.0, |windows| {
                 kept.settle();
                 kept.error(Batch { part: task.validation, ..Batch::new(task.history, windows) }, task.threads)
@@ -143,12 +145,12 @@ impl Network {
                 return Err(diverged(task.name, epoch));
             } else if error <= training.error {
                 (training.error, training.epochs) = (error, epoch + 1);
-                best.clone_from(&kept.weights);
+                best.clone_from(&kept);
             } else if epoch + 1 >= training.epochs + schedule.patience {
                 break;
             }
         }
-        self.weights = best;
+        *self = best;
         self.settle();
         Ok(training)
     }

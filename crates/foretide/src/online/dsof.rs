@@ -11,13 +11,14 @@
 //! Without a student, the teacher takes the fast step too. The replay buffer is the history itself.
 
 use foretide_nn::{Tape, Var};
+use serde::{Deserialize, Serialize};
 
-use super::trainer::Lesson;
-use crate::history::{Batch, Window};
+use super::trainer::{Lesson, Rates};
+use crate::history::{Batch, Shape, Window};
 
 const BATCH: usize = 32;
-/// γ.
-const DISCOUNT: f32 = 0.9;
+/// The newest windows that [`Dsof::Sampled`] draws from.
+const SAMPLED_BUFFER: usize = 1000;
 /// Rounds between the steps of [`Dsof::Sampled`].
 const SAMPLE_EVERY: u64 = 8;
 
@@ -29,11 +30,22 @@ pub(super) enum Dsof {
     Sampled,
 }
 
+/// What the fast stream learns from.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Fast {
+    /// The temporal difference above.
+    Difference,
+    /// The forecasts whose horizons have begun but not ended, as far as their rows have come.
+    Partial,
+    Off,
+}
+
 impl Dsof {
-    pub(super) fn buffer(self) -> usize {
+    pub(super) fn buffer(self, rates: Rates) -> usize {
         match self {
-            Self::Published => 300,
-            Self::Sampled => 1000,
+            Self::Published => rates.buffer,
+            Self::Sampled => SAMPLED_BUFFER,
         }
     }
 
@@ -45,20 +57,29 @@ impl Dsof {
             Self::Sampled => return None,
         };
         let slow = (!windows.is_empty()).then(|| slow_step(lesson, &windows));
-        let fast = matches!(self, Self::Published).then(|| fast_step(lesson)).flatten();
+        let fast = match (self, lesson.rates.fast) {
+            (Self::Published, Fast::Difference) => difference_gradient(lesson),
+            (Self::Published, Fast::Partial) => partial_gradient(lesson),
+            _ => None,
+        };
+        if fast.is_some() {
+            let [teacher, student] = lesson.network.halves();
+            lesson.fast_step(if student.is_empty() { teacher } else { student });
+        }
         slow.into_iter().chain(fast).reduce(|slow, fast| slow + fast)
     }
 
     /// A draw without replacement from the complete windows of the stream, once there are enough.
     fn replayed(self, lesson: &mut Lesson<'_>) -> Vec<Window> {
         let horizon = lesson.horizon();
-        let held = (lesson.round as usize + 1).saturating_sub(horizon).min(self.buffer());
-        if held < BATCH {
+        let held = (lesson.round as usize + 1).saturating_sub(horizon).min(lesson.rates.buffer);
+        let batch = BATCH.min(lesson.rates.buffer);
+        if held < batch {
             return Vec::new();
         }
         let mut ages: Vec<usize> = (horizon..horizon + held).collect();
-        (0..BATCH).for_each(|drawn| ages.swap(drawn, lesson.rng.usize(drawn..held)));
-        lesson.windows(ages[..BATCH].iter().copied())
+        (0..batch).for_each(|drawn| ages.swap(drawn, lesson.rng.usize(drawn..held)));
+        lesson.windows(ages[..batch].iter().copied())
     }
 
     fn sampled(self, lesson: &mut Lesson<'_>) -> Vec<Window> {
@@ -69,7 +90,7 @@ impl Dsof {
             let track = lesson.arrived[lesson.rng.usize(..lesson.arrived.len())];
             let end = lesson.history.tracks()[track].end();
             let rows = lesson.history.tracks()[track].len();
-            let held = (rows - reach.min(rows.div_ceil(3))).min(self.buffer());
+            let held = (rows - reach.min(rows.div_ceil(3))).min(SAMPLED_BUFFER);
             let age = 1 + (held as f32 * lesson.rng.f32().powi(2)) as usize;
             if group > 1 {
                 windows.extend(lesson.windows([age]));
@@ -82,12 +103,32 @@ impl Dsof {
 }
 
 fn slow_step(lesson: &mut Lesson<'_>, windows: &[Window]) -> f32 {
-    let loss = lesson.gradient(windows);
+    let loss = if lesson.rates.combined { combined_gradient(lesson, windows) } else { lesson.gradient(windows) };
     lesson.slow_step();
     loss
 }
 
-fn fast_step(lesson: &mut Lesson<'_>) -> Option<f32> {
+/// Leaves the gradient of the mean squared error of F, by the teacher's weights too, and returns that error.
+fn combined_gradient(lesson: &mut Lesson<'_>, windows: &[Window]) -> f32 {
+    lesson.choose_threads(windows.len());
+    let network = &*lesson.network;
+    let Shape { lookback, horizon, .. } = network.spec.shape;
+    let batches = [Batch::new(lesson.history, windows)];
+    network.gradient(lesson.backprop, lesson.rng.u64(..), &batches, |tape, pass, batch, _| {
+        let x = batch.inputs(tape, lookback);
+        let taught = tape.columns(pass.taught, pass.taught.cols() - horizon..pass.taught.cols());
+        let forecast = network.correct(tape, x, taught);
+        let targets = batch.targets(tape, 0, horizon);
+        tape.squared_error(forecast, targets, ((windows.len() * horizon) as f32).recip())
+    })
+}
+
+fn partial_gradient(lesson: &mut Lesson<'_>) -> Option<f32> {
+    let windows = lesson.windows(1..lesson.horizon().max(2));
+    (!windows.is_empty()).then(|| combined_gradient(lesson, &windows))
+}
+
+fn difference_gradient(lesson: &mut Lesson<'_>) -> Option<f32> {
     let horizon = lesson.horizon();
     let mut windows = lesson.windows([1]);
     let count = windows.len();
@@ -108,10 +149,10 @@ fn fast_step(lesson: &mut Lesson<'_>) -> Option<f32> {
 
     let batch = Batch::new(history, &windows[..count]);
     let weight = 1.0 / (count * horizon) as f32;
-    let [teacher, student] = network.halves();
-    let loss = if student.is_empty() {
+    let discount = lesson.rates.discount;
+    let loss = if !network.spec.student {
         network.gradient(lesson.backprop, lesson.rng.u64(..), &[batch], |tape, pass, _, (_, rows)| {
-            discounted_error(tape, pass.forecast, |row| &labels[rows[row] * horizon..], weight)
+            discounted_error(tape, pass.forecast, |row| &labels[rows[row] * horizon..], [weight, discount])
         })
     } else {
         lesson.backprop.run(
@@ -123,21 +164,20 @@ fn fast_step(lesson: &mut Lesson<'_>) -> Option<f32> {
                 let x = batch.inputs(tape, network.spec.shape.lookback);
                 let taught = tape.input(count, horizon, before);
                 let forecast = network.correct(tape, x, taught);
-                discounted_error(tape, forecast, |row| &labels[row * horizon..], weight)
+                discounted_error(tape, forecast, |row| &labels[row * horizon..], [weight, discount])
             },
         )
     };
-    if student.is_empty() {
-        lesson.fast_step(teacher);
-        lesson.network.settle();
-    } else {
-        lesson.fast_step(student);
-    }
     Some(loss)
 }
 
 /// `weight · Σ γʰ (forecast − label)²`, where a missing label counts for nothing.
-fn discounted_error<'a>(tape: &mut Tape<'_>, forecast: Var, label: impl Fn(usize) -> &'a [f32], weight: f32) -> f32 {
+fn discounted_error<'a>(
+    tape: &mut Tape<'_>,
+    forecast: Var,
+    label: impl Fn(usize) -> &'a [f32],
+    [weight, discount]: [f32; 2],
+) -> f32 {
     tape.loss(forecast, |tape, slopes| {
         let mut total = 0.0;
         let horizon = forecast.cols();
@@ -149,7 +189,7 @@ fn discounted_error<'a>(tape: &mut Tape<'_>, forecast: Var, label: impl Fn(usize
                 let error = if label.is_nan() { 0.0 } else { forecast - label };
                 (*slope, total) = (2.0 * factor * error, total + factor * error * error);
                 // Stopping at zero keeps the factor out of the slow subnormal range.
-                factor = if factor > 1e-20 { DISCOUNT * factor } else { 0.0 };
+                factor = if factor > 1e-20 { discount * factor } else { 0.0 };
             }
         }
         total

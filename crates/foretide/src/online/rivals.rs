@@ -21,7 +21,6 @@ fn newest(lesson: &Lesson<'_>) -> Option<Vec<Window>> {
 
 fn step(lesson: &mut Lesson<'_>) {
     lesson.fast_step(0..lesson.network.weights.values().len());
-    lesson.network.settle();
 }
 
 /// Delayed gradient: the loss is ℓ.

@@ -27,5 +27,6 @@ record!(Trainer {
     seed: "seed",
     rounds: "rounds",
     steps: "steps",
+    checked_state: "checked_state",
     boldness: "boldness",
 } unstored { checkpoint: Vec::new() });

@@ -7,7 +7,7 @@ use foretide_nn::{Adam, Backprop, Rng};
 use serde::{Deserialize, Serialize};
 
 use super::Outcome;
-use super::dsof::Dsof;
+use super::dsof::{Dsof, Fast};
 use super::rivals::{Derpp, Tfcl};
 use crate::history::{Batch, History, Window};
 use crate::network::Network;
@@ -29,6 +29,7 @@ thread_local!(static BACKPROP: RefCell<Backprop> = RefCell::default());
 
 /// The settings of the learners that take gradient steps. Its fields are keys that users may set.
 #[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Rates {
     /// Whether DSOF has its residual student.
     pub(crate) student: bool,
@@ -38,11 +39,27 @@ pub(crate) struct Rates {
     student_rate: f32,
     /// Of DSOF's temporal-difference step, and of the other learners.
     fast_rate: f32,
+    /// How many of the newest complete windows DSOF replays from.
+    pub(super) buffer: usize,
+    /// Whether replay steps the teacher and the student on the one error of their combined forecast.
+    pub(super) combined: bool,
+    pub(super) fast: Fast,
+    /// What each further step counts for in the temporal-difference loss.
+    pub(super) discount: f32,
 }
 
 impl Default for Rates {
     fn default() -> Self {
-        Self { student: true, slow_rate: None, student_rate: 2e-4, fast_rate: 1e-4 }
+        Self {
+            student: true,
+            slow_rate: None,
+            student_rate: 2e-4,
+            fast_rate: 1e-4,
+            buffer: 300,
+            combined: false,
+            fast: Fast::Difference,
+            discount: 0.9,
+        }
     }
 }
 
@@ -50,6 +67,8 @@ impl Rates {
     pub(crate) fn check(self) -> Result<()> {
         within("slow_rate", self.slow_rate.unwrap_or(0.0), 0.0..=1e30)?;
         within("student_rate", self.student_rate, 0.0..=1e30)?;
+        within("buffer", self.buffer, 1..=100_000)?;
+        within("discount", self.discount, 0.0..=1.0)?;
         within("fast_rate", self.fast_rate, 0.0..=1e30)
     }
 }
@@ -76,7 +95,7 @@ pub(super) struct Lesson<'a> {
     pub(super) arrived: &'a [usize],
     /// Rounds so far, this one included.
     pub(super) round: u64,
-    rates: Rates,
+    pub(super) rates: Rates,
     boldness: f32,
     optimisers: &'a mut Optimisers,
     pub(super) backprop: &'a mut Backprop,
@@ -107,9 +126,13 @@ impl Lesson<'_> {
 
     /// Leaves the gradient of the mean training loss of `windows`, and returns that loss.
     pub(super) fn gradient(&mut self, windows: &[Window]) -> f32 {
-        let is_light = windows.len() * self.network.weights.values().len() < FEWEST_SHARED * 8192;
-        self.backprop.limit_threads(if is_light { 1 } else { rayon::current_num_threads() });
+        self.choose_threads(windows.len());
         self.network.loss_gradient(self.backprop, self.rng.u64(..), Batch::new(self.history, windows))
+    }
+
+    pub(super) fn choose_threads(&mut self, windows: usize) {
+        let is_light = windows * self.network.weights.values().len() < FEWEST_SHARED * 8192;
+        self.backprop.limit_threads(if is_light { 1 } else { rayon::current_num_threads() });
     }
 
     /// Steps all the weights along the last gradient, with the slow optimiser.
@@ -120,13 +143,22 @@ impl Lesson<'_> {
             [(teacher, self.rates.slow_rate.unwrap_or(REPLAY_SHARE * usual)), (student, self.rates.student_rate)];
         let rates = rates.map(|(weights, rate)| (weights, self.boldness * rate));
         self.optimisers.slow.step_groups(self.network.weights.values_mut(), self.backprop.gradient(), &rates);
+        self.after_teachers_step();
+    }
+
+    fn after_teachers_step(&mut self) {
+        self.network.follow_step(self.backprop.gradient(), true);
         self.network.settle();
     }
 
     /// Steps some of the weights along the last gradient, with the fast optimiser.
     pub(super) fn fast_step(&mut self, weights: Range<usize>) {
+        let moves_teacher = weights.start == 0;
         let rates = [(weights, self.boldness * self.rates.fast_rate)];
         self.optimisers.fast.step_groups(self.network.weights.values_mut(), self.backprop.gradient(), &rates);
+        if moves_teacher {
+            self.after_teachers_step();
+        }
     }
 }
 
@@ -148,6 +180,8 @@ pub(crate) struct Trainer {
     pub(super) steps: u64,
     /// The weights as of the last check that they passed.
     pub(super) checkpoint: Vec<f32>,
+    /// The backbone's state then.
+    pub(super) checked_state: Vec<f32>,
     /// The share of the rates in use. A rollback halves it, and it recovers slowly.
     pub(super) boldness: f32,
 }
@@ -162,8 +196,8 @@ impl Trainer {
             Learner::Dgrad | Learner::Frozen => Method::Dgrad,
         };
         let rates = if learner == Learner::Auto { Rates { slow_rate: Some(5e-4), ..rates } } else { rates };
-        let (optimisers, checkpoint) = Default::default();
-        Self { method, rates, optimisers, seed, rounds: 0, steps: 0, checkpoint, boldness: 1.0 }
+        let (optimisers, checkpoint, checked_state) = Default::default();
+        Self { method, rates, optimisers, seed, rounds: 0, steps: 0, checkpoint, checked_state, boldness: 1.0 }
     }
 
     pub(crate) fn learner(&self) -> Learner {
@@ -177,7 +211,7 @@ impl Trainer {
 
     /// How many windows before the newest complete one it reads from the history.
     pub(crate) fn replay(&self) -> usize {
-        if let Method::Dsof(dsof) = self.method { dsof.buffer() } else { CHECKED }
+        if let Method::Dsof(dsof) = self.method { dsof.buffer(self.rates) } else { CHECKED }
     }
 
     /// All that it keeps for each weight, by name. Each is laid out like the weights, or empty as yet.
@@ -195,11 +229,14 @@ impl Trainer {
 
     /// Derives what a loaded learner does not store, and says whether its parts agree.
     pub(crate) fn restore(&mut self, network: &Network, history: &History) -> bool {
-        match &mut self.method {
+        let method = match &mut self.method {
             Method::Tfcl(tfcl) => tfcl.restore(network, history),
             Method::Derpp(derpp) => derpp.restore(network, history),
             Method::Dsof(_) | Method::Dgrad => true,
-        }
+        };
+        method
+            && self.rates.check().is_ok()
+            && (self.checkpoint.is_empty() || self.checked_state.len() == network.state.len())
     }
 
     /// Learns from a round in which each of `arrived`, in ascending order, got a new row.
@@ -210,7 +247,7 @@ impl Trainer {
             return Outcome::Waited;
         }
         if self.checkpoint.is_empty() {
-            self.checkpoint = network.weights.values().to_vec();
+            self.remember(network);
         }
         self.rounds += 1;
         // This thread may run other jobs while it waits for a step, so it takes the buffers away.
@@ -226,6 +263,11 @@ impl Trainer {
             backprop: &mut backprop,
             rng: Rng::with_seed(Rng::with_seed(self.seed).u64(..) ^ Rng::with_seed(!self.rounds).u64(..)),
         };
+        let has_experts = lesson.network.has_experts();
+        if has_experts {
+            let newest = lesson.windows([lesson.horizon()]);
+            lesson.network.follow_outcome(Batch::new(history, &newest));
+        }
         let loss = match &mut self.method {
             Method::Dsof(dsof) => dsof.learn(&mut lesson),
             Method::Dgrad => super::rivals::dgrad(&mut lesson),
@@ -241,6 +283,10 @@ impl Trainer {
         });
         BACKPROP.set(backprop);
         match (loss, checked) {
+            (None, _) if has_experts => {
+                network.settle();
+                Outcome::Learned
+            }
             (None, _) => Outcome::Waited,
             (Some(loss), _) if !loss.is_finite() => self.roll_back(network),
             (_, Some(windows)) => self.check(network, Batch::new(history, &windows)),
@@ -253,21 +299,30 @@ impl Trainer {
             return Outcome::Learned;
         }
         let mut before = network.clone();
-        before.weights.values_mut().copy_from_slice(&self.checkpoint);
-        before.settle();
+        self.reinstate(&mut before);
         // The allowance keeps a series that was forecast perfectly from counting any error as harm.
         let is_sound = network.error(recent, 1) <= HARM * before.error(recent, 1) + 0.01;
         if !is_sound {
             return self.roll_back(network);
         }
-        self.checkpoint.copy_from_slice(network.weights.values());
+        self.remember(network);
         self.boldness = (1.05 * self.boldness).min(1.0);
         Outcome::Learned
     }
 
-    fn roll_back(&mut self, network: &mut Network) -> Outcome {
+    fn remember(&mut self, network: &Network) {
+        network.weights.values().clone_into(&mut self.checkpoint);
+        self.checked_state.clone_from(&network.state);
+    }
+
+    fn reinstate(&self, network: &mut Network) {
         network.weights.values_mut().copy_from_slice(&self.checkpoint);
+        network.state.clone_from(&self.checked_state);
         network.settle();
+    }
+
+    fn roll_back(&mut self, network: &mut Network) -> Outcome {
+        self.reinstate(network);
         (self.optimisers, self.steps, self.boldness) = (Optimisers::default(), 0, self.boldness / 2.0);
         Outcome::RolledBack
     }

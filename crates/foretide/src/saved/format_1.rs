@@ -107,12 +107,20 @@ fn migrate_formula(model: &mut Document<'_>) {
 fn migrate_member(member: &mut Document<'_>) -> Result<()> {
     migrate_formula(member.get("model")?);
     let weights: Option<Named> = match member.get("model")?.variant("Network") {
-        Some(network) => Some(network.get("weights")?.read()?),
+        Some(network) => {
+            // LAMEE read only the rows that it reconstructed.
+            if let Some(lamee) = network.get("spec")?.get("architecture")?.variant("lamee") {
+                let rows = lamee.get("reconstruct")?.clone();
+                lamee.set("read", rows)?;
+            }
+            Some(network.get("weights")?.read()?)
+        }
         None => None,
     };
     let mut by_weight = Vec::new();
     if let Some(trainer) = member.get("learning")?.variant("Gradient") {
         let weights = weights.ok_or_else(|| Fault::new("a learner lacks its network"))?;
+        trainer.set("checked_state", Document::of(&Vec::<f32>::new()))?;
         for (name, padded) in take_padded(trainer)? {
             if !padded.is_empty() {
                 by_weight.push((name, by_name(&padded, &weights)?));

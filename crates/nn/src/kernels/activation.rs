@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::math::{ln, normal_cdf_and_density};
+use super::math::{exp_negative, ln, normal_cdf_and_density};
 use super::{Vector, lanewise, map_rows, splat};
 
 vectorised! {
@@ -17,6 +17,18 @@ vectorised! {
             Some(residual) => lanewise(simd, [x, residual], [out, slope], #[inline(always)] |[x, r], _| both(simd, x, r)),
             None => lanewise(simd, [x], [out, slope], #[inline(always)] |[x], _| both(simd, x, splat(simd, 0.0))),
         }
+    }
+}
+
+vectorised! {
+    /// `out = x · sigmoid(x)`, with its slope.
+    pub(crate) fn silu(simd; x: &[f32], out: &mut [f32], slope: &mut [f32]) {
+        lanewise(simd, [x], [out, slope], #[inline(always)] |[x], _| {
+            let one = splat(simd, 1.0);
+            let small = exp_negative(simd, -x.abs());
+            let gate = x.simd_lt(0.0).select(small, one) / (small + 1.0);
+            [x * gate, (x * gate).mul_add(one - gate, gate)]
+        });
     }
 }
 

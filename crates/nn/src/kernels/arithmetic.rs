@@ -54,6 +54,27 @@ vectorised! {
 }
 
 vectorised! {
+    /// Each column of `out` is that of `x` times its factor.
+    pub(crate) fn scale_columns(simd; x: &[f32], factors: &[f32], out: &mut [f32]) {
+        for (x, out) in x.chunks_exact(factors.len()).zip(out.chunks_exact_mut(factors.len())) {
+            lanewise(simd, [x, factors], [out], #[inline(always)] |[x, factor], _| [x * factor]);
+        }
+    }
+}
+
+vectorised! {
+    /// Each of the `cols` columns of `out` is that of `x` over its Euclidean length, or over `floor` if that is more.
+    pub fn unit_columns(simd; x: &[f32], cols: usize, floor: f32, out: &mut [f32]) {
+        let mut factors = vec![0.0; cols];
+        for row in x.chunks_exact(cols) {
+            lanewise(simd, [row], [&mut factors], #[inline(always)] |[x], [sum]| [x.mul_add(x, sum)]);
+        }
+        lanewise(simd, [], [&mut factors], #[inline(always)] |[], [sum]| [splat(simd, 1.0) / sum.sqrt().max(floor)]);
+        scale_columns(x, &factors, out);
+    }
+}
+
+vectorised! {
     /// The sum of each value's distance from `centre`.
     pub fn distance(simd; values: &[f32], centre: f32) -> f32 {
         let (whole, rest) = values.as_chunks::<LANES>();

@@ -47,9 +47,9 @@ mod tiles;
 pub mod trees;
 
 pub use activation::{asinh, logarithm};
-pub(crate) use activation::{dropout, gelu, relu_backward, relu_shifted};
-pub(crate) use arithmetic::{AdamStep, adam, add, add_row_sums, add_rows, multiply_entries, scale_rows};
-pub use arithmetic::{add_scaled, blend, distance, dot, scale, total};
+pub(crate) use activation::{dropout, gelu, relu_backward, relu_shifted, silu};
+pub(crate) use arithmetic::{AdamStep, adam, add, add_row_sums, add_rows, multiply_entries, scale_columns, scale_rows};
+pub use arithmetic::{add_scaled, blend, distance, dot, scale, total, unit_columns};
 #[cfg(target_arch = "x86_64")]
 pub(crate) use bfloat::Bfloat;
 pub use columns::{rectify, rms_norm_columns, rotate};

@@ -69,6 +69,38 @@ impl Tape<'_> {
         })
     }
 
+    /// Each row of `x` times its own entry of the column `factors`, which has a gradient too.
+    pub fn multiply_rows(&mut self, x: Var, factors: Var) -> Var {
+        let mut out = self.space.take(x.len());
+        kernels::scale_rows(self.values.of(x), self.values.of(factors), None, &mut out);
+        self.record(out, (x.rows(), x.cols()), [x, factors], move |values, slopes, _, slope| {
+            let mut share = slopes.space.take(slope.len());
+            if let Some(total) = slopes.total(factors) {
+                kernels::multiply_entries(&slope, values.of(x), &mut share);
+                kernels::add_row_sums(&share, total);
+            }
+            kernels::scale_rows(&slope, values.of(factors), None, &mut share);
+            slopes.space.give(slope);
+            slopes.pass(x, share);
+        })
+    }
+
+    /// Each column of `x` times its own entry of the row `factors`.
+    pub fn multiply_columns(&mut self, x: Var, factors: Var) -> Var {
+        let mut out = self.space.take(x.len());
+        kernels::scale_columns(self.values.of(x), self.values.of(factors), &mut out);
+        self.record(out, (x.rows(), x.cols()), [x, factors], move |values, slopes, _, slope| {
+            let mut share = slopes.space.take(slope.len());
+            if let Some(total) = slopes.total(factors) {
+                kernels::multiply_entries(&slope, values.of(x), &mut share);
+                kernels::add_rows(&share, total);
+            }
+            kernels::scale_columns(&slope, values.of(factors), &mut share);
+            slopes.space.give(slope);
+            slopes.pass(x, share);
+        })
+    }
+
     /// Each row of `x` times its own constant factor, plus its own constant shift.
     pub fn scale_rows(&mut self, x: Var, factors: Var, shifts: Option<Var>) -> Var {
         let mut out = self.space.take(x.len());
@@ -84,19 +116,37 @@ impl Tape<'_> {
 
     /// `gelu(x)`, in the erf form.
     pub fn gelu(&mut self, x: Var) -> Var {
-        self.fused_gelu(None, x)
+        self.activate(None, x, |x, _, out, steepness| kernels::gelu(x, None, out, steepness))
     }
 
     /// `residual + gelu(x)`
     pub fn add_gelu(&mut self, residual: Var, x: Var) -> Var {
-        self.fused_gelu(Some(residual), x)
+        self.activate(Some(residual), x, kernels::gelu)
     }
 
-    fn fused_gelu(&mut self, residual: Option<Var>, x: Var) -> Var {
+    /// `x · sigmoid(x)`
+    pub fn silu(&mut self, x: Var) -> Var {
+        self.activate(None, x, |x, _, out, steepness| kernels::silu(x, out, steepness))
+    }
+
+    /// Any function of each entry, which returns its value and its slope. It is not vectorised.
+    pub fn map(&mut self, x: Var, function: impl Fn(f32) -> [f32; 2]) -> Var {
+        self.activate(None, x, |x, _, out, steepness| {
+            x.iter().zip(out).zip(steepness).for_each(|((&x, out), steepness)| [*out, *steepness] = function(x));
+        })
+    }
+
+    /// `kernel` is given `x` and the residual, and writes the result and its slope by `x`.
+    fn activate(
+        &mut self,
+        residual: Option<Var>,
+        x: Var,
+        kernel: impl FnOnce(&[f32], Option<&[f32]>, &mut [f32], &mut [f32]),
+    ) -> Var {
         let shape = (x.rows(), x.cols());
         let mut out = self.space.take(x.len());
         let mut steepness = self.space.take(x.len());
-        kernels::gelu(self.values.of(x), residual.map(|r| self.values.of(r)), &mut out, &mut steepness);
+        kernel(self.values.of(x), residual.map(|r| self.values.of(r)), &mut out, &mut steepness);
         let steepness = self.keep(steepness, shape);
         self.record(out, shape, residual.into_iter().chain([x]), move |values, slopes, _, slope| {
             let mut inner = slopes.space.take(slope.len());

@@ -9,5 +9,5 @@ mod ridge;
 #[cfg(test)]
 mod tests;
 
-pub use attention::Heads;
+pub use attention::{Heads, Offsets};
 pub use ridge::softplus;

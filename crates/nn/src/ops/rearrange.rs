@@ -62,17 +62,21 @@ impl Tape<'_> {
         })
     }
 
-    /// The rows of `table` at `indices`, which may repeat.
-    pub fn gather(&mut self, table: Var, indices: Vec<usize>) -> Var {
+    /// The rows of `table` at `indices`, which may repeat. `None` gives a row of zeros.
+    pub fn gather<I: Into<Option<usize>> + Copy + 'static>(&mut self, table: Var, indices: Vec<I>) -> Var {
         let cols = table.cols();
         let mut out = self.space.take(indices.len() * cols);
         let values = self.values.of(table);
-        for (out, index) in out.chunks_exact_mut(cols).zip(&indices) {
-            out.copy_from_slice(&values[index * cols..][..cols]);
+        for (out, &index) in out.chunks_exact_mut(cols).zip(&indices) {
+            match index.into() {
+                Some(index) => out.copy_from_slice(&values[index * cols..][..cols]),
+                None => out.fill(0.0),
+            }
         }
         self.record(out, (indices.len(), cols), [table], move |_, slopes, _, slope| {
             if let Some(total) = slopes.total(table) {
-                for (slope, index) in slope.chunks_exact(cols).zip(indices) {
+                let rows = slope.chunks_exact(cols).zip(indices);
+                for (slope, index) in rows.filter_map(|(slope, index)| Some((slope, index.into()?))) {
                     add_scaled(slope, 1.0, &mut total[index * cols..][..cols]);
                 }
             }

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use crate::{Backprop, Heads, Matrix, Tape, Var, Weights, Workspace, check_gradients};
+use crate::{Backprop, Heads, Matrix, Offsets, Tape, Var, Weights, Workspace, check_gradients};
 
 fn wave(tape: &mut Tape<'_>, rows: usize, cols: usize) -> Var {
     tape.fill(rows, cols, |_, out| out.iter_mut().enumerate().for_each(|(i, x)| *x = (i as f32 * 0.7).sin()))
@@ -68,6 +68,14 @@ fn entrywise_operations_have_the_right_gradients() {
     check(&[(6, 5), (2, 5)], |t, x| t.add_tiled(x[0], x[1]));
     check(&[(6, 5), (3, 2)], |t, x| t.relu_spread(x[0], x[1]));
     check(&two[..1], |t, x| t.relu(x[0]));
+    check(&two[..1], |t, x| t.map(x[0], |x| [x.sin(), x.cos()]));
+    check(&two[..1], |t, x| {
+        let silu = t.silu(x[0]);
+        assert!(t.value(x[0]).iter().zip(t.value(silu)).all(|(x, y)| (x / (1.0 + (-x).exp()) - y).abs() < 1e-6));
+        silu
+    });
+    check(&[(5, 18), (5, 1)], |t, x| t.multiply_rows(x[0], x[1]));
+    check(&[(5, 18), (1, 18)], |t, x| t.multiply_columns(x[0], x[1]));
     check(&two[..1], |t, x| t.dropout(x[0], 0.3));
     check(&two[..1], |t, x| {
         let factors = wave(t, 5, 1);
@@ -82,31 +90,36 @@ fn rearrangements_have_the_right_gradients() {
     check(&[(5, 18)], |t, x| t.transpose(x[0]));
     check(&[(5, 18)], |t, x| t.times_i(x[0]));
     check(&[(5, 18)], |t, x| t.gather(x[0], vec![4, 0, 4, 2]));
+    check(&[(5, 18)], |t, x| t.gather(x[0], vec![None, Some(3), Some(3)]));
     check(&[(5, 3), (5, 4)], |t, x| t.join(x[0], x[1]));
     check(&[(2, 3), (5, 3)], |t, x| t.stack(x[0], x[1]));
 }
 
 #[test]
 fn attention_follows_its_formula_and_has_the_right_gradients() {
-    for heads in [Heads { tokens: 5, count: 2 }, Heads { tokens: 35, count: 4 }] {
-        let shapes = [(2 * heads.tokens, 8); 3];
-        check(&shapes, |t, x| {
-            let earlier = t.attention_scores(x[2], x[1], heads, None);
-            let scores = t.attention_scores(x[0], x[1], heads, Some(earlier));
+    let cases = [Heads::within(5, 2), Heads::within(35, 4), Heads { queries: 3, keys: 19, count: 2 }];
+    for (heads, is_causal) in cases.into_iter().flat_map(|heads| [(heads, false), (heads, true)]) {
+        let shapes = [(2 * heads.queries, 8), (2 * heads.keys, 8), (2 * heads.keys, 8), (2, heads.keys)];
+        let offsets = |x: &[Var]| if is_causal { Offsets::Causal } else { Offsets::ByKey(x[3]) };
+        check(&shapes[..if is_causal { 3 } else { 4 }], |t, x| {
+            let earlier = t.attention_scores(x[0], x[2], heads, offsets(x));
+            let scores = t.attention_scores(x[0], x[1], heads, Offsets::Scores(earlier));
             t.attend(scores, x[2], heads)
         });
         let (weights, mut space) = (random(&shapes), Workspace::default());
         let mut tape = Tape::new(weights.values(), &mut space);
         let x = inputs(&weights, &mut tape);
-        let scores = tape.attention_scores(x[0], x[1], heads, None);
+        let scores = tape.attention_scores(x[0], x[1], heads, offsets(&x));
         let out = tape.attend(scores, x[2], heads);
-        let ([q, k, v], width) = ([0, 1, 2].map(|i| tape.value(x[i])), 8 / heads.count);
+        let ([q, k, v, biases], width) = ([0, 1, 2, 3].map(|i| tape.value(x[i])), 8 / heads.count);
         for (index, actual) in tape.value(out).iter().enumerate() {
             let (row, col) = (index / 8, index % 8);
-            let keys = (0..heads.tokens).map(|token| row - row % heads.tokens + token);
+            let seen = if is_causal { row % heads.queries + 1 } else { heads.keys };
+            let keys = (0..seen).map(|token| row / heads.queries * heads.keys + token);
             let features = col - col % width..col - col % width + width;
             let score = |key: usize| features.clone().map(|f| q[row * 8 + f] * k[key * 8 + f]).sum::<f32>();
-            let weight = |key: usize| (score(key) / (width as f32).sqrt()).exp();
+            let bias = |key: usize| if is_causal { 0.0 } else { biases[key] };
+            let weight = |key: usize| ((score(key) + bias(key)) / (width as f32).sqrt()).exp();
             let sum: f32 = keys.clone().map(|key| weight(key) * v[key * 8 + col]).sum();
             assert!((actual - sum / keys.map(weight).sum::<f32>()).abs() < 1e-5);
         }
