@@ -32,7 +32,7 @@ class EventLearner:
         update_every: Predict each block of this length, such as "1h", before learning from it.
         lateness: How far out of order an event may be.
         features, ignore, categorical: The columns to learn from, those not to, and those whose numbers are names.
-        settings: Any of `bits`, `harmonics`, `slots`, `linear` and `rate`.
+        settings: Any of `bits`, `harmonics`, `slots`, `layers`, `linear` and `rate`.
         options: `time`, `tz`, `missing`, `date_order`, `decimal`, `threads` and `quiet`, as for `fit`.
 
     >>> from datetime import datetime
@@ -161,7 +161,7 @@ class EventLearner:
 
     @property
     def scores(self) -> dict[str, Any] | None:
-        """The loss of all predictions made before learning, beside that of the best constant."""
+        """The loss of all predictions made before learning, beside the best constant's and a stale copy's."""
         return json.loads(self._native.facts())["scores"]
 
     def __repr__(self) -> str:

@@ -115,6 +115,8 @@ impl EventLearner {
             let mut learner = self.learner_mut();
             events.notes().iter().for_each(|note| observer.note(note));
             let mixed = learner.mixed_features().len();
+            let warning = |learner: &Learner| learner.scores().and_then(|scores| scores.warning());
+            let was_warned = warning(&learner).is_some();
             let scored = if events.rows() <= BATCH {
                 beside(learner.learn(&events)?, &source, &events)
             } else {
@@ -128,6 +130,7 @@ impl EventLearner {
                 let names = foretide::data::words::list(learner.mixed_features());
                 observer.note(&format!("found both numbers and text in {names}; give `missing` or `categorical`"));
             }
+            warning(&learner).filter(|_| !was_warned).iter().for_each(|note| observer.report(note));
             arrow(&scored)
         })
     }

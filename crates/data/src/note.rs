@@ -36,6 +36,7 @@ settings! {
     ENCODING = "encoding",
     EVENT_TIME = "event_time",
     FEATURES = "features",
+    IGNORE = "ignore",
     FREQ = "freq",
     FUTURE = "future",
     HOLIDAYS = "holidays",

@@ -1,13 +1,16 @@
 //! The path of an event: its block, its terms and phases, the models' scores, and the prediction that they make.
 
 use crate::cycles::{Cycles, Phases, slot_of};
-use crate::event::{Cell, Link, Time, mix};
+use crate::event::{Cell, DAY, Link, Time, mix};
+use crate::giveaways::Witnesses;
 use crate::hours::Hours;
 use crate::models::{AUTO_HARMONICS, Example, Model, Shape};
 use crate::moments::Moments;
 use crate::reader::Events;
 use crate::reservoir::Reservoir;
+use crate::rows::Moment;
 use crate::scores::ScoreSums;
+use crate::staleness::Staleness;
 use crate::terms::{Encoder, Group, Term, Terms};
 use crate::{Method, Settings, Task};
 
@@ -45,6 +48,8 @@ pub(crate) struct Engine {
     pub(crate) block: i64,
     pub(crate) block_began: i64,
     pub tally: ScoreSums,
+    pub(crate) staleness: Staleness,
+    pub(crate) witnesses: Witnesses,
     pub(crate) hours: Hours,
     /// Typical events, over which the shapes of the cycles are averaged.
     pub(crate) sample: Reservoir<(Time, Vec<Cell>), 128>,
@@ -69,6 +74,8 @@ impl Engine {
             block: i64::MIN,
             block_began: i64::MIN,
             tally: ScoreSums::new(task),
+            staleness: Staleness::new(task),
+            witnesses: Witnesses::default(),
             hours: Hours::default(),
             sample: Reservoir::default(),
         }
@@ -86,7 +93,7 @@ impl Engine {
             && self.models.len() == outputs * slots(settings)
             && self.cycles.grew_from(&Self::new(settings, task, features).cycles)
             && self.encoder.is_sound()
-            && self.tally.is_sound(task);
+            && [&self.tally, &self.staleness.fresh, &self.staleness.stale].iter().all(|sums| sums.is_sound(task));
         let shape = is_sound.then(|| self.shape(settings))?;
         self.models.iter_mut().try_for_each(|model| model.restore(settings, &shape))
     }
@@ -144,7 +151,7 @@ impl Engine {
                 Example { terms: &terms, phases: &clock.phases, now: time.instant, block_began: self.block_began };
             let start = values.len();
             let models = self.models.iter().skip(slot).step_by(slots(settings));
-            values.extend(models.map(|model| f64::from(model.predict(&example, shape))));
+            values.extend(models.map(|model| f64::from(model.predict(&example, Moment::Now, shape))));
             self.finish(&self.labels, &mut values[start..]);
         }
         values
@@ -183,6 +190,15 @@ impl Engine {
             self.observe(time, events.cells(event), label, settings, shape);
             let slot = self.place(time.local, terms, &mut clock, settings);
             let example = Example { terms, phases: &clock.phases, now: self.now, block_began: self.block_began };
+            let sampled = self.staleness.weight(self.tally.events);
+            if let Some(times) = sampled {
+                let models = self.models.iter().skip(slot).step_by(slots(settings));
+                let mut stale =
+                    Vec::from_iter(models.map(|it| f64::from(it.predict(&example, Moment::Midnight, shape))));
+                let logit = stale[0] as f32;
+                self.finish(&self.labels, &mut stale);
+                self.staleness.stale.add(&stale, logit, label, times);
+            }
             for (output, out) in out[..self.labels.outputs].iter_mut().enumerate() {
                 let target = match self.task {
                     Task::Binary => label as f32,
@@ -193,7 +209,9 @@ impl Engine {
             }
             let logit = out[0] as f32;
             self.finish(&self.published, out);
-            self.tally.add(out, logit, label, self.now);
+            self.tally.add(out, logit, label, 1);
+            self.tally.mark(self.now);
+            sampled.into_iter().for_each(|times| self.staleness.fresh.add(out, logit, label, times));
         }
         values
     }
@@ -212,6 +230,9 @@ impl Engine {
         (self.block, self.block_began) = (block, self.now);
         self.published = Labels { outputs: self.labels.outputs.max(self.published.outputs), ..self.labels };
         self.models.iter_mut().for_each(|model| model.publish(shape));
+        if settings.update_every.is_none_or(|length| length.micros() < DAY) && self.staleness.begins_day(time) {
+            self.models.iter_mut().for_each(|model| model.begin_day(time.instant));
+        }
         true
     }
 
@@ -219,6 +240,7 @@ impl Engine {
     #[inline]
     fn observe(&mut self, time: Time, cells: &[Cell], label: f64, settings: &Settings, shape: &Shape) {
         self.sample.offer(|| (time, cells.to_vec()));
+        self.witnesses.offer(cells, label);
         self.hours.add(time.local);
         let has_classes = self.task == Task::Classes;
         self.cycles.observe(time.local, if has_classes { f64::from(label == 0.0) } else { label });

@@ -13,6 +13,9 @@ use crate::models::Shape;
 use crate::reader::{Events, Reader};
 use crate::{Predictions, Progress, Scores, Settings, Task};
 
+/// Features are searched for one that gives the label away only if the loss is below this share of a constant's.
+const SUSPECT_LOSS: f64 = 0.7;
+
 /// Learns to predict a label from a stream of timestamped events.
 ///
 /// The first table fixes the columns, the spelling of times and the [`Task`]. Given those, any way of cutting a stream
@@ -226,7 +229,13 @@ impl Learner {
 
     /// The scores of the predictions that [`learn`](Self::learn) has returned, if any.
     pub fn scores(&self) -> Option<Scores> {
-        self.state.as_ref().map(|state| state.engine.tally.scores())
+        let State { reader, engine, .. } = self.state.as_ref()?;
+        let scores = engine.tally.scores();
+        let is_too_good = scores.loss < SUSPECT_LOSS * scores.constant_loss;
+        let features = if is_too_good { reader.features.len() } else { 0 };
+        let giveaways = engine.witnesses.giveaways(reader.task, features).into_iter();
+        let giveaways = giveaways.map(|feature| reader.features[feature].name.clone()).collect();
+        Some(Scores { stale: engine.staleness.scores(&scores), giveaways, ..scores })
     }
 
     /// The running losses at fewer than 256 evenly spaced points of the stream.

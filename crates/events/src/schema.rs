@@ -8,14 +8,17 @@ use crate::clock::Clock;
 use crate::cycles::{Cycle, Cycles};
 use crate::engine::{Engine, Labels};
 use crate::event::{Cell, Time};
+use crate::giveaways::Witnesses;
 use crate::hours::Hours;
 use crate::learner::State;
+use crate::models::migrate_model;
 use crate::moments::Moments;
 use crate::periodogram::Periodogram;
 use crate::reader::{Field, Reader};
 use crate::reservoir::Reservoir;
-use crate::rows::Rows;
+use crate::rows::{Journal, Rows};
 use crate::scores::ScoreSums;
+use crate::staleness::Staleness;
 use crate::terms::{Encoder, Recent, Scale};
 use crate::{Learner, Progress, Settings, Task};
 
@@ -32,7 +35,11 @@ record!([T: Stored] Rows<T> {
     weights: "weights",
     used: "used",
     buckets: "buckets",
+    journal: "journal",
 } unstored { index: Default::default() });
+record!([T: Stored] Journal<T> { began: "began", rows: "rows", entries: "entries" } unstored { places: Vec::new() });
+record!(Staleness { day: "day", days: "days", fresh: "fresh", stale: "stale" });
+record!(Witnesses { sides: "sides" });
 record!(ScoreSums {
     task: "task",
     events: "events",
@@ -60,6 +67,8 @@ record!(Engine {
     block: "block",
     block_began: "block_began",
     tally: "tally",
+    staleness: "staleness",
+    witnesses: "witnesses",
     hours: "hours",
     sample: "sample",
 });
@@ -127,6 +136,10 @@ impl Saved for Learner {
             reader.set("clock", Document::of(&Clock { latest, ..Clock::default() }))?;
         }
         if let Some(engine) = engine.present() {
+            engine.get("models")?.items()?.iter_mut().try_for_each(migrate_model)?;
+            let task = engine.get("task")?.read()?;
+            engine.set("staleness", Document::of(&Staleness::new(task)))?;
+            engine.set("witnesses", Document::of(&Witnesses::default()))?;
             // It did not count its events by the hour, but its sample shows roughly when they came.
             let sample: Reservoir<(Time, Vec<Cell>), 128> = engine.get("sample")?.read()?;
             let mut hours = Hours::default();

@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+use foretide_data::Note;
+use foretide_data::setting::IGNORE;
+use foretide_data::words::{count, list};
 use serde::{Deserialize, Serialize};
 
 use crate::Task;
@@ -30,6 +33,32 @@ pub struct Scores {
     pub accuracy: Option<f64>,
     /// For classes: the share of the commonest.
     pub constant_accuracy: Option<f64>,
+    /// What it would score if it were refreshed only each midnight. That is estimated from the second day on, unless its
+    /// blocks are a day or longer as it is.
+    pub stale: Option<StaleScores>,
+    /// The features that give the label away by themselves. Such a one is seldom known before the label is.
+    pub giveaways: Vec<String>,
+}
+
+/// The [`Scores`] of a learner that is refreshed once a day.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct StaleScores {
+    /// Its value of the metric.
+    pub loss: f64,
+    /// For binary labels.
+    pub auc: Option<f64>,
+    /// For classes.
+    pub accuracy: Option<f64>,
+}
+
+impl Scores {
+    /// Names the [giveaways](Self::giveaways), if there are any.
+    pub fn warning(&self) -> Option<Note> {
+        let verb = if self.giveaways.len() == 1 { "gives" } else { "each give" };
+        let advice = format!("if that is not known when an event is predicted, leave it out with {IGNORE}");
+        let note = Note::from(format!("{} {verb} the label away; {advice}", list(&self.giveaways)));
+        Some(note.in_column(self.giveaways.first()?))
+    }
 }
 
 impl fmt::Display for Scores {
@@ -45,7 +74,11 @@ impl fmt::Display for Scores {
         if let Some((accuracy, constant)) = self.accuracy.zip(self.constant_accuracy) {
             write!(f, ", accuracy {accuracy:.4} ({constant:.4})")?;
         }
-        write!(f, ", over {}", foretide_data::words::count(self.events as usize, "event"))
+        write!(f, ", over {}", count(self.events as usize, "event"))?;
+        let Some(StaleScores { loss, auc, accuracy }) = self.stale else { return Ok(()) };
+        write!(f, "; if refreshed only daily: {metric} {loss:.decimals$}")?;
+        auc.iter().try_for_each(|auc| write!(f, ", AUC {auc:.4}"))?;
+        accuracy.iter().try_for_each(|accuracy| write!(f, ", accuracy {accuracy:.4}"))
     }
 }
 
@@ -87,25 +120,30 @@ impl ScoreSums {
         self.task == task && self.ranks.len() == Self::new(task).ranks.len()
     }
 
-    /// Counts an event's prediction, or its probability for each class. `logit` ranks binary ones.
+    /// Counts an event's prediction, or its probability for each class, so many times. `logit` ranks binary ones.
     #[inline]
-    pub(crate) fn add(&mut self, predicted: &[f64], logit: f32, label: f64, instant: i64) {
+    pub(crate) fn add(&mut self, predicted: &[f64], logit: f32, label: f64, times: u64) {
         let class = label as usize;
         match self.task {
             Task::Real => {
-                self.loss += (predicted[0] - label).powi(2);
+                self.loss += times as f64 * (predicted[0] - label).powi(2);
                 self.labels.add(label);
             }
             Task::Binary => {
-                self.add_class(class, (1.0 - label - predicted[0]).abs());
-                self.ranks[(((logit / 32.0 + 0.5) * BINS as f32) as usize).min(BINS - 1)][class] += 1;
+                self.add_class(class, (1.0 - label - predicted[0]).abs(), times);
+                self.ranks[(((logit / 32.0 + 0.5) * BINS as f32) as usize).min(BINS - 1)][class] += times;
             }
             Task::Classes => {
-                self.add_class(class, predicted[class]);
-                self.right += u64::from(crate::predictions::likeliest(predicted) == Some(class));
+                self.add_class(class, predicted[class], times);
+                self.right += times * u64::from(crate::predictions::likeliest(predicted) == Some(class));
             }
         }
-        self.events += 1;
+        self.events += times;
+    }
+
+    /// Keeps the losses so far in the history, if that is due.
+    #[inline]
+    pub(crate) fn mark(&mut self, instant: i64) {
         let stride = self.history.first().map_or(1, |first| first.events);
         if self.events == stride * (self.history.len() as u64 + 1) {
             let [loss, constant_loss] = self.losses();
@@ -117,10 +155,10 @@ impl ScoreSums {
     }
 
     #[inline]
-    fn add_class(&mut self, class: usize, probability: f64) {
-        self.loss -= probability.max(LEAST).ln();
+    fn add_class(&mut self, class: usize, probability: f64, times: u64) {
+        self.loss -= times as f64 * probability.max(LEAST).ln();
         self.counts.resize(self.counts.len().max(class + 1), 0);
-        self.counts[class] += 1;
+        self.counts[class] += times;
     }
 
     fn shares(&self) -> impl Iterator<Item = f64> {
@@ -158,6 +196,8 @@ impl ScoreSums {
             auc: self.auc(),
             accuracy: has_classes.then(|| self.right as f64 / self.events as f64),
             constant_accuracy: has_classes.then(|| self.shares().fold(0.0, f64::max)),
+            stale: None,
+            giveaways: Vec::new(),
         }
     }
 }

@@ -110,6 +110,8 @@ pub struct Settings {
     pub slots: usize,
     /// For all but `auto`: use a linear model in place of the network.
     pub linear: bool,
+    /// For the networks: the layers under the head, from 1 to 8, and 1 by default.
+    pub layers: usize,
     /// For all but `auto`: take plain gradient steps at this rate, as the paper does, in place of Adagrad's.
     pub rate: Option<f32>,
     /// Draws a network's first weights.
@@ -133,6 +135,7 @@ impl Default for Settings {
             harmonics: 6,
             slots: 8,
             linear: false,
+            layers: 1,
             rate: None,
             seed: 0,
         }
@@ -145,7 +148,7 @@ impl Settings {
         Self { label: label.into(), ..Self::default() }
     }
 
-    /// Sets `bits`, `harmonics`, `slots`, `linear` or `rate` from text.
+    /// Sets `bits`, `harmonics`, `slots`, `layers`, `linear` or `rate` from text.
     pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
         fn parse<T: FromStr>(key: &str, value: &str, expected: &str) -> Result<T> {
             value.trim().parse().map_err(|_| wrong(format!("{key} must be {expected}, not {}", quote(value))))
@@ -154,10 +157,11 @@ impl Settings {
             "bits" => self.bits = parse(key, value, "a whole number")?,
             "harmonics" => self.harmonics = parse(key, value, "a whole number")?,
             "slots" => self.slots = parse(key, value, "a whole number")?,
+            "layers" => self.layers = parse(key, value, "a whole number")?,
             "linear" => self.linear = parse(key, value, "true or false")?,
             "rate" => self.rate = Some(parse(key, value, "a number")?),
             _ => {
-                let known = list(["bits", "harmonics", "slots", "linear", "rate"]);
+                let known = list(["bits", "harmonics", "slots", "layers", "linear", "rate"]);
                 return Err(wrong(format!("there is no setting {}; the settings are {known}", quote(key))));
             }
         }
@@ -171,6 +175,7 @@ impl Settings {
             ("bits", self.bits as usize, 8..=26),
             ("harmonics", self.harmonics, MOST_PERIODS..=MOST_HARMONICS),
             ("slots", self.slots, 1..=48),
+            ("layers", self.layers, 1..=8),
             ("the number of periods", self.periods.len(), 0..=MOST_PERIODS),
         ];
         if let Some((name, value, range)) = ranges.iter().find(|(_, value, range)| !range.contains(value)) {
@@ -183,6 +188,7 @@ impl Settings {
         let unused = [
             ("rate", self.rate.is_some() && self.method == Method::Auto),
             ("linear", self.linear && self.method == Method::Auto),
+            ("layers", self.layers != usual.layers && (self.linear || self.method == Method::Auto)),
             ("harmonics", self.harmonics != usual.harmonics && self.method != Method::Fourier),
             ("slots", self.slots != usual.slots && self.method != Method::Pluralistic),
         ];

@@ -44,8 +44,17 @@ pub(crate) struct Terms {
     pub all: Vec<Term>,
     /// The features that hold numbers, with their standardised values.
     pub numbers: Vec<(usize, f32)>,
+    /// The places in `all` of the categories and codes among the features that are crossed.
+    pub ids: Vec<usize>,
     /// The category or coarse bin of each feature that is crossed.
     levels: Vec<u64>,
+}
+
+impl Terms {
+    #[inline]
+    pub(crate) fn ids(&self) -> impl Iterator<Item = &Term> {
+        self.ids.iter().map(|&place| &self.all[place])
+    }
 }
 
 /// What has been seen of one feature's numbers.
@@ -158,24 +167,27 @@ impl Encoder {
         terms.numbers.clear();
         terms.all.push(Term::present(mix(0, 0), Group::Shared));
         terms.levels.clear();
+        terms.ids.clear();
         for (feature, (scale, cell)) in self.scales.iter().zip(cells).enumerate() {
             let key = |kind: u64, value: u64| mix(mix(feature as u64, kind), value);
-            let mut single = |key: u64| {
+            let mut single = |key: u64, is_id: bool| {
+                terms.ids.extend((is_id && feature < CROSSED).then_some(terms.all.len()));
                 terms.all.push(Term::present(key, Group::Single));
                 key
             };
             let level = match *cell {
-                Cell::Missing => single(key(1, 0)),
-                Cell::Category(name) => single(key(2, name)),
+                Cell::Missing => single(key(1, 0), false),
+                Cell::Category(name) => single(key(2, name), true),
                 Cell::Number(number) => {
                     let value = scale.moments.standardise(number).clamp(-5.0, 5.0) as f32;
                     let bin = scale.bin(number);
                     let exact = key(3, (number + 0.0).to_bits());
                     if self.expands {
-                        single(key(4, bin));
+                        single(key(4, bin), false);
                         // An integer may be the code of a shop or a station.
-                        if scale.recurs || number == number as i64 as f64 {
-                            single(exact);
+                        let is_integer = number == number as i64 as f64;
+                        if scale.recurs || is_integer {
+                            single(exact, is_integer);
                         }
                     }
                     terms.all.push(Term { key: key(5, 0), value, group: Group::Single });

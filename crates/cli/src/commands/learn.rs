@@ -70,7 +70,7 @@ struct Choices {
     /// Columns whose numbers are names, besides those that end in "id"
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     categorical: Vec<String>,
-    /// A setting: bits, harmonics, slots, linear or rate; may be repeated
+    /// A setting: bits, harmonics, slots, layers, linear or rate; may be repeated
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
 }
@@ -147,6 +147,7 @@ impl Learn {
             let advice = "correct the text, name it with --missing, or give --categorical";
             global.note(format_args!("found both numbers and text in {}; {advice}", list(mixed)));
         }
+        learner.scores().and_then(|scores| scores.warning()).iter().for_each(|note| global.report(note));
         match learner.scores() {
             Some(scores) if self.scores && global.json => return output::json(&scores),
             Some(scores) if self.scores => return output::text(format_args!("{scores}\n")),

@@ -5,6 +5,7 @@
 //! numeric features, which it is given directly.
 
 use crate::event::{Link, mix};
+use crate::rows::Moment;
 
 /// An extended Kalman filter over a weight for each input.
 #[derive(Clone, Debug)]
@@ -13,6 +14,7 @@ pub(super) struct Blend {
     pub(super) parts: usize,
     pub(super) weights: Vec<f64>,
     pub(super) published: Vec<f64>,
+    pub(super) at_midnight: Vec<f64>,
     /// Row after row.
     pub(super) covariance: Vec<f64>,
     /// A running mean of squared residuals, for real labels.
@@ -38,12 +40,20 @@ impl Blend {
         let weights: Vec<f64> = (0..size).map(|input| f64::from(input < parts)).collect();
         let covariance =
             (0..size * size).map(|entry| if entry % (size + 1) == 0 { Self::PRIOR } else { 0.0 }).collect();
-        Self { parts, published: weights.clone(), weights, covariance, noise: 0.0, events: 0 }
+        Self {
+            parts,
+            published: weights.clone(),
+            at_midnight: weights.clone(),
+            weights,
+            covariance,
+            noise: 0.0,
+            events: 0,
+        }
     }
 
     pub(super) fn is_sized_like(&self, fresh: &Self) -> bool {
-        let sizes = |blend: &Self| [blend.parts, blend.weights.len(), blend.published.len(), blend.covariance.len()];
-        sizes(self) == sizes(fresh)
+        let sizes = |it: &Self| [&it.weights, &it.published, &it.at_midnight, &it.covariance].map(Vec::len);
+        self.parts == fresh.parts && sizes(self) == sizes(fresh)
     }
 
     pub(super) fn events(&self) -> u64 {
@@ -57,6 +67,10 @@ impl Blend {
 
     pub(super) fn publish(&mut self) {
         self.published.copy_from_slice(&self.weights);
+    }
+
+    pub(super) fn begin_day(&mut self) {
+        self.at_midnight.copy_from_slice(&self.weights);
     }
 
     /// Visits the index and value of each input that is present.
@@ -77,8 +91,8 @@ impl Blend {
         sums.iter().sum::<f64>() as f32
     }
 
-    pub(super) fn predict(&self, inputs: &Inputs<'_>) -> f32 {
-        self.score(&self.weights, inputs)
+    pub(super) fn predict(&self, inputs: &Inputs<'_>, moment: Moment) -> f32 {
+        self.score(if moment == Moment::Now { &self.weights } else { &self.at_midnight }, inputs)
     }
 
     /// Returns the published score, and learns from the label.
@@ -96,7 +110,7 @@ impl Blend {
 
     fn update(&mut self, inputs: &Inputs<'_>, label: f32, link: Link) {
         let size = self.weights.len();
-        let mean = link.mean(self.predict(inputs));
+        let mean = link.mean(self.predict(inputs, Moment::Now));
         let residual = f64::from(label - mean);
         let mut noise = 1.0;
         if link == Link::Identity {

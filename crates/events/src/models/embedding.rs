@@ -16,9 +16,14 @@ pub(super) struct Embedding {
 
 impl Rows<Embedding> {
     /// The row of a term that is about to be learned, published first if this block has not yet used it.
-    pub(super) fn open(&mut self, term: &Term, example: &Example<'_>, fresh: impl FnOnce() -> [f32; WIDTH]) -> usize {
-        let row = self.find_or_add(term, i64::MIN, || Embedding { weights: fresh(), ..Embedding::default() });
-        if std::mem::replace(&mut self.used[row], example.now) < example.block_began {
+    pub(super) fn open_published(
+        &mut self,
+        term: &Term,
+        example: &Example<'_>,
+        fresh: impl FnOnce() -> [f32; WIDTH],
+    ) -> usize {
+        let (row, used) = self.open(term, example.now, || Embedding { weights: fresh(), ..Embedding::default() });
+        if used.is_none_or(|used| used < example.block_began) {
             self.weights[row].published = self.weights[row].weights;
         }
         row

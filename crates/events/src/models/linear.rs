@@ -7,7 +7,7 @@ use foretide_nn::kernels::dot;
 
 use super::embedding::{Embedding, WIDTH};
 use super::{Example, Shape};
-use crate::rows::Rows;
+use crate::rows::{Moment, Rows};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Linear {
@@ -30,18 +30,18 @@ impl Linear {
         self.rows.restore(shape.bits)
     }
 
-    pub(super) fn predict(&self, example: &Example<'_>, shape: &Shape) -> f32 {
+    pub(super) fn predict(&self, example: &Example<'_>, moment: Moment, shape: &Shape) -> f32 {
         let basis = basis(example, shape);
-        let known = example.terms.all.iter().filter_map(|term| Some((term.value, self.rows.find(term)?)));
-        known.map(|(value, row)| value * dot(&self.rows.weights[row].weights, &basis)).sum()
+        let known = example.terms.all.iter().filter_map(|term| Some((term.value, self.rows.read(term, moment)?.0)));
+        known.map(|(value, row)| value * dot(&row.weights, &basis)).sum()
     }
 
     pub(super) fn learn(&mut self, example: &Example<'_>, label: f32, shape: &Shape) -> f32 {
         let basis = basis(example, shape);
-        let slope = shape.link.mean(self.predict(example, shape)) - label;
+        let slope = shape.link.mean(self.predict(example, Moment::Now, shape)) - label;
         let mut published = 0.0;
         for term in &example.terms.all {
-            let row = self.rows.open(term, example, || [0.0; WIDTH]);
+            let row = self.rows.open_published(term, example, || [0.0; WIDTH]);
             let row = &mut self.rows.weights[row];
             published += term.value * dot(&row.published, &basis);
             shape.descent.step(&mut row.weights, &mut row.squares, &basis, slope * term.value);

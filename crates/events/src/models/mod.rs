@@ -10,15 +10,20 @@ mod network;
 mod schema;
 #[cfg(test)]
 mod synthetic;
+mod tastes;
 mod tracker;
+
+use foretide_nn::Weights;
 
 use crate::cycles::{Cycles, Phases};
 use crate::event::Link;
+use crate::rows::Moment;
 use crate::terms::Terms;
 use crate::{Method, Settings};
 use embedding::Descent;
 use linear::Linear;
 use network::{Layers, Network};
+pub(crate) use schema::migrate_model;
 pub(crate) use tracker::HARMONICS as AUTO_HARMONICS;
 use tracker::Tracker;
 
@@ -47,11 +52,13 @@ pub(crate) struct Shape {
     per_period: f32,
     descent: Descent,
     layers: Layers,
+    first_weights: Weights,
 }
 
 impl Shape {
     pub(crate) fn new(settings: &Settings, link: Link, features: usize, cycles: &Cycles) -> Self {
         let waves = if settings.method == Method::Fourier { cycles.waves() } else { 0 };
+        let (layers, first_weights) = Layers::declare(settings.layers, waves, settings.seed);
         Self {
             link,
             bits: settings.bits,
@@ -60,7 +67,8 @@ impl Shape {
             waves,
             per_period: (cycles.first() as f32).recip(),
             descent: settings.rate.map_or(Descent::Adagrad, Descent::Constant),
-            layers: Layers::declare(waves, settings.seed).0,
+            layers,
+            first_weights,
         }
     }
 }
@@ -102,6 +110,15 @@ impl Model {
         }
     }
 
+    /// Begins a day, just after a block.
+    pub(crate) fn begin_day(&mut self, now: i64) {
+        match self {
+            Self::Tracker(model) => model.begin_day(now),
+            Self::Linear(model) => model.rows.begin_day(now),
+            Self::Network(model) => model.begin_day(now),
+        }
+    }
+
     /// Prepares the cache for events that are about to come.
     #[inline]
     pub(crate) fn prefetch(&self, soon: &Terms, later: &Terms) {
@@ -110,12 +127,12 @@ impl Model {
         }
     }
 
-    /// The score by all that has been learned.
-    pub(crate) fn predict(&self, example: &Example<'_>, shape: &Shape) -> f32 {
+    /// The score by all that had been learned at a moment.
+    pub(crate) fn predict(&self, example: &Example<'_>, moment: Moment, shape: &Shape) -> f32 {
         match self {
-            Self::Tracker(model) => model.predict(example, shape),
-            Self::Linear(model) => model.predict(example, shape),
-            Self::Network(model) => model.predict(example, shape),
+            Self::Tracker(model) => model.predict(example, moment, shape),
+            Self::Linear(model) => model.predict(example, moment, shape),
+            Self::Network(model) => model.predict(example, moment, shape),
         }
     }
 

@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! h = relu(Σ value · embedding)        WIDTH wide: a first layer over hashed features
+//! h ← h + relu(h V + a)                for each further layer
 //! c = h W + b                          one coefficient for each of 1, sin φ, cos φ, sin 2φ, …
 //! f = c · [1, sin φ, cos φ, sin 2φ, …]
 //! ```
@@ -17,7 +18,7 @@ use foretide_nn::{Affine, Backprop, Param, Rng, Tape, Var, Weights, Workspace};
 use super::embedding::{Embedding, WIDTH};
 use super::{Example, Shape};
 use crate::event::Link;
-use crate::rows::Rows;
+use crate::rows::{Moment, Rows};
 use crate::terms::{Group, Term};
 
 /// Events to a gradient step. The end of a block cuts a batch short.
@@ -26,28 +27,35 @@ const BATCH: usize = 16;
 thread_local!(static BUFFERS: RefCell<(Workspace, Backprop)> = RefCell::default());
 
 /// Where the network's matrices lie in its buffer.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Layers {
+    hidden: Vec<Affine>,
     head: Affine,
     /// A batch's summed embeddings. They lie among the weights so that the tape finds their gradient.
     embedded: Param,
 }
 
 impl Layers {
-    pub(super) fn declare(waves: usize, seed: u64) -> (Self, Weights) {
+    pub(super) fn declare(layers: usize, waves: usize, seed: u64) -> (Self, Weights) {
         let mut weights = Weights::new(seed);
         let head = Affine::within(&mut weights, "head", WIDTH, 1 + waves, 0.1);
+        let hidden = (1..layers).map(|n| Affine::new(&mut weights, &format!("hidden.{n}"), WIDTH, WIDTH)).collect();
         let embedded = weights.uniform("embedded", (BATCH, WIDTH), 1.0);
-        (Self { head, embedded }, weights)
+        (Self { hidden, head, embedded }, weights)
     }
 
-    fn coefficients(self, tape: &mut Tape<'_>, embedded: Var) -> Var {
-        let hidden = tape.relu(embedded);
+    fn coefficients(&self, tape: &mut Tape<'_>, embedded: Var) -> Var {
+        let mut hidden = tape.relu(embedded);
+        for layer in &self.hidden {
+            let update = layer.apply(tape, hidden);
+            let update = tape.relu(update);
+            hidden = tape.add(hidden, update);
+        }
         self.head.apply(tape, hidden)
     }
 
     /// Finds the gradient of a batch's summed loss, and returns that loss.
-    fn gradient(self, weights: &[f32], batch: &[Waiting], link: Link, backprop: &mut Backprop) -> f32 {
+    fn gradient(&self, weights: &[f32], batch: &[Waiting], link: Link, backprop: &mut Backprop) -> f32 {
         let loss = |tape: &mut Tape<'_>, _: &[Var], _| {
             let embedded = tape.param(self.embedded.rows(0..batch.len()));
             let coefficients = self.coefficients(tape, embedded);
@@ -84,6 +92,7 @@ pub(crate) struct Network {
     pub(super) rows: Rows<Embedding>,
     pub(super) weights: Vec<f32>,
     pub(super) published: Vec<f32>,
+    pub(super) at_midnight: Vec<f32>,
     pub(super) squares: Vec<f32>,
     pub(super) batch: Vec<Waiting>,
 }
@@ -109,18 +118,18 @@ fn score(weights: &[f32], embedded: &[f32; WIDTH], basis: &[f32], shape: &Shape)
 
 impl Network {
     pub(super) fn new(shape: &Shape) -> Self {
-        let weights = Layers::declare(shape.waves, shape.seed).1.values().to_vec();
-        let published = weights.clone();
+        let weights = shape.first_weights.values().to_vec();
+        let [published, at_midnight] = [weights.clone(), weights.clone()];
         let squares = vec![0.0; weights.len()];
-        Self { rows: Rows::new(shape.bits), weights, published, squares, batch: Vec::new() }
+        Self { rows: Rows::new(shape.bits), weights, published, at_midnight, squares, batch: Vec::new() }
     }
 
     pub(super) fn restore(&mut self, shape: &Shape) -> Option<()> {
-        let size = Layers::declare(shape.waves, shape.seed).1.values().len();
+        let size = shape.first_weights.values().len();
         let fits = |event: &Waiting| {
             event.basis.len() == 1 + shape.waves && event.terms.iter().all(|&(row, _)| row < self.rows.weights.len())
         };
-        let sized = [&self.weights, &self.published, &self.squares].map(Vec::len) == [size; 3];
+        let sized = [&self.weights, &self.published, &self.at_midnight, &self.squares].map(Vec::len) == [size; 4];
         (sized && self.batch.len() < BATCH && self.batch.iter().all(fits)).then_some(())?;
         self.rows.restore(shape.bits)
     }
@@ -132,18 +141,29 @@ impl Network {
         self.published.copy_from_slice(&self.weights);
     }
 
-    pub(super) fn predict(&self, example: &Example<'_>, shape: &Shape) -> f32 {
+    pub(super) fn begin_day(&mut self, now: i64) {
+        self.rows.begin_day(now);
+        self.at_midnight.copy_from_slice(&self.weights);
+    }
+
+    pub(super) fn predict(&self, example: &Example<'_>, moment: Moment, shape: &Shape) -> f32 {
         let mut embedded = [0.0; WIDTH];
         for term in &example.terms.all {
-            if let Some(row) = self.rows.find(term) {
-                add_scaled(&self.rows.weights[row].weights, term.value, &mut embedded);
+            if let Some((row, _)) = self.rows.read(term, moment) {
+                add_scaled(&row.weights, term.value, &mut embedded);
             }
         }
-        score(&self.weights, &embedded, &basis(example, shape), shape)
+        score(
+            if moment == Moment::Now { &self.weights } else { &self.at_midnight },
+            &embedded,
+            &basis(example, shape),
+            shape,
+        )
     }
 
     pub(super) fn learn(&mut self, example: &Example<'_>, label: f32, shape: &Shape) -> f32 {
-        let open = |term: &Term| (self.rows.open(term, example, || first_embedding(term, shape.seed)), term.value);
+        let open =
+            |term: &Term| (self.rows.open_published(term, example, || first_embedding(term, shape.seed)), term.value);
         let event =
             Waiting { terms: example.terms.all.iter().map(open).collect(), basis: basis(example, shape), label };
         let mut embedded = [0.0; WIDTH];
@@ -160,7 +180,7 @@ impl Network {
     }
 
     fn step(&mut self, shape: &Shape) {
-        let layers = shape.layers;
+        let layers = &shape.layers;
         let embedded = shape.layers.embedded.range();
         self.weights[embedded.clone()].fill(0.0);
         for (sum, event) in self.weights[embedded.clone()].chunks_mut(WIDTH).zip(&self.batch) {
@@ -186,7 +206,7 @@ mod tests {
 
     #[test]
     fn the_gradient_matches_finite_differences() {
-        let (layers, weights) = Layers::declare(4, 3);
+        let (layers, weights) = Layers::declare(3, 4, 3);
         let mut rng = Rng::with_seed(0);
         let mut event = |label| Waiting { terms: Vec::new(), basis: (0..5).map(|_| rng.f32() - 0.3).collect(), label };
         let batch: Vec<_> = (0..BATCH).map(|index| event((index % 2) as f32)).collect();

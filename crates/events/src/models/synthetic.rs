@@ -34,7 +34,7 @@ fn coefficient_error(method: Method, harmonics: usize, slots: usize, rate: f32) 
             let example = |terms| Example { terms, phases: &phases, now, block_began: now };
             let model = &mut models[(phases.first * slots as f64) as usize];
             if period >= 45 {
-                error += (model.predict(&example(&unit), &shape) - alpha).powi(2) / 5000.0;
+                error += (model.predict(&example(&unit), crate::rows::Moment::Now, &shape) - alpha).powi(2) / 5000.0;
             }
             model.learn(&example(&sample), alpha * x + 0.01 * normal(&mut rng), &shape);
         }

@@ -3,15 +3,16 @@
 //! Each term has a row of weights, and adds `value · (level + Σ drifts + Σₙ aₙ sin nφ + bₙ cos nφ)` to the score. The
 //! level and the Fourier coefficients last. Each drift fades to zero on its own timescale, so a stormy afternoon is
 //! followed at once and then forgotten, and does not bend the cycle. A Kalman filter gives every weight its own step.
-//! A [`Blend`] weighs the parts, and each part's prior grows or shrinks with its weight there.
+//! A [`Blend`] weighs these parts and those of the ids' [`Tastes`], and each part's prior grows or shrinks with its weight there.
 
 use foretide_nn::kernels::filter::{self, Belief, Dynamics, GROUPS, Row, Tap};
 
 use super::blend::{Blend, Inputs};
+use super::tastes::{self, Tastes};
 use super::{Example, Shape};
 use crate::event::Link;
-use crate::rows::Rows;
-use crate::terms::{CROSSED, Term, Terms};
+use crate::rows::{Moment, Rows};
+use crate::terms::{CROSSED, Terms};
 
 /// The lanes of a row that hold the level and the three drifts. The waves follow them.
 const LEVELS: usize = 4;
@@ -19,6 +20,7 @@ const LEVELS: usize = 4;
 pub(crate) const HARMONICS: usize = 6;
 /// The blend weighs the levels and the sum of the waves, for the terms of time, the single features and the pairs.
 const PARTS: usize = 3 * (LEVELS + 1);
+const PARTS_WITH_TASTES: usize = PARTS + tastes::PARTS;
 /// The first of each group's parts.
 const FIRST_PART: [usize; GROUPS] = [0, 0, LEVELS + 1, 2 * (LEVELS + 1)];
 
@@ -63,9 +65,10 @@ fn basis(example: &Example<'_>) -> Row {
 }
 
 #[inline]
-fn parts([shared, slot, single, pair]: &[Row; GROUPS]) -> [f32; PARTS] {
+fn parts([shared, slot, single, pair]: &[Row; GROUPS], of_tastes: [f32; tastes::PARTS]) -> [f32; PARTS_WITH_TASTES] {
     let time: Row = std::array::from_fn(|lane| shared[lane] + slot[lane]);
-    let mut parts = [0.0; PARTS];
+    let mut parts = [0.0; PARTS_WITH_TASTES];
+    parts[PARTS..].copy_from_slice(&of_tastes);
     for (parts, row) in parts.chunks_exact_mut(LEVELS + 1).zip([&time, single, pair]) {
         parts[..LEVELS].copy_from_slice(&row[..LEVELS]);
         parts[LEVELS] = (LEVELS..LEVELS + 4).map(|lane| row[lane] + row[lane + 4] + row[lane + 8]).sum();
@@ -76,6 +79,8 @@ fn parts([shared, slot, single, pair]: &[Row; GROUPS]) -> [f32; PARTS] {
 #[derive(Clone, Debug)]
 pub(crate) struct Tracker {
     pub(super) rows: Rows<Belief>,
+    /// A learner of format 1 has none.
+    pub(super) tastes: Option<Tastes>,
     pub(super) blend: Blend,
     pub(super) prior: [Row; GROUPS],
     pub(super) taps: Vec<Tap>,
@@ -83,12 +88,22 @@ pub(crate) struct Tracker {
 
 impl Tracker {
     pub(super) fn new(shape: &Shape) -> Self {
-        let blend = Blend::new(PARTS, shape.features);
-        Self { rows: Rows::new(shape.bits), blend, prior: first_prior(shape), taps: Vec::new() }
+        Self {
+            rows: Rows::new(shape.bits),
+            tastes: Some(Tastes::new(shape)),
+            blend: Blend::new(PARTS_WITH_TASTES, shape.features),
+            prior: first_prior(shape),
+            taps: Vec::new(),
+        }
+    }
+
+    fn parts(&self) -> usize {
+        if self.tastes.is_some() { PARTS_WITH_TASTES } else { PARTS }
     }
 
     pub(super) fn restore(&mut self, shape: &Shape) -> Option<()> {
-        self.blend.is_sized_like(&Blend::new(PARTS, shape.features)).then_some(())?;
+        self.blend.is_sized_like(&Blend::new(self.parts(), shape.features)).then_some(())?;
+        self.tastes.iter_mut().try_for_each(|tastes| tastes.rows.restore(shape.bits))?;
         self.rows.restore(shape.bits)
     }
 
@@ -96,42 +111,63 @@ impl Tracker {
         self.blend.publish();
     }
 
-    #[inline]
-    pub(super) fn prefetch(&self, soon: &Terms, later: &Terms) {
-        self.rows.prefetch(&soon.all, &later.all);
+    pub(super) fn begin_day(&mut self, now: i64) {
+        self.rows.begin_day(now);
+        self.tastes.iter_mut().for_each(|tastes| tastes.rows.begin_day(now));
+        self.blend.begin_day();
     }
 
-    pub(super) fn predict(&self, example: &Example<'_>, shape: &Shape) -> f32 {
-        let known = |term: &Term| {
-            let row = self.rows.find(term)?;
-            let age = (example.now.saturating_sub(self.rows.used[row]) as f32 * shape.per_period).max(0.0);
-            Some(Tap { row: row as u32, value: term.value, age, group: term.group as u8, publish: false })
-        };
-        let taps: Vec<Tap> = example.terms.all.iter().filter_map(known).collect();
-        let parts = parts(&filter::expect(&self.rows.weights, &taps, &basis(example), &dynamics(&self.prior)));
-        self.blend.predict(&Inputs { parts: &parts, features: &example.terms.numbers })
+    #[inline]
+    pub(super) fn prefetch(&self, soon: &Terms, later: &Terms) {
+        self.rows.prefetch(soon.all.iter(), later.all.iter());
+        self.tastes.iter().for_each(|tastes| tastes.rows.prefetch(soon.ids(), later.ids()));
+    }
+
+    pub(super) fn predict(&self, example: &Example<'_>, moment: Moment, shape: &Shape) -> f32 {
+        let terms = &example.terms.all;
+        let (mut rows, mut taps) = (Vec::with_capacity(terms.len()), Vec::with_capacity(terms.len()));
+        for term in terms {
+            let Some((row, used)) = self.rows.read(term, moment) else { continue };
+            let age = (example.now.saturating_sub(used) as f32 * shape.per_period).max(0.0);
+            taps.push(Tap { row: rows.len() as u32, value: term.value, age, group: term.group as u8, publish: false });
+            rows.push(row);
+        }
+        let of_tastes = self.tastes.as_ref().map(|tastes| tastes.predict(example, moment));
+        let of_terms = filter::expect(&rows, &taps, &basis(example), &dynamics(&self.prior));
+        let parts = parts(&of_terms, of_tastes.unwrap_or_default());
+        self.blend.predict(&Inputs { parts: &parts[..self.parts()], features: &example.terms.numbers }, moment)
     }
 
     pub(super) fn learn(&mut self, example: &Example<'_>, label: f32, shape: &Shape) -> f32 {
-        let (&Example { now, block_began, .. }, &Shape { per_period, link, .. }) = (example, shape);
+        let (&Example { terms, now, block_began, .. }, &Shape { per_period, link, .. }) = (example, shape);
+        let known = self.rows.weights.len();
         self.taps.clear();
-        self.taps.extend(example.terms.all.iter().map(|term| {
-            let row = self.rows.find_or_add(term, now, Belief::default);
-            let used = std::mem::replace(&mut self.rows.used[row], now);
+        self.taps.extend(terms.all.iter().map(|term| {
+            let (row, used) = self.rows.open(term, now, Belief::default);
+            let used = used.unwrap_or(now);
             let age = now.wrapping_sub(used) as f32 * per_period;
             Tap { row: row as u32, value: term.value, age, group: term.group as u8, publish: used < block_began }
         }));
+        // Most ids never come again, so one gets its factors when it comes back.
+        let ids = terms.ids.iter().filter(|&&place| (self.taps[place].row as usize) < known);
+        let liked = self.tastes.as_mut().and_then(|it| it.expect(ids.map(|&place| &terms.all[place]), example, shape));
+        let (liking, doubt) = liked.as_ref().map_or((0.0, 0.0), |(liked, _)| (liked.mean, liked.variance));
+
         let rows = &mut self.rows.weights;
         let basis = basis(example);
         let dynamics = dynamics(&self.prior);
         let expected = filter::advance(rows, &self.taps, &basis, &dynamics);
-        let mean = link.mean(expected.mean);
+        let mean = link.mean(expected.mean + liking);
         let curvature = link.curvature(mean);
-        let share = 1.0 / (1.0 + curvature * expected.variance);
-        filter::correct(rows, &self.taps, &basis, &dynamics, (label - mean) * share, curvature * share);
+        let share = 1.0 / (1.0 + curvature * (expected.variance + doubt));
+        let (step, shrink) = ((label - mean) * share, curvature * share);
+        filter::correct(rows, &self.taps, &basis, &dynamics, step, shrink);
+        if let Some((tastes, (liked, _))) = self.tastes.as_mut().zip(liked.as_ref()) {
+            tastes.correct(example, liked, step, shrink);
+        }
 
-        let inputs = Inputs { parts: &parts(&expected.parts), features: &example.terms.numbers };
-        let score = self.blend.learn(&inputs, label, link);
+        let parts = parts(&expected.parts, liked.map(|(_, parts)| parts).unwrap_or_default());
+        let score = self.blend.learn(&Inputs { parts: &parts[..self.parts()], features: &terms.numbers }, label, link);
         if self.blend.events().is_multiple_of(ADJUST_EVERY) {
             self.adjust_prior(shape);
         }
@@ -141,6 +177,9 @@ impl Tracker {
     /// A part that the blend must magnify has been learned too timidly, and one that it shrinks too eagerly.
     fn adjust_prior(&mut self, shape: &Shape) {
         let factors: [f32; PARTS] = std::array::from_fn(|part| self.blend.trust(part).clamp(0.5, 3.0).powf(2.5));
+        if let Some(tastes) = &mut self.tastes {
+            tastes.adjust_prior(std::array::from_fn(|part| self.blend.trust(PARTS + part)));
+        }
         self.prior = first_prior(shape);
         for (prior, first) in self.prior.iter_mut().zip(FIRST_PART) {
             prior.iter_mut().enumerate().for_each(|(lane, variance)| *variance *= factors[first + lane.min(LEVELS)]);

@@ -87,7 +87,8 @@ impl Network {
     /// A network with these weights, ready to forecast.
     fn with_weights(spec: Spec, named: &[(String, Vec<f32>)]) -> Result<Self> {
         let mut network = Self::new(spec, 0)?;
-        let misfit = |name: &str| Error::new(ErrorKind::ModelFile, format!("the weights {name} are absent or misshapen"));
+        let misfit =
+            |name: &str| Error::new(ErrorKind::ModelFile, format!("the weights {name} are absent or misshapen"));
         let values = network.weights.laid_out(named).map_err(misfit)?;
         network.weights.values_mut().copy_from_slice(&values);
         if !network.state.is_empty() {

@@ -69,24 +69,24 @@ pub struct Expectation {
 
 /// One vector's share of each row.
 #[derive(Clone, Copy)]
-struct Share<S> {
+pub(super) struct Share<S> {
     simd: S,
     first: usize,
 }
 
 impl<S: Simd> Share<S> {
     #[inline(always)]
-    fn all(simd: S) -> impl Iterator<Item = Self> {
+    pub(super) fn all(simd: S) -> impl Iterator<Item = Self> {
         (0..LANES / S::f32s::LEN).map(move |vector| Self { simd, first: vector * S::f32s::LEN })
     }
 
     #[inline(always)]
-    fn of(self, row: &Row) -> Vector<S> {
+    pub(super) fn of(self, row: &Row) -> Vector<S> {
         load(self.simd, &row[self.first..])
     }
 
     #[inline(always)]
-    fn set(self, row: &mut Row, values: Vector<S>) {
+    pub(super) fn set(self, row: &mut Row, values: Vector<S>) {
         store::<S, _>(values, &mut row[self.first..]);
     }
 }
@@ -102,7 +102,7 @@ fn lost<S: Simd>(rate: Vector<S>, age: f32) -> Vector<S> {
 
 vectorised! {
     /// The parts of what the present means expect, once aged. It changes no row.
-    pub fn expect(simd; rows: &[Belief], taps: &[Tap], basis: &Row, dynamics: &Dynamics<'_>) -> [Row; GROUPS] {
+    pub fn expect(simd; rows: &[&Belief], taps: &[Tap], basis: &Row, dynamics: &Dynamics<'_>) -> [Row; GROUPS] {
         let mut parts = [[0.0; LANES]; GROUPS];
         for share in Share::all(simd) {
             let basis = share.of(basis);

@@ -33,6 +33,7 @@ pub(crate) mod bytes;
 mod columns;
 mod copy;
 mod dots;
+pub mod factors;
 pub mod filter;
 mod loss;
 mod mapped;

@@ -275,7 +275,7 @@ fn filter_follows_the_textbook_equations() {
             let parts = |parts: [Row; GROUPS], of: [[f64; LANES]; 2]| {
                 (0..2).for_each(|i| assert_close(&parts[i], 1e-3, |lane| of[i][lane] * x((i, lane))));
             };
-            parts(filter::expect(&rows, &taps, &basis, &dynamics), mean);
+            parts(filter::expect(&Vec::from_iter(&rows), &taps, &basis, &dynamics), mean);
             let expected = filter::advance(&mut rows, &taps, &basis, &dynamics);
             parts(expected.parts, published);
             assert_close(&[expected.mean, expected.variance], 1e-3, |i| [total, spread][i]);

@@ -13,6 +13,7 @@ use utoipa::ToSchema;
 pub(crate) use settings::{Feed, LearnerSettings};
 
 use crate::batch::{Envelope, Receipt};
+use crate::notes::worded;
 use crate::problem::{Problem, Result};
 use crate::resource::Resource;
 use crate::schema::{Filed, migrate_model};
@@ -62,6 +63,10 @@ pub(crate) struct LearnerScores {
     pub auc: Option<f64>,
     /// For classes, how often the likeliest was right.
     pub accuracy: Option<f64>,
+    /// The loss that it would have if it were refreshed only each midnight.
+    pub stale_loss: Option<f64>,
+    /// The features that give the label away by themselves.
+    pub giveaways: Vec<String>,
 }
 
 impl Learner {
@@ -100,7 +105,8 @@ impl Resource for Learner {
 
     fn take(&mut self, events: &Table, envelope: &Envelope, _: &dyn Observer) -> Result<Receipt> {
         self.model.learn_as_of(events, envelope.arrival().time)?;
-        Ok(Receipt::default())
+        let warning = self.model.scores().and_then(|scores| scores.warning());
+        Ok(Receipt { notes: warning.iter().map(worded).collect(), ..Receipt::default() })
     }
 
     fn counts_repeats(&self) -> bool {
@@ -129,8 +135,14 @@ impl Resource for Learner {
             periods: model.periods().iter().map(ToString::to_string).collect(),
             stream: feed.as_ref().map(|feed| feed.stream.clone()),
             events: scores.as_ref().map_or(0, |scores| scores.events),
-            scores: scores.map(|foretide_events::Scores { metric, loss, constant_loss, auc, accuracy, .. }| {
-                LearnerScores { metric: metric.to_owned(), loss, constant_loss, auc, accuracy }
+            scores: scores.map(|scores| LearnerScores {
+                metric: scores.metric.to_owned(),
+                loss: scores.loss,
+                constant_loss: scores.constant_loss,
+                auc: scores.auc,
+                accuracy: scores.accuracy,
+                stale_loss: scores.stale.map(|stale| stale.loss),
+                giveaways: scores.giveaways,
             }),
             feed: feed.clone(),
             ..blank
