@@ -62,7 +62,9 @@ def pytorch_row(name: str) -> Callable[[], None]:
 
 def our_row(name: str, data: Path) -> float:
     options = ["--protocol", "online", "--learner", "dsof", "--lookback", LOOKBACK, "--split", f"300,100,{ROWS}"]
-    runs = [evaluate(data, HORIZON, "--model", name, *options, "--threads", THREADS, epochs=1, steps=4) for _ in range(2)]
+    runs = [
+        evaluate(data, HORIZON, "--model", name, *options, "--threads", THREADS, epochs=1, steps=4) for _ in range(2)
+    ]
     return min(run["stream_seconds"] / (run["windows"] - IDLE_ROWS) for run in runs)
 
 

@@ -177,6 +177,7 @@ impl Engine {
         (0..count.min(AHEAD - 1)).for_each(|event| self.encoder.learn(events.cells(event), &mut ring[event]));
         for (event, out) in values.chunks_exact_mut(width).enumerate() {
             let [soon, later] = [event + AHEAD / 2, event + AHEAD - 1];
+            events.prefetch(event + 3 * AHEAD);
             if later < count {
                 self.encoder.learn(events.cells(later), &mut ring[later % AHEAD]);
                 self.models.iter().for_each(|model| model.prefetch(&ring[soon % AHEAD], &ring[later % AHEAD]));

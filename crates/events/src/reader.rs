@@ -3,6 +3,7 @@
 use foretide_data::setting::{FEATURES, TASK, TIME};
 use foretide_data::words::{self, quote};
 use foretide_data::{Column, Decimal, Error, ErrorKind, Result, Table, TimeColumns, Value, category};
+use foretide_nn::kernels::prefetch;
 
 use crate::clock::Clock;
 use crate::event::{Cell, DAY, Time};
@@ -27,6 +28,14 @@ pub(crate) struct Events {
 impl Events {
     pub(crate) fn cells(&self, event: usize) -> &[Cell] {
         &self.cells[event * self.features..][..self.features]
+    }
+
+    /// Asks the cache for an event. Another core has written it, and the processor's own guesses come too late.
+    #[inline]
+    pub(crate) fn prefetch(&self, event: usize) {
+        self.times.get(event).into_iter().for_each(prefetch);
+        self.labels.get(event).into_iter().for_each(prefetch);
+        self.cells.get(event * self.features).into_iter().for_each(prefetch);
     }
 }
 

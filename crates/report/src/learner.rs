@@ -110,10 +110,6 @@ impl LearnerPlot {
              constant has {constant}.",
             if self.is_chance { "a" } else { "an" }
         )];
-        if let Some(Scores { stale, giveaways, .. }) = &self.facts.scores {
-            sentences.extend(stale.map(|stale| format!("Refreshed only daily, it would have {}.", number(stale.loss))));
-            sentences.extend(giveaways.iter().map(|name| format!("“{name}” gives the label away by itself.")));
-        }
         let ends = |shape: &CycleShape| {
             let by_value = |a: &usize, b: &usize| shape.values[*a].total_cmp(&shape.values[*b]);
             let parts = (0..shape.values.len()).filter(|&part| shape.has_events[part]);
@@ -135,6 +131,10 @@ impl LearnerPlot {
                 ((low, trough), (high, peak)) => format!("runs from {low} at {trough} to {high} at {peak}"),
             };
             sentences.push(format!("Over {}, {subject} {course}.", cycle(shape.period)));
+        }
+        if let Some(Scores { stale, giveaways, .. }) = &self.facts.scores {
+            sentences.extend(stale.map(|stale| format!("Refreshed only daily, it would have {}.", number(stale.loss))));
+            sentences.extend(giveaways.iter().map(|name| format!("“{name}” gives the label away by itself.")));
         }
         sentences
     }

@@ -85,10 +85,17 @@ impl Blend {
 
     #[inline]
     fn score(&self, weights: &[f64], inputs: &Inputs<'_>) -> f32 {
+        let (of_parts, rest) = weights.split_at(self.parts);
         // Several sums, so that the additions need not wait for one another.
-        let mut sums = [0.0; 4];
-        self.visit(inputs, |index, value| sums[index % 4] += weights[index] * value);
-        sums.iter().sum::<f64>() as f32
+        let mut sums = [rest[0], 0.0, 0.0, 0.0];
+        let ((weights, last_weights), (parts, last_parts)) = (of_parts.as_chunks::<4>(), inputs.parts.as_chunks::<4>());
+        for (weights, parts) in weights.iter().zip(parts) {
+            sums = std::array::from_fn(|lane| sums[lane] + weights[lane] * f64::from(parts[lane]));
+        }
+        let last = last_weights.iter().zip(last_parts);
+        let features = inputs.features.iter().map_while(|(feature, value)| Some((rest.get(1 + feature)?, value)));
+        let others: f64 = last.chain(features).map(|(weight, &value)| weight * f64::from(value)).sum();
+        (sums[0] + sums[1] + (sums[2] + sums[3]) + others) as f32
     }
 
     pub(super) fn predict(&self, inputs: &Inputs<'_>, moment: Moment) -> f32 {

@@ -142,12 +142,13 @@ impl Tracker {
         let (&Example { terms, now, block_began, .. }, &Shape { per_period, link, .. }) = (example, shape);
         let known = self.rows.weights.len();
         self.taps.clear();
-        self.taps.extend(terms.all.iter().map(|term| {
+        for term in &terms.all {
             let (row, used) = self.rows.open(term, now, Belief::default);
             let used = used.unwrap_or(now);
             let age = now.wrapping_sub(used) as f32 * per_period;
-            Tap { row: row as u32, value: term.value, age, group: term.group as u8, publish: used < block_began }
-        }));
+            let publish = used < block_began;
+            self.taps.push(Tap { row: row as u32, value: term.value, age, group: term.group as u8, publish });
+        }
         // Most ids never come again, so one gets its factors when it comes back.
         let ids = terms.ids.iter().filter(|&&place| (self.taps[place].row as usize) < known);
         let liked = self.tastes.as_mut().and_then(|it| it.expect(ids.map(|&place| &terms.all[place]), example, shape));

@@ -155,3 +155,70 @@ fn the_scores_are_those_of_the_predictions() {
         assert!((point.loss - loss(&|i| predicted[i], point.events as usize)).abs() < 1e-9);
     }
 }
+
+/// Clicks of 100 users on 40 items, with a hidden taste that `lasts` or that turns round at night.
+fn clicks(lasts: bool) -> (Table, Vec<f64>) {
+    let mut rng = Rng::with_seed(3);
+    let [users, items] = [100, 40].map(|ids| Vec::from_iter((0..ids).map(|_| [(); 2].map(|()| normal(&mut rng)))));
+    let (mut text, mut chances) = (String::from("time,user,item,y\n"), Vec::new());
+    for time in (0..40_000).map(|event| START + 60 * event) {
+        let (user, item) = (rng.usize(..100), rng.usize(..40));
+        let taste = f64::from(users[user][0] * items[item][0] + users[user][1] * items[item][1]);
+        let logit = 1.5 * taste * if lasts { 1.0 } else { (TAU * time as f64 / 86_400.0).sin() };
+        text += &format!("{time},{user},i{item},{}\n", coin(logit, &mut rng));
+        chances.push(sigmoid(logit));
+    }
+    (csv(&text), chances)
+}
+
+#[test]
+fn tastes_are_found_whether_they_last_or_follow_the_day() {
+    for lasts in [true, false] {
+        let (events, chances) = clicks(lasts);
+        let (_, predicted) = learned(settings(Method::Auto, ""), &events);
+        let late = || predicted.iter().zip(&chances).skip(30_000);
+        let missed: f64 = late().map(|(ours, chance)| (ours - chance).powi(2)).sum();
+        let hidden: f64 = late().map(|(_, chance)| (chance - 0.5).powi(2)).sum();
+        assert!(missed < 0.25 * hidden, "{missed} of {hidden}");
+    }
+}
+
+#[test]
+fn the_stale_score_is_that_of_a_copy_saved_each_midnight() {
+    let events = stream(6000, 12.0, |event, rng| coin(3.0 * event.wave(53.0) + event.x, rng));
+    for method in METHODS {
+        let mut learner = Learner::new(settings(method, "")).unwrap();
+        let mut excess = 0.0;
+        for day in 0..12 {
+            let today = events.select(500 * day..500 * (day + 1));
+            let stale = learner.predict(&today).unwrap();
+            let fresh = learner.learn(&today).unwrap();
+            let [stale, fresh] = [stale, fresh].map(|predicted| {
+                -predicted.values().iter().zip(labels(&today)).map(|(p, y)| (1.0 - y - p).abs().ln()).sum::<f64>()
+            });
+            excess += if day == 0 { 0.0 } else { (stale - fresh) / 5500.0 };
+        }
+        let scores = learner.scores().unwrap();
+        assert!((scores.stale.unwrap().loss - scores.loss - excess).abs() < 0.01, "{method}: {scores}, not {excess}");
+        assert_eq!(learned(settings(method, "1d"), &events).0.scores().unwrap().stale, None);
+    }
+}
+
+#[test]
+fn a_feature_that_gives_the_label_away_is_named_but_a_strong_one_is_not() {
+    let named = |label: &mut dyn FnMut(&Event, &mut Rng) -> String| {
+        learned(settings(Method::Auto, ""), &stream(5000, 5.0, label)).0.scores().unwrap().giveaways
+    };
+    assert_eq!(named(&mut |event, _| u8::from(event.x > 0.95).to_string()), ["x"]);
+    assert_eq!(named(&mut |event, _| ["a", "b", "a", "c"][event.shop].into()), ["shop"]);
+    assert_eq!(named(&mut |event, _| (3.0 * event.x).to_string()), ["x"]);
+    assert_eq!(named(&mut |event, rng| coin(8.0 * event.x, rng)), [""; 0]);
+    assert_eq!(named(&mut |event, rng| (event.x + 0.2 * f64::from(normal(rng))).to_string()), [""; 0]);
+}
+
+#[test]
+fn a_deeper_network_carries_the_fourier_head_too() {
+    let events = stream(20_000, 20.0, |event, rng| coin(3.0 * event.wave(24.0) * event.x, rng));
+    let scores = learned(Settings { layers: 3, ..settings(Method::Fourier, "") }, &events).0.scores().unwrap();
+    assert!(scores.loss < 0.9 * scores.constant_loss, "{scores}");
+}

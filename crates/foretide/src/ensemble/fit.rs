@@ -274,14 +274,14 @@ fn add_learners(job: Job<'_>, members: &mut Vec<Member>, prior: &mut Vec<f32>) -
     let history = job.history;
     let settings = job.settings;
     let mut learners: Vec<(usize, String, Learning)> = Vec::new();
-    if let Some(index) = members.iter().position(|member| member.network().is_some()) {
+    if let Some((index, network)) = members.iter().enumerate().find_map(|(at, member)| Some((at, member.network()?))) {
         // A copy that learns must forecast before the covariates of its horizon have arrived.
         let blind = history.layout().covariates.iter().any(|covariate| covariate.role == foretide_data::Role::Known);
         let worthwhile = !blind && history.tracks().len() <= MOST_SERIES_TAUGHT;
         let trainer = match settings.learner {
             Learner::Auto if worthwhile => Some(Trainer::new(Learner::Auto, Rates::default(), settings.seed)),
             Learner::Auto | Learner::Frozen => None,
-            learner => Some(Trainer::new(learner, settings.adjust(Rates::default())?, settings.seed)),
+            learner => Some(Trainer::new(learner, Rates::of(settings, network)?, settings.seed)),
         };
         let name = |trainer: &Trainer| format!("{}+{}", members[index].name, trainer.learner());
         learners.extend(trainer.map(|trainer| (index, name(&trainer), Learning::Gradient(Box::new(trainer)))));

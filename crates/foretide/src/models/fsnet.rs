@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::adaptive_convolution::Convolution;
 use super::signal::{PHASES, WindowScale, phases, regrouped};
-use super::{Backbone, Design, Schedule, Step, affordable};
+use super::{Backbone, Design, ReplayRates, Schedule, Step, affordable};
 use crate::Result;
 use crate::history::{Batch, Shape};
 use crate::settings::within;
@@ -49,6 +49,10 @@ impl Design for FsNet {
 
     fn schedule(&self) -> Schedule {
         Schedule { epochs: 10, ..Schedule::default() }
+    }
+
+    fn replay_rates(&self) -> Option<ReplayRates> {
+        Some(ReplayRates { teacher: 1.5e-5, student: 1e-3, fast: 1e-5 })
     }
 
     fn mixes(&self) -> bool {

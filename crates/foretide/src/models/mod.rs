@@ -39,7 +39,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use formula::{Declined, Formula, Inputs, Occasion};
 pub(crate) use linear::Linear;
-pub(crate) use schedule::{Decay, Loss, Schedule};
+pub(crate) use schedule::{Decay, Loss, ReplayRates, Schedule};
 pub(crate) use signal::centre_and_scale;
 
 use crate::history::{Batch, Shape};
@@ -129,6 +129,11 @@ pub(crate) trait Design: Clone + Default {
 
     /// How it is trained by default.
     fn schedule(&self) -> Schedule;
+
+    /// Its rates under DSOF with the student, if the usual ones do not suit it.
+    fn replay_rates(&self) -> Option<ReplayRates> {
+        None
+    }
 
     /// Declares its parameters, or says why it cannot work at this shape.
     fn build(&self, shape: Shape, weights: &mut Weights) -> Result<Box<dyn Backbone>>;
@@ -220,6 +225,7 @@ macro_rules! models {
 
             models!(@delegate [$($network)* Linear] fn check() -> Result<()>);
             models!(@delegate [$($network)* Linear] fn schedule() -> Schedule);
+            models!(@delegate [$($network)* Linear] fn replay_rates() -> Option<ReplayRates>);
             models!(@delegate [$($network)* Linear] fn mixes() -> bool);
             models!(@delegate [$($network)* Linear] fn lookbacks(horizon: usize, usual: usize) -> Vec<usize>);
             models!(@delegate [$($network)* Linear] fn build(shape: Shape, weights: &mut Weights) -> Result<Box<dyn Backbone>>);

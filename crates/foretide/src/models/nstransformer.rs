@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::encoder::{Attention, Encoder, FeedForward, Form, Scoring, Sizes, add_and_norm};
 use super::signal::{PHASES, phases};
-use super::{Backbone, Design, Schedule, affordable, constant};
+use super::{Backbone, Design, ReplayRates, Schedule, affordable, constant};
 use crate::Result;
 use crate::history::{Batch, Shape};
 
@@ -45,6 +45,10 @@ impl Design for NsTransformer {
 
     fn schedule(&self) -> Schedule {
         Schedule { epochs: 10, rate: 5e-4, ..Schedule::default() }
+    }
+
+    fn replay_rates(&self) -> Option<ReplayRates> {
+        Some(ReplayRates { teacher: 3e-6, student: 1.5e-3, fast: 1e-5 })
     }
 
     fn mixes(&self) -> bool {

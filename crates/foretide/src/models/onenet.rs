@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::fsnet::{Blocks, FsNet, Outputs, OverTime, WINDOWS_PER_PASS};
 use super::signal::{WindowScale, regrouped};
-use super::{Backbone, Design, Forecasts, Outcome, Schedule, Step};
+use super::{Backbone, Design, Forecasts, Outcome, ReplayRates, Schedule, Step};
 use crate::Result;
 use crate::history::{Batch, Shape};
 
@@ -45,6 +45,10 @@ impl Design for OneNet {
 
     fn schedule(&self) -> Schedule {
         self.experts.schedule()
+    }
+
+    fn replay_rates(&self) -> Option<ReplayRates> {
+        self.experts.replay_rates()
     }
 
     fn mixes(&self) -> bool {

@@ -26,6 +26,15 @@ pub(crate) enum Decay {
     Constant,
 }
 
+/// The rates of DSOF for a large teacher. Such a one soon knows the replayed windows by heart, which leaves its student no
+/// error to learn from, and its forecasts make poor labels for the fast stream. So the student does most of the learning.
+#[derive(Clone, Copy)]
+pub(crate) struct ReplayRates {
+    pub(crate) teacher: f32,
+    pub(crate) student: f32,
+    pub(crate) fast: f32,
+}
+
 /// Its fields are keys that users may set.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Schedule {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use foretide_nn::{Rng, check_gradients, normal};
+use foretide_nn::{Rng, check_gradients, kernels, normal};
 
 use super::*;
 use crate::history::{Cleaning, Encoder};
@@ -37,6 +37,9 @@ fn every_parameter_gets_the_gradient_that_differences_show() {
             let mut network = Network::new(spec, 1).unwrap();
             // Weights that start at zero would hide the gradients behind them.
             network.weights.values_mut().iter_mut().for_each(|weight| *weight += 0.02 * normal(&mut rng));
+            // Δ starts so small that rounding would hide its slopes.
+            let delta = network.weights.params().find(|(name, _)| *name == "delta.output").map(|(_, param)| param);
+            delta.into_iter().for_each(|it| kernels::scale(&mut network.weights.values_mut()[it.range()], 10.0));
             network.follow_step(&Vec::from_iter(network.weights.values().iter().map(|_| normal(&mut rng))), false);
             let loss = |values: &[f32], backprop: &mut Backprop| {
                 let mut moved = network.clone();

@@ -10,9 +10,10 @@ use super::Outcome;
 use super::dsof::{Dsof, Fast};
 use super::rivals::{Derpp, Tfcl};
 use crate::history::{Batch, History, Window};
+use crate::models::ReplayRates;
 use crate::network::Network;
 use crate::settings::within;
-use crate::{Learner, Result};
+use crate::{Learner, Result, Settings};
 
 /// Steps between checks of the weights. The first steps are checked more often.
 const CHECK_EVERY: u64 = 128;
@@ -64,6 +65,17 @@ impl Default for Rates {
 }
 
 impl Rates {
+    /// The user's settings, over the defaults that suit a teacher.
+    pub(crate) fn of(settings: &Settings, teacher: &Network) -> Result<Self> {
+        let own = teacher.spec.architecture.replay_rates().filter(|_| teacher.spec.student);
+        settings.adjust(own.map_or_else(Self::default, |ReplayRates { teacher, student, fast }| Self {
+            slow_rate: Some(teacher),
+            student_rate: student,
+            fast_rate: fast,
+            ..Self::default()
+        }))
+    }
+
     pub(crate) fn check(self) -> Result<()> {
         within("slow_rate", self.slow_rate.unwrap_or(0.0), 0.0..=1e30)?;
         within("student_rate", self.student_rate, 0.0..=1e30)?;
@@ -100,6 +112,8 @@ pub(super) struct Lesson<'a> {
     optimisers: &'a mut Optimisers,
     pub(super) backprop: &'a mut Backprop,
     pub(super) rng: Rng,
+    /// Whether the network's forecasts reflect its present state.
+    is_settled: bool,
 }
 
 impl Lesson<'_> {
@@ -149,6 +163,7 @@ impl Lesson<'_> {
     fn after_teachers_step(&mut self) {
         self.network.follow_step(self.backprop.gradient(), true);
         self.network.settle();
+        self.is_settled = true;
     }
 
     /// Steps some of the weights along the last gradient, with the fast optimiser.
@@ -252,7 +267,9 @@ impl Trainer {
         self.rounds += 1;
         // This thread may run other jobs while it waits for a step, so it takes the buffers away.
         let mut backprop = BACKPROP.take();
+        let has_experts = network.has_experts();
         let mut lesson = Lesson {
+            is_settled: !has_experts,
             network,
             history,
             arrived,
@@ -263,7 +280,6 @@ impl Trainer {
             backprop: &mut backprop,
             rng: Rng::with_seed(Rng::with_seed(self.seed).u64(..) ^ Rng::with_seed(!self.rounds).u64(..)),
         };
-        let has_experts = lesson.network.has_experts();
         if has_experts {
             let newest = lesson.windows([lesson.horizon()]);
             lesson.network.follow_outcome(Batch::new(history, &newest));
@@ -274,6 +290,9 @@ impl Trainer {
             Method::Tfcl(tfcl) => tfcl.learn(&mut lesson),
             Method::Derpp(derpp) => derpp.learn(&mut lesson),
         };
+        if !lesson.is_settled {
+            lesson.network.settle();
+        }
         self.steps += u64::from(loss.is_some());
         let is_due = self.steps.is_power_of_two() || self.steps.is_multiple_of(CHECK_EVERY);
         let checked = (loss.is_some() && is_due).then(|| {
@@ -283,10 +302,7 @@ impl Trainer {
         });
         BACKPROP.set(backprop);
         match (loss, checked) {
-            (None, _) if has_experts => {
-                network.settle();
-                Outcome::Learned
-            }
+            (None, _) if has_experts => Outcome::Learned,
             (None, _) => Outcome::Waited,
             (Some(loss), _) if !loss.is_finite() => self.roll_back(network),
             (_, Some(windows)) => self.check(network, Batch::new(history, &windows)),

@@ -54,10 +54,30 @@ fn each_ablation_of_lamee_is_another_model() {
     let full = quick(Model::Lamee).with("mix", true);
     let switches =
         ["temporal", "frequency", "decompose", "supervise_inputs", "mix"].map(|key| full.clone().with(key, false));
-    let variants =
-        switches.into_iter().chain([full.clone().with("embed", 4), full.clone().with("reconstruct", 8), full]);
+    let variants = switches.into_iter().chain([
+        full.clone().with("embed", 4),
+        full.clone().with("reconstruct", 8),
+        full.clone().with("read", 8),
+        full,
+    ]);
     let mut errors =
         Vec::from_iter(variants.map(|settings| run(&settings, Protocol::LongHorizon, None, daily).errors.mse));
+    errors.sort_by(f64::total_cmp);
+    assert!(errors.windows(2).all(|pair| pair[0] < pair[1]), "{errors:?}");
+}
+
+#[test]
+fn each_variant_of_dsof_is_another_learner() {
+    let published = Settings { learner: foretide::Learner::Dsof, ..quick(Model::DLinear) };
+    let variants = [
+        published.clone().with("combined", true),
+        published.clone().with("fast", "partial"),
+        published.clone().with("fast", "off"),
+        published.clone().with("discount", 0),
+        published.clone().with("buffer", 8),
+        published,
+    ];
+    let mut errors = variants.map(|settings| run(&settings, Protocol::Online, None, daily).errors.mse);
     errors.sort_by(f64::total_cmp);
     assert!(errors.windows(2).all(|pair| pair[0] < pair[1]), "{errors:?}");
 }
