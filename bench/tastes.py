@@ -3,9 +3,9 @@
     pip install numpy polars scikit-learn vowpalwabbit
     cargo build --release && python bench/tastes.py
 
-Clicks are drawn from hidden tastes of rank 4, an appeal for each item and a daily cycle. Each event is predicted before it
-is learned, and all are scored unless the column says otherwise. The gap is that in AUC between knowing all but the users and knowing everything. Vowpal
-Wabbit's rank and rate are chosen on the score itself.
+Clicks are drawn from hidden tastes of rank 4, an appeal for each item and a daily cycle. Each event is predicted before
+it is learned, and all are scored unless the column says otherwise. The gap is that in AUC between knowing all but the
+users and knowing everything. Vowpal Wabbit's rank and rate are chosen on the score itself.
 """
 
 import io
@@ -25,7 +25,7 @@ RANKS, RATES = (4, 8, 16), (0.1, 0.25, 0.5, 1)
 
 
 def clicks(users: int, items: int, events: int, seed: int, strength: float) -> pl.DataFrame:
-    """With the true logit, and the part of it that does not depend on the user. Tastes add a deviation of `strength`."""
+    """With the true logit, and its part that does not depend on the user. Tastes add a deviation of `strength`."""
     rng = np.random.default_rng(seed)
     user, item, day = rng.integers(0, users, events), rng.integers(0, items, events), np.arange(events) * DAYS / events
     taste = (rng.normal(size=(users, RANK))[user] * rng.normal(size=(items, RANK))[item]).sum(1) / RANK**0.5

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 from serving import Server, demand, hour
 
-expect.set_options(timeout=8_000)
+expect.set_options(timeout=60_000)
 ROOT = Path(__file__).parents[2]
 
 

@@ -264,7 +264,8 @@ def test_printing_in_dark_mode_paints_in_dark_ink(foretide, visit):
         """() => addEventListener("beforeprint", () => {
             const canvas = document.querySelector("canvas");
             const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-            window.ink = data.filter((red, at) => at % 4 === 0 && red < 50 && data[at + 2] < 60 && data[at + 3] > 200).length;
+            const isInk = (red, at) => at % 4 === 0 && red < 50 && data[at + 2] < 60 && data[at + 3] > 200;
+            window.ink = data.filter(isInk).length;
         })"""
     )
     page.pdf()
@@ -281,7 +282,8 @@ def test_lines_stop_while_a_shop_is_closed(foretide, visit, tmp_path):
         """(canvas) => {
             const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height - 60);
             const isInk = (at) => data[4 * at] < 50 && data[4 * at + 2] < 60 && data[4 * at + 3] > 100;
-            return new Set([...Array(data.length / 4).keys()].filter(isInk).map((at) => at % canvas.width)).size / canvas.width;
+            const columns = [...Array(data.length / 4).keys()].filter(isInk).map((at) => at % canvas.width);
+            return new Set(columns).size / canvas.width;
         }"""
     )
     assert 0.15 < inked < 0.4

@@ -92,6 +92,8 @@ def test_past_forecasts_are_those_that_clients_got(tmp_path):
                 server.post(ROWS, demand([step]))
         assert server.get(f"{STREAM}/issued?id=b") == expected
         assert server.get(f"{STREAM}/issued?id=b&last=2") == expected[-12:]
+        server.put(STREAM, {"horizon": 6, "model": "ridge", "tracked": 1})
+        assert {row["shop"] for row in server.get(f"{STREAM}/issued")} == {"a"}
 
 
 def test_the_tracked_series_have_metrics_and_their_names_stay_text(tmp_path):

@@ -1,5 +1,6 @@
 import json
 import random
+from unittest.mock import ANY
 
 import pytest
 from serving import Server, as_csv, foretide, hour
@@ -61,6 +62,9 @@ def test_forecasts_become_features_and_are_replayed_as_they_were(tmp_path):
             server.post(f"{weather}/observations", [{"city": c, "ds": hour(step), "heat": heat[c]} for c in cities])
             events = [{"time": hour(step + 1), "city": c, "ordered": int(heat[c] > 15)} for c in cities]
             assert server.post(f"{ORDERS}/events", events)["notes"] == []
+            if step == 229:
+                served = server.post(f"{ORDERS}/predict", events)[1]
+                then = {name: served[name] for name in ("heat_h1", "heat_h2")}
         candidates = [{"time": hour(240), "city": city} for city in cities]
         ranked = server.post(f"{ORDERS}/rank", candidates)
         assert [(row["city"], row["heat_h1"]) for row in ranked] == [
@@ -71,8 +75,12 @@ def test_forecasts_become_features_and_are_replayed_as_they_were(tmp_path):
 
     with Server(tmp_path / "state") as server:
         assert server.post(f"{ORDERS}/rank", candidates) == ranked
-        # A label that comes late brings back the forecast that its event had, since the present one has seen more.
+        # A label that comes late gets the forecast that its event had, since the present one has seen more.
         late = {"time": hour(230), "city": "rome", "ordered": 1}
+        assert server.post(f"{ORDERS}/predict", late) == [late | then | {"prediction": ANY}]
+        assert server.post(f"{ORDERS}/events", late)["notes"] == []
+        server.put(weather, {"horizon": 2, "model": "naive", "id": "city", "refit": False, "tracked": 0})
+        late |= {"time": hour(231)}
         assert "1 event got no forecast" in server.post(f"{ORDERS}/events", late)["notes"][0]
         assert server.post(f"{ORDERS}/events", late | {"heat_h1": 20.5})["notes"] == []
 

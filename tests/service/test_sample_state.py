@@ -1,6 +1,6 @@
 """Every version must open the states that `sample/` holds, and answer from each as its writer did.
 
-Run this file to write the sample of the present format anew. Do that only until the format is released.
+Run this file to write the samples of a new format. Those of a released format must stay as they are.
 """
 
 import gzip
@@ -18,6 +18,24 @@ FORMAT = 2
 STREAMS = ["/v1/streams/grown", "/v1/streams/young"]
 YOUNG_STEPS = 5
 LEARNER = "/v1/learners/orders"
+
+# A stream of each kind: its settings, and its rows for some steps. Their sample begins with format 2.
+KINDS = {
+    "spiked": ({"model": "smoothing"}, lambda steps: [spiked(row) for row in demand(steps)]),
+    "totals": ({"model": "smoothing", "totals": "all"}, demand),
+    "planned": ({"model": "regression", "known": "promo"}, lambda steps: promoted(demand(steps))),
+    "summed": ({"model": "smoothing", "freq": "4h", "duplicates": "sum"}, demand),
+    "learning": ({"model": "dlinear", "learner": "dsof", "lookback": 8}, demand),
+    "auto": ({"lookback": 8, "effort": 0.05}, demand),
+}
+
+
+def spiked(row):
+    return row | {"y": 900} if row["ds"] == hour(129) else row
+
+
+def promoted(rows):
+    return [row | {"promo": int(row["ds"][11:13]) % 5 // 4} for row in rows]
 
 
 def close_to(number):
@@ -52,23 +70,72 @@ def write_sample(state):
         server.post(f"{STREAMS[0]}/observations", demand([120]), {"Idempotency-Key": "last"})
         server.post(f"{LEARNER}/events", orders(121))
         expected = answers(server, orders(121))
+    save(state, f"v{FORMAT}", expected)
+
+
+def add_rows(server, name, steps):
+    settings, rows = KINDS[name]
+    server.post(f"/v1/streams/{name}/observations", rows(steps))
+    if "known" in settings:
+        plan = rows(range(steps.stop, steps.stop + 2))
+        server.post(f"/v1/streams/{name}/future", [{key: row[key] for key in row if key != "y"} for row in plan])
+    server.settled(f"/v1/streams/{name}")
+
+
+def answers_of_kinds(server):
+    routes = ["forecast?level=80", "observations?last=2", "anomalies", "issued?last=1"]
+    return [row for name in KINDS for route in routes for row in server.get(f"/v1/streams/{name}/{route}")]
+
+
+def write_sample_of_kinds(state):
+    with Server(state) as server:
+        for name, (settings, _) in KINDS.items():
+            server.put(f"/v1/streams/{name}", settings | {"horizon": 2})
+            add_rows(server, name, range(120))
+            add_rows(server, name, range(120, 130))
+        expected = answers_of_kinds(server)
+        server.stop()
+    save(state, f"v{FORMAT}-kinds", expected)
+
+
+def save(state, name, expected):
     with closing(sqlite3.connect(state / "foretide.db")) as store:
         store.execute("VACUUM INTO ?", [str(state / "copy.db")])
-    (SAMPLE / f"v{FORMAT}.db.gz").write_bytes(gzip.compress((state / "copy.db").read_bytes(), mtime=0))
-    (SAMPLE / f"v{FORMAT}.json").write_text("[\n" + ",\n".join(map(json.dumps, expected)) + "\n]\n")
+    (SAMPLE / f"{name}.db.gz").write_bytes(gzip.compress((state / "copy.db").read_bytes(), mtime=0))
+    (SAMPLE / f"{name}.json").write_text("[\n" + ",\n".join(map(json.dumps, expected)) + "\n]\n")
+
+
+def restore(name, state):
+    """Returns the answers that its writer gave."""
+    (state / "foretide.db").write_bytes(gzip.decompress((SAMPLE / f"{name}.db.gz").read_bytes()))
+    return json.loads((SAMPLE / f"{name}.json").read_text())
+
+
+def assert_alike(rows, expected):
+    for row, saved in zip(rows, expected, strict=True):
+        assert row == {name: close_to(saved[name]) if isinstance(row[name], float) else saved[name] for name in row}
+
+
+@pytest.mark.parametrize("version", range(2, FORMAT + 1))
+def test_every_kind_of_stream_opens_and_goes_on(tmp_path, version):
+    expected = restore(f"v{version}-kinds", tmp_path)
+    assert any(row.get("anomaly") for row in expected)
+    with Server(tmp_path) as server:
+        assert_alike(answers_of_kinds(server), expected)
+        for name in KINDS:
+            add_rows(server, name, range(130, 140))
+            assert server.get(f"/v1/streams/{name}/forecast")[0]["ds"] == hour(140)
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))
 def test_the_sample_state_opens_and_answers_as_it_did(tmp_path, version):
-    (tmp_path / "foretide.db").write_bytes(gzip.decompress((SAMPLE / f"v{version}.db.gz").read_bytes()))
+    expected = restore(f"v{version}", tmp_path)
     with Server(tmp_path) as server:
-        expected = json.loads((SAMPLE / f"v{version}.json").read_text())
         # The learner knows a forecast by its exact value, whose last digit depends on the processor.
         candidates = [
             order | {"y_h1": saved["y_h1"]} for order, saved in zip(orders(121), expected[-3:-1], strict=True)
         ]
-        for row, saved in zip(answers(server, candidates), expected, strict=True):
-            assert row == {name: close_to(saved[name]) if isinstance(row[name], float) else saved[name] for name in row}
+        assert_alike(answers(server, candidates), expected)
         # A stream that has only a log is fitted from that by the present version.
         start(server, "/v1/streams/twin", YOUNG_STEPS)
         server.settled(STREAMS[1])
@@ -78,5 +145,6 @@ def test_the_sample_state_opens_and_answers_as_it_did(tmp_path, version):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        write_sample(Path(folder))
+    for write in (write_sample, write_sample_of_kinds):
+        with tempfile.TemporaryDirectory() as folder:
+            write(Path(folder))

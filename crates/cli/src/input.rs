@@ -3,11 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use foretide::Forecaster;
 use foretide_data::{
     Absent, DateOrder, Decimal, Duplicates, Encoding, Error, ErrorKind, Panel, Reading, Result, Table,
 };
 
 use crate::Global;
+
+/// The options that a saved model has settled, and that so conflict with `--from`.
+pub(crate) const SETTLED_BY_A_FIT: [&str; 9] =
+    ["Modelling", "Spelling", "id", "target", "known", "past", "freq", "duplicates", "absent"];
 
 /// Overrides for what is otherwise inferred from the data.
 #[derive(Args)]
@@ -95,6 +100,15 @@ impl Input {
             duplicates: self.duplicates,
             absent: self.absent,
             ..self.spelling.reading()
+        }
+    }
+
+    /// Reads `data` and the future covariates as a saved model's own table was read. `None` if there is neither.
+    pub(crate) fn later_rows(&self, model: &Forecaster, data: Option<&Path>, global: &Global) -> Result<Option<Panel>> {
+        let [rows, future] = [data, self.future.as_deref()].map(|path| path.map(|path| global.read(path)).transpose());
+        match (rows?, future?) {
+            (None, None) => Ok(None),
+            (rows, future) => model.read(rows.as_ref(), future.as_ref(), &global.progress()).map(Some),
         }
     }
 

@@ -4,7 +4,6 @@ use std::io;
 use std::path::Path;
 
 use crate::Note;
-use crate::table::Source;
 
 /// A result whose error is Foretide's [`Error`].
 pub type Result<T> = std::result::Result<T, Error>;
@@ -92,17 +91,17 @@ impl Error {
         self.within(name)
     }
 
+    /// Says which row it is about, in a file that may have no name.
+    pub(crate) fn in_row(mut self, file: &str, row: usize) -> Self {
+        self.note.about.file = (!file.is_empty()).then(|| file.to_owned());
+        self.note.about.row = Some(row);
+        self
+    }
+
     /// Says which line it is about.
     pub(crate) fn on_line(mut self, line: usize) -> Self {
         self.note.about.row = Some(line);
         self.within(format_args!("line {line}"))
-    }
-
-    /// Says which row of a table it is about.
-    pub(crate) fn at(mut self, source: &Source, row: usize) -> Self {
-        self.note.about.file = Some(source.name.clone()).filter(|name| !name.is_empty());
-        self.note.about.row = Some(source.lines.of(row));
-        self.within(source.place(row))
     }
 
     pub(crate) fn data(note: impl Into<Note>) -> Self {

@@ -11,14 +11,14 @@ pub const ROW_BYTES: usize = 64 << 20;
 /// The most steps in one forecast of one series.
 pub const HORIZON: usize = 1_000_000;
 /// The most values in a panel, counting covariates and unobserved steps.
-pub const GRID: usize = 2_000_000_000;
+pub(crate) const GRID: usize = 2_000_000_000;
 
 /// The most values in a forecast or a backtest, counting the bounds of its intervals.
 pub const FORECAST: usize = 200_000_000;
 /// Compressed input may unpack to this many bytes, plus this many times its own size.
-pub const UNPACKED_BYTES: u64 = 64 << 20;
+pub(crate) const UNPACKED_BYTES: u64 = 64 << 20;
 /// See [`UNPACKED_BYTES`].
-pub const UNPACKED_RATIO: u64 = 100;
+pub(crate) const UNPACKED_RATIO: u64 = 100;
 /// The gap that later rows may leave grows with the length of the history, up to this many steps of it.
 pub(crate) const STEPS_THAT_EXCUSE_A_GAP: usize = 100_000;
 

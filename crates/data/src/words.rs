@@ -1,5 +1,8 @@
 //! Wording shared by notes and errors.
 
+/// The days of the week.
+pub const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+
 /// A count with its noun: "1 row", "3 rows", "2 series".
 pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 || noun.ends_with('s') { "" } else { "s" })

@@ -44,6 +44,8 @@ pub(crate) struct Engine {
     pub(crate) labels: Labels,
     /// `labels` as they were when the block began.
     pub(crate) published: Labels,
+    /// And when the day did.
+    pub(crate) at_midnight: Labels,
     pub(crate) now: i64,
     pub(crate) block: i64,
     pub(crate) block_began: i64,
@@ -70,6 +72,7 @@ impl Engine {
             models: Vec::new(),
             labels: Labels::default(),
             published: Labels { outputs: usize::from(task != Task::Classes), ..Labels::default() },
+            at_midnight: Labels::default(),
             now: i64::MIN,
             block: i64::MIN,
             block_began: i64::MIN,
@@ -89,7 +92,7 @@ impl Engine {
     /// Rebuilds what is not saved. `None` if the saved parts do not fit one another.
     pub(crate) fn restore(&mut self, settings: &Settings, task: Task, features: usize, outputs: usize) -> Option<()> {
         let is_sound = (self.task, self.encoder.features(), self.labels.outputs) == (task, features, outputs)
-            && self.published.outputs <= outputs
+            && self.published.outputs.max(self.at_midnight.outputs) <= outputs
             && self.models.len() == outputs * slots(settings)
             && self.cycles.grew_from(&Self::new(settings, task, features).cycles)
             && self.encoder.is_sound()
@@ -197,7 +200,7 @@ impl Engine {
                 let mut stale =
                     Vec::from_iter(models.map(|it| f64::from(it.predict(&example, Moment::Midnight, shape))));
                 let logit = stale[0] as f32;
-                self.finish(&self.labels, &mut stale);
+                self.finish(&self.at_midnight, &mut stale);
                 self.staleness.stale.add(&stale, logit, label, times);
             }
             for (output, out) in out[..self.labels.outputs].iter_mut().enumerate() {
@@ -232,6 +235,7 @@ impl Engine {
         self.published = Labels { outputs: self.labels.outputs.max(self.published.outputs), ..self.labels };
         self.models.iter_mut().for_each(|model| model.publish(shape));
         if settings.update_every.is_none_or(|length| length.micros() < DAY) && self.staleness.begins_day(time) {
+            self.at_midnight = self.published;
             self.models.iter_mut().for_each(|model| model.begin_day(time.instant));
         }
         true

@@ -63,6 +63,7 @@ record!(Engine {
     models: "models",
     labels: "labels",
     published: "published",
+    at_midnight: "at_midnight",
     now: "now",
     block: "block",
     block_began: "block_began",
@@ -139,6 +140,7 @@ impl Saved for Learner {
             engine.get("models")?.items()?.iter_mut().try_for_each(migrate_model)?;
             let task = engine.get("task")?.read()?;
             engine.set("staleness", Document::of(&Staleness::new(task)))?;
+            engine.set("at_midnight", Document::of(&Labels::default()))?;
             engine.set("witnesses", Document::of(&Witnesses::default()))?;
             // It did not count its events by the hour, but its sample shows roughly when they came.
             let sample: Reservoir<(Time, Vec<Cell>), 128> = engine.get("sample")?.read()?;

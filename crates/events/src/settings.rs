@@ -9,12 +9,13 @@ use foretide_data::{Error, ErrorKind, Note, Reading, Result, Span, Zone};
 use serde::{Deserialize, Serialize};
 
 use crate::cycles::MOST_PERIODS;
-use crate::models::MOST_HARMONICS;
 
 /// The most classes that a label may have.
 pub const MOST_CLASSES: usize = 64;
 /// The most features that an event may have.
 pub const MOST_FEATURES: usize = 10_000;
+/// The most harmonics that the paper's models take, over all periods.
+pub(crate) const MOST_HARMONICS: usize = 15;
 
 /// How a learner uses time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

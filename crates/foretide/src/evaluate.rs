@@ -7,11 +7,11 @@ use std::time::Instant;
 use foretide_data::{Panel, Series};
 use serde::Serialize;
 
+use crate::checks::{named, refusal};
 use crate::ensemble::{Ensemble, Fitting, Job};
 use crate::history::{Cleaning, History, RowRanges, Shape, Track, Window};
 use crate::models::Loss;
 use crate::pretrained::Pretrained;
-use crate::settings::{named, refusal};
 use crate::{Error, ErrorKind, Forecaster, Learner, Model, Observer, Result, Settings};
 
 named! {
@@ -34,7 +34,7 @@ pub enum Split {
     /// Counts of rows. Any rows after them are not used.
     Rows([usize; 3]),
     /// Shares of the rows, which sum to at most 1.
-    MemberWeights([f64; 3]),
+    Shares([f64; 3]),
 }
 
 impl FromStr for Split {
@@ -46,7 +46,7 @@ impl FromStr for Split {
         }
         let are_shares =
             |shares: &[f64; 3]| shares.iter().all(|&share| share >= 0.0) && shares.iter().sum::<f64>() < 1.0 + 1e-9;
-        let split = three(text).map(Self::Rows).or_else(|| three(text).filter(are_shares).map(Self::MemberWeights));
+        let split = three(text).map(Self::Rows).or_else(|| three(text).filter(are_shares).map(Self::Shares));
         split.ok_or_else(|| {
             refusal(format!("a split is three row counts, or three shares such as 0.7,0.1,0.2, not {text:?}"))
         })
@@ -58,7 +58,7 @@ impl Split {
     fn borders(self, rows: usize) -> [usize; 3] {
         match self {
             Self::Rows([a, b, c]) => [a, a.saturating_add(b), a.saturating_add(b).saturating_add(c)],
-            Self::MemberWeights([train, validation, test]) => {
+            Self::Shares([train, validation, test]) => {
                 let [train, test, end] =
                     [train, test, train + validation + test].map(|share| (share * rows as f64 + 1e-6) as usize);
                 [train, end.saturating_sub(test).max(train), end]
@@ -156,8 +156,8 @@ pub fn evaluate(
         }
         (Protocol::Incremental, None) => [4.3, 4.8, 5.0].map(tenth),
         (_, Some(split)) => split.borders(rows),
-        (Protocol::LongHorizon, None) => Split::MemberWeights([0.7, 0.1, 0.2]).borders(rows),
-        (Protocol::Online, None) => Split::MemberWeights([0.2, 0.05, 0.75]).borders(rows),
+        (Protocol::LongHorizon, None) => Split::Shares([0.7, 0.1, 0.2]).borders(rows),
+        (Protocol::Online, None) => Split::Shares([0.2, 0.05, 0.75]).borders(rows),
     };
     let [train, seen, end] = borders;
     if train == 0 || end > rows || end - seen < horizon {

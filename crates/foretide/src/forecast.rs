@@ -2,8 +2,8 @@
 
 use foretide_data::{Key, Layout, Note, Run, Table, limits};
 
+use crate::checks::refusal;
 use crate::distribution::Numbers;
-use crate::settings::refusal;
 use crate::{Request, Result};
 
 /// A prediction interval at every forecast step.

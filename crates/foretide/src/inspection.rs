@@ -91,7 +91,8 @@ impl Inspection {
         settings.check()?;
         let layout = &panel.layout;
         let seasons = settings.seasons_of(panel);
-        let history = History::new(panel.clone(), seasons.clone(), Cleaning::for_panel(panel, &seasons, settings)?);
+        let history =
+            History::new(panel.clone(), seasons.clone(), Cleaning::for_panel(panel, &seasons, settings.cleaning())?);
         Ok(Self {
             calendar: layout.calendar.to_string(),
             seasons,

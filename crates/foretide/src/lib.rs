@@ -21,6 +21,7 @@
 
 mod anomalies;
 mod backtest;
+mod checks;
 pub mod cluster;
 mod decomposition;
 mod distribution;
@@ -46,13 +47,14 @@ mod settings;
 mod stream;
 mod totals;
 mod trees;
+mod validation;
 
 pub use anomalies::{Anomalies, Expected, Judged, Judgement, Monitor, USUAL_THRESHOLD, anomalies};
 pub use backtest::{Backtest, Folds, backtest};
 pub use decomposition::{Finding, FindingKind};
 pub use evaluate::{Evaluation, Protocol, Round, Split, evaluate};
 pub use explain::{Explaining, Explanation};
-pub use features::{Features, Join, features};
+pub use features::{Features, Join, PastForecast, features};
 pub use forecast::{Band, Forecast, Quantile};
 pub use forecaster::{Forecaster, Update};
 pub use foretide_data as data;

@@ -40,6 +40,19 @@ impl Observer for Mutex<Vec<String>> {
     }
 }
 
+/// Passes on progress but not notes, which would repeat.
+pub(crate) struct Hushed<'a>(pub(crate) &'a dyn Observer);
+
+impl Observer for Hushed<'_> {
+    fn progress(&self, task: &str, done: usize, total: usize) {
+        self.0.progress(task, done, total);
+    }
+
+    fn cancelled(&self) -> bool {
+        self.0.cancelled()
+    }
+}
+
 impl dyn Observer + '_ {
     /// [Reports](Observer::report) a note.
     pub fn tell(&self, note: impl Into<Note>) {

@@ -5,8 +5,8 @@ use foretide_data::{Layout, Panel, Series};
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
+use crate::checks::refusal;
 use crate::history::excerpt;
-use crate::settings::refusal;
 
 /// Where forecasts start.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

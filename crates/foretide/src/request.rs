@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::settings::{named, refusal, within};
+use crate::checks::{named, refusal, within};
 use crate::{Origin, Result};
 
 const MOST_LEVELS: usize = 100;

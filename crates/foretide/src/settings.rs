@@ -1,79 +1,15 @@
-//! What a user asks for, and its checks.
+//! What a user asks for.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Display;
-use std::ops::RangeInclusive;
 
-use foretide_data::{Calendar, Panel, holidays, limits};
+use foretide_data::{Calendar, Panel};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use crate::models::{Architecture, Schedule};
-use crate::online::Rates;
-use crate::pretrained::{self, Options};
-use crate::totals::Hierarchy;
-use crate::{Error, ErrorKind, Model, Result};
-
-/// The longest lookback of any model.
-pub(crate) const LONGEST_LOOKBACK: usize = 20_000;
-/// The longest season is a year of quarter hours.
-const LONGEST_SEASON: usize = 36_000;
-const MOST_SEASONS: usize = 4;
-const MOST_LEVELS: usize = 64;
-const MOST_REGIONS: usize = 64;
-
-/// Defines an enum whose variants users name in text, alike on the command line, in JSON and in model files.
-macro_rules! named {
-    ($(#[$meta:meta])* $name:ident, $noun:literal { $($(#[$doc:meta])* $variant:ident = $text:literal,)* }) => {
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-        #[serde(try_from = "String", into = "&str")]
-        pub enum $name { $($(#[$doc])* $variant,)* }
-
-        impl $name {
-            /// Every choice.
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-
-            /// Its name, as users write it.
-            pub fn name(self) -> &'static str {
-                match self { $(Self::$variant => $text),* }
-            }
-        }
-
-        impl std::str::FromStr for $name {
-            type Err = crate::Error;
-
-            fn from_str(text: &str) -> crate::Result<Self> {
-                let wanted = text.trim().to_lowercase().replace('_', "-");
-                Self::ALL.iter().copied().find(|choice| choice.name() == wanted).ok_or_else(|| {
-                    crate::settings::refusal(format!("there is no {} {text:?}; choose from {}", $noun, [$($text),*].join(", ")))
-                })
-            }
-        }
-
-        impl TryFrom<String> for $name {
-            type Error = crate::Error;
-
-            fn try_from(text: String) -> crate::Result<Self> {
-                text.parse()
-            }
-        }
-
-        impl From<$name> for &str {
-            fn from(choice: $name) -> Self {
-                choice.name()
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(self.name())
-            }
-        }
-    };
-}
-pub(crate) use named;
+use crate::checks::{adjust, named};
+use crate::history::CleaningOptions;
+use crate::{Model, Result};
 
 named! {
     /// How a model learns from new rows. Whichever is chosen, forecasts start from the newest rows.
@@ -177,7 +113,7 @@ impl Settings {
     }
 
     /// The seasons that it takes a panel to have, ascending.
-    pub fn seasons_of(&self, panel: &Panel) -> Vec<usize> {
+    pub(crate) fn seasons_of(&self, panel: &Panel) -> Vec<usize> {
         let given = BTreeSet::from_iter(self.season.iter().copied().filter(|&steps| steps > 1));
         if self.season.is_empty() { panel.seasons() } else { given.into_iter().collect() }
     }
@@ -191,105 +127,18 @@ impl Settings {
 
     /// Whether a value of [`Self::pretrained`] names a model, and so no folder.
     pub fn is_pretrained_name(text: &str) -> bool {
-        text.parse::<Model>().is_ok_and(|model| model.name() == pretrained::NAME)
+        text.parse::<Model>().is_ok_and(|model| model == Model::Chronos2)
     }
 
-    /// The keys that [`Self::set`] may hold with this model and learner.
-    pub fn keys(&self) -> BTreeSet<String> {
-        let mut keys = BTreeSet::new();
-        if let Some(architecture) = Architecture::of(self.model) {
-            keys.extend(architecture.keys());
-            keys.extend(fields(&Schedule::default()).into_iter().map(|(key, _)| key));
-        }
-        if self.pretrained.is_some() || self.model == Model::Chronos2 {
-            keys.extend(fields(&Options::default()).into_iter().map(|(key, _)| key));
-        }
-        if self.learner == Learner::Dsof {
-            keys.extend(fields(&Rates::default()).into_iter().map(|(key, _)| key));
-        } else if self.learner.takes_gradient_steps() {
-            keys.insert("fast_rate".into());
-        }
-        keys
+    /// How its series are cleaned. A model that is asked for by name reads them undecomposed, unless holidays are given.
+    pub(crate) fn cleaning(&self) -> CleaningOptions<'_> {
+        let is_baseline = [Model::Naive, Model::SeasonalNaive].contains(&self.model);
+        let decomposes = self.model == Model::Auto || (!self.holidays.is_empty() && !is_baseline);
+        CleaningOptions { masks: self.mask, decomposes, holidays: &self.holidays }
     }
 
-    /// Checks all that can be checked without data. Fitting does so too.
-    ///
-    /// # Errors
-    /// Names the first setting that is unknown or out of range.
-    pub fn check(&self) -> Result<()> {
-        self.model.require()?;
-        within("the horizon", self.horizon.unwrap_or(1), 1..=limits::HORIZON)?;
-        within("the lookback", self.lookback.unwrap_or(2), 2..=LONGEST_LOOKBACK)?;
-        within("the effort", self.effort, 0.01..=100.0)?;
-        within("the number of seasons", self.season.len(), 0..=MOST_SEASONS)?;
-        self.season.iter().try_for_each(|&steps| within("a season", steps, 1..=LONGEST_SEASON))?;
-        within("the number of regions with holidays", self.holidays.len(), 0..=MOST_REGIONS)?;
-        within("the number of levels of totals", self.totals.len(), 0..=MOST_LEVELS)?;
-        holidays::of(&self.holidays)?;
-        if self.pretrained.is_some() && !self.model.takes_pretrained() {
-            return Err(refusal(format!("a pretrained model can join auto, but not {}", self.model)));
-        }
-        self.adjust(Options::default())?;
-        let keys = self.keys();
-        let architecture = Architecture::of(self.model);
-        if self.learner.takes_gradient_steps() && architecture.is_none() {
-            let networks = Model::ALL.iter().filter(|model| model.is_network());
-            let networks = networks.map(|model| model.name()).collect::<Vec<_>>().join(", ");
-            let learner = self.learner;
-            let model = self.model;
-            return Err(refusal(format!(
-                "the learner {learner} trains a network, not {model}; choose from {networks}"
-            )));
-        }
-        if let Some(key) = self.set.keys().find(|key| !keys.contains(*key)) {
-            let known = if keys.is_empty() { "none".to_owned() } else { Vec::from_iter(keys).join(", ") };
-            return Err(refusal(format!("{} has no setting {key:?}; it has {known}", self.model)));
-        }
-        if let Some(architecture) = architecture {
-            architecture.adjusted(self)?;
-            self.adjust(Schedule::default())?.check()?;
-        }
-        self.adjust(Rates::default())?.check()
-    }
-
-    /// Checks that these series can have its totals.
-    ///
-    /// # Errors
-    /// If a total names no id column, or a series is a total already.
-    pub fn check_series(&self, panel: &Panel) -> Result<()> {
-        let keys = panel.series.iter().map(|series| &series.key);
-        if self.totals.is_empty() { Ok(()) } else { Hierarchy::new(&self.totals, &panel.layout, keys).map(drop) }
-    }
-
-    /// `defaults`, with each field that [`Self::set`] names replaced. The word `auto` leaves a field to be chosen.
+    /// `defaults`, with each field that [`Self::set`] names replaced.
     pub(crate) fn adjust<T: Serialize + DeserializeOwned>(&self, defaults: T) -> Result<T> {
-        let mut fields = fields(&defaults);
-        let mut adjusted = defaults;
-        for (key, value) in &self.set {
-            if let Some(field) = fields.get_mut(key) {
-                *field = if value == "auto" { Value::Null } else { value.clone() };
-                adjusted = T::deserialize(&fields)
-                    .map_err(|cause| refusal(format!("the setting {key} cannot be {value}: {cause}")))?;
-            }
-        }
-        Ok(adjusted)
+        adjust(defaults, &self.set)
     }
-}
-
-pub(crate) fn fields(settings: &impl Serialize) -> Map<String, Value> {
-    match serde_json::to_value(settings) {
-        Ok(Value::Object(fields)) => fields,
-        _ => Map::new(),
-    }
-}
-
-pub(crate) fn refusal(message: String) -> Error {
-    Error::new(ErrorKind::Settings, message)
-}
-
-pub(crate) fn within<T: PartialOrd + Display>(name: &str, value: T, range: RangeInclusive<T>) -> Result<()> {
-    if range.contains(&value) {
-        return Ok(());
-    }
-    Err(refusal(format!("{name} must be from {} to {}, not {value}", range.start(), range.end())))
 }

@@ -196,7 +196,7 @@ impl<'a, T> ViewMut<'a, T> {
 
 impl ViewMut<'_> {
     /// Overwrites every entry with that of `source`.
-    pub fn copy_from(self, source: View<'_>) {
+    pub(crate) fn copy_from(self, source: View<'_>) {
         copy(source, self);
     }
 }

@@ -3,16 +3,12 @@
 use axum::body::Bytes;
 use foretide_data::store::{Arrival, Repeats};
 use foretide_data::{Format, Table};
-use indexmap::IndexMap;
 use serde::ser::Error;
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
-use xxhash_rust::xxh3::xxh3_64;
 
-use crate::limits;
 use crate::problem::{Problem, Result};
-use crate::streams::Changes;
 
 /// Columns of forecasts, by name.
 pub(crate) type Joined = Vec<(String, Vec<f64>)>;
@@ -85,6 +81,23 @@ pub(crate) struct Receipt {
     pub notes: Vec<String>,
 }
 
+/// What the values of a batch did.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, ToSchema)]
+pub(crate) struct Changes {
+    /// Values for steps that had none.
+    pub added: usize,
+    /// Those of them that came after a later row of their series.
+    pub late: usize,
+    /// Values that were already stored.
+    pub repeated: usize,
+    /// Values that replaced another.
+    pub corrected: usize,
+    /// Values from before the steps that are retained, which were dropped.
+    pub too_old: usize,
+    /// Series that joined.
+    pub new_series: usize,
+}
+
 /// A table inside a JSON answer. `None` has no rows.
 #[derive(Debug)]
 pub(crate) struct JsonRows(pub Option<Table>);
@@ -95,36 +108,5 @@ impl Serialize for JsonRows {
         let mut json = Vec::new();
         table.write_as(Format::Json, &mut json).map_err(S::Error::custom)?;
         serde_json::from_slice::<&RawValue>(&json).map_err(S::Error::custom)?.serialize(serializer)
-    }
-}
-
-/// The key and the hash of the body of the latest batches taken.
-#[derive(Default)]
-pub(crate) struct Taken(pub IndexMap<u64, u64>);
-
-impl Taken {
-    /// Runs `take` unless the batch is a retry. If `by_content`, a batch without a key has its body as one.
-    pub(crate) fn once(
-        &mut self,
-        batch: &Batch,
-        by_content: bool,
-        take: impl FnOnce() -> Result<Receipt>,
-    ) -> Result<Receipt> {
-        let content = xxh3_64(&batch.body);
-        let Some(key) = batch.envelope.key.or(by_content.then_some(content)) else { return take() };
-        match self.0.get(&key) {
-            Some(&earlier) if earlier == content => return Ok(Receipt { retry: true, ..Receipt::default() }),
-            Some(_) => {
-                let message = "this Idempotency-Key came earlier with other rows; give each batch its own";
-                return Err(Problem::conflict(message).in_field("Idempotency-Key"));
-            }
-            None => {}
-        }
-        let receipt = take()?;
-        if self.0.len() >= limits::RETRIES + limits::RETRIES / 4 {
-            self.0.drain(..limits::RETRIES / 4);
-        }
-        self.0.insert(key, content);
-        Ok(receipt)
     }
 }

@@ -6,14 +6,15 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use foretide_data::words::quote;
 use tokio::sync::oneshot;
 
-use crate::batch::Taken;
 use crate::limits;
 use crate::problem::{Problem, Result};
+use crate::resource::Message;
 use crate::resource::{Handle, Resource, Resources};
-use crate::schema::encode_snapshot;
+use crate::retries::Taken;
+use crate::snapshot::encode_snapshot;
 use crate::store::checksum;
 use crate::threads::alone;
-use crate::worker::{self, Message};
+use crate::worker;
 
 pub(crate) struct Registry<S: Resource> {
     resources: Arc<Resources>,

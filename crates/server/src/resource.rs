@@ -10,14 +10,13 @@ use axum::body::Bytes;
 use foretide::{Observer, Table};
 use foretide_codec::{Document, Stored};
 use serde::Serialize;
-use tokio::sync::{RwLock, Semaphore, oneshot, watch};
+use tokio::sync::{OwnedSemaphorePermit, RwLock, Semaphore, oneshot, watch};
 
 use crate::batch::{Batch, Envelope, Receipt};
 use crate::limits;
 use crate::problem::{Problem, Result, contained};
 use crate::store::{Entry, Store};
 use crate::threads::Threads;
-use crate::worker::{Delivery, Message};
 
 /// The longest that a question should hold up the thread that serves HTTP.
 const QUICK: Duration = Duration::from_micros(200);
@@ -63,6 +62,28 @@ pub(crate) enum Tended {
     Unfinished,
     /// It has changed the state in a way that is worth a snapshot.
     Finished,
+}
+
+/// What a [`Handle`] sends to its worker.
+pub(crate) enum Message<S> {
+    Batch(Delivery),
+    /// Calls [`Resource::adjust`].
+    Adjust {
+        wanted: Box<S>,
+        is_original: bool,
+        reply: oneshot::Sender<Result<()>>,
+    },
+    /// Background work has something to show.
+    Wake,
+    /// Ends the worker. If someone waits for that, it takes a snapshot first, and then drops the sender.
+    Stop(Option<oneshot::Sender<()>>),
+}
+
+pub(crate) struct Delivery {
+    pub batch: Batch,
+    pub reply: oneshot::Sender<Result<Receipt>>,
+    /// Its place in the queue.
+    pub _place: OwnedSemaphorePermit,
 }
 
 /// What all resources share.

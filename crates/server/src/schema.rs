@@ -1,10 +1,10 @@
-//! How a snapshot and a logged batch are stored, and how those of format 1 are brought up to date.
+//! How logged batches and models are stored, and how those of format 1 are brought up to date.
 
-use foretide_codec::{Bytes, Document, Fault, Result, Stored, decode, encode, record, wire, write_fields};
+use foretide_codec::{Bytes, Document, Fault, Result, Stored, decode, encode, record, wire};
 use foretide_data::model_file::{self, Kind, Saved};
 
-use crate::batch::{Envelope, Taken};
-use crate::resource::Resource;
+use crate::batch::Envelope;
+use crate::retries::Taken;
 
 record!(Envelope { is_json: "is_json", is_future: "is_future", key: "key", joined: "joined", arrived: "arrived" });
 
@@ -18,28 +18,6 @@ impl Stored for Taken {
         let pairs = (0..wire::read_record(input)?).map(|_| Ok((u64::read(input)?, u64::read(input)?)));
         pairs.collect::<Result<_>>().map(Self)
     }
-}
-
-pub(crate) struct Snapshot<S> {
-    pub taken: Taken,
-    pub resource: S,
-}
-
-record!([S: Resource] Snapshot<S> { taken: "taken", resource: "subject" });
-
-pub(crate) fn encode_snapshot(taken: &Taken, resource: &impl Resource) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    let out = &mut bytes;
-    write_fields!(out, taken: "taken", resource: "subject");
-    bytes
-}
-
-pub(crate) fn decode_snapshot<S: Resource>(bytes: &[u8], format: i32) -> Result<Snapshot<S>> {
-    let mut snapshot = Document::new(bytes);
-    if format == 1 {
-        S::migrate_format_1(snapshot.get("subject")?)?;
-    }
-    snapshot.read()
 }
 
 pub(crate) fn decode_envelope_of_format_1(bytes: &[u8]) -> Result<Envelope> {

@@ -9,12 +9,12 @@ use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
 use foretide::Table;
-use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
-use crate::batch::{Batch, Receipt, Taken};
+use crate::batch::{Batch, Receipt};
 use crate::problem::{Problem, Result, contained};
-use crate::resource::{Handle, Resource, Resources, Tended};
-use crate::schema::{Snapshot, decode_snapshot, encode_snapshot};
+use crate::resource::{Delivery, Handle, Message, Resource, Resources, Tended};
+use crate::retries::Taken;
+use crate::snapshot::{Snapshot, decode_snapshot, encode_snapshot};
 use crate::store::{self, Entry, Logged};
 use crate::threads::spawn_alone;
 
@@ -24,27 +24,6 @@ const LOG_BYTES: usize = 4 << 20;
 const REPLAY_TIME: Duration = Duration::from_secs(2);
 /// About what the store spends on a batch besides its body.
 const LOG_OVERHEAD: usize = 64;
-
-pub(crate) enum Message<S> {
-    Batch(Delivery),
-    /// Calls [`Resource::adjust`].
-    Adjust {
-        wanted: Box<S>,
-        is_original: bool,
-        reply: oneshot::Sender<Result<()>>,
-    },
-    /// Background work has something to show.
-    Wake,
-    /// Ends the worker. If someone waits for that, it takes a snapshot first, and then drops the sender.
-    Stop(Option<oneshot::Sender<()>>),
-}
-
-pub(crate) struct Delivery {
-    pub batch: Batch,
-    pub reply: oneshot::Sender<Result<Receipt>>,
-    /// Its place in the queue.
-    pub _place: OwnedSemaphorePermit,
-}
 
 /// The size of a log or a snapshot, and the time that it took.
 #[derive(Default)]

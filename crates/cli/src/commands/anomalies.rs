@@ -6,7 +6,7 @@ use clap::Args;
 use foretide::{Error, ErrorKind, Forecaster, Panel, Result, USUAL_THRESHOLD};
 use foretide_report::{AnomalyPlot, Plot};
 
-use crate::input::Input;
+use crate::input::{Input, SETTLED_BY_A_FIT};
 use crate::modelling::{Horizon, Modelling};
 use crate::output::Output;
 use crate::plotting::{Plotting, series_names};
@@ -23,8 +23,7 @@ pub(crate) struct Anomalies {
     #[command(flatten)]
     horizon: Horizon,
     /// Judge the rows that come after those of a saved model, which stays as it is
-    #[arg(long, value_name = "MODEL", conflicts_with_all = ["Modelling", "Spelling", "horizon"])]
-    #[arg(conflicts_with_all = ["id", "target", "known", "past", "freq", "duplicates", "absent"])]
+    #[arg(long, value_name = "MODEL", conflicts_with_all = SETTLED_BY_A_FIT, conflicts_with = "horizon")]
     from: Option<PathBuf>,
     #[command(flatten)]
     output: Output,
@@ -62,9 +61,7 @@ impl Anomalies {
     }
 
     fn read_for(&self, model: &Forecaster, global: &Global) -> Result<Panel> {
-        let data =
-            self.data.as_ref().ok_or_else(|| Error::new(ErrorKind::Settings, "give a file of the rows to judge"))?;
-        let future = self.input.future.as_ref().map(|path| global.read(path)).transpose()?;
-        model.read(Some(&global.read(data)?), future.as_ref(), &global.progress())
+        let rows = self.input.later_rows(model, self.data.as_deref(), global)?;
+        rows.ok_or_else(|| Error::new(ErrorKind::Settings, "give a file of the rows to judge"))
     }
 }

@@ -6,7 +6,7 @@ use clap::Args;
 use foretide::{Error, ErrorKind, Forecaster, Origin, Panel, Request, Result};
 use foretide_report::{ForecastPlot, Plot};
 
-use crate::input::Input;
+use crate::input::{Input, SETTLED_BY_A_FIT};
 use crate::modelling::{Horizon, Modelling, Statistics};
 use crate::output::{self, Output};
 use crate::plotting::{Plotting, series_names};
@@ -31,8 +31,7 @@ pub(crate) struct Forecast {
     #[arg(long, conflicts_with_all = ["level", "quantiles", "point", "cumulative", "paths", "plot"])]
     fitted: bool,
     /// Forecast from a saved model: after its own last row, or after DATA's
-    #[arg(long, value_name = "MODEL", conflicts_with_all = ["Modelling", "Spelling"])]
-    #[arg(conflicts_with_all = ["id", "target", "known", "past", "freq", "duplicates", "absent"])]
+    #[arg(long, value_name = "MODEL", conflicts_with_all = SETTLED_BY_A_FIT)]
     from: Option<PathBuf>,
     #[command(flatten)]
     output: Output,
@@ -111,12 +110,7 @@ impl Forecast {
     /// The model, and any rows to forecast after.
     fn saved(&self, path: &Path, global: &Global) -> Result<(Forecaster, Option<Panel>)> {
         let model = Forecaster::load(path)?;
-        let [rows, future] =
-            [&self.data, &self.input.future].map(|path| path.as_deref().map(|path| global.read(path)).transpose());
-        let later = match (rows?, future?) {
-            (None, None) => None,
-            (rows, future) => Some(model.read(rows.as_ref(), future.as_ref(), &global.progress())?),
-        };
+        let later = self.input.later_rows(&model, self.data.as_deref(), global)?;
         Ok((model, later))
     }
 }

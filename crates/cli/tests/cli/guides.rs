@@ -3,17 +3,18 @@
 use std::path::Path;
 use std::process::Command;
 
-/// Runs each shell block of a page in `folder`, and returns what each printed.
+/// Runs the shell blocks of a page in one shell in `folder`, and returns what each printed. It ends any job left running.
 pub(crate) fn run_examples(page: &str, folder: &Path) -> Vec<String> {
     let binaries = Path::new(env!("CARGO_BIN_EXE_foretide")).parent().unwrap().display();
     let path = format!("{binaries}:{}", std::env::var("PATH").unwrap());
-    let run = |block: &str| {
-        let script = block.split("```").next().unwrap();
-        let run = Command::new("sh").args(["-ec", script]).env("PATH", &path).current_dir(folder).output().unwrap();
-        assert!(run.status.success(), "{script}{}", String::from_utf8_lossy(&run.stderr));
-        String::from_utf8(run.stdout).unwrap()
-    };
-    page.split("```sh\n").skip(1).map(run).collect()
+    let mut script = String::from("trap 'kill $(jobs -p) 2>/dev/null || true' EXIT\n");
+    for block in page.split("```sh\n").skip(1) {
+        script += block.split("```").next().unwrap();
+        script += "printf '\\0'\n";
+    }
+    let run = Command::new("bash").args(["-ec", &script]).env("PATH", path).current_dir(folder).output().unwrap();
+    assert!(run.status.success(), "{script}{}", String::from_utf8_lossy(&run.stderr));
+    String::from_utf8(run.stdout).unwrap().split_terminator('\0').map(String::from).collect()
 }
 
 /// A folder that stands for the repository's root.

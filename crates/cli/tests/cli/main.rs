@@ -3,12 +3,12 @@
 mod events;
 #[cfg(unix)]
 mod files;
-#[cfg(unix)]
-mod flights;
 mod forecasts;
 #[cfg(unix)]
 mod guides;
 mod inspect;
+#[cfg(unix)]
+mod jobs;
 mod plots;
 mod support;
 mod updates;

@@ -9,6 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::Zone;
+use crate::words;
 
 pub(crate) const SECOND: i64 = 1_000_000;
 pub(crate) const MINUTE: i64 = 60 * SECOND;
@@ -82,6 +83,33 @@ pub(crate) fn write(out: &mut String, time: i64, zone: Option<&Zone>, style: Sty
     };
     if let Some(offset) = offset.filter(|_| style != Style::Date) {
         write_offset(out, offset);
+    }
+}
+
+/// The number that two digits spell.
+#[inline]
+pub(crate) fn pair(tens: u8, units: u8) -> Option<i64> {
+    (tens.is_ascii_digit() && units.is_ascii_digit()).then(|| i64::from((tens - b'0') * 10 + (units - b'0')))
+}
+
+/// Reads `Z`, `UTC`, `+02`, `-0330` or `GMT+05:30` as seconds ahead of UTC.
+pub(crate) fn read_offset(text: &str) -> Option<i32> {
+    if words::is_any(text, &["z", "utc", "gmt"]) {
+        return Some(0);
+    }
+    let text = text.split_once('[').map_or(text, |(offset, _zone_name)| offset);
+    let text = text.trim_start_matches("UTC").trim_start_matches("GMT").trim_end_matches(" UTC");
+    let (sign, hours, minutes) = match *text.as_bytes() {
+        [sign, h] => (sign, pair(b'0', h)?, 0),
+        [sign, h0, h1] => (sign, pair(h0, h1)?, 0),
+        [sign, h0, h1, m0, m1] | [sign, h0, h1, b':', m0, m1] => (sign, pair(h0, h1)?, pair(m0, m1)?),
+        _ => return None,
+    };
+    let seconds = (hours < 24 && minutes < 60).then_some((hours * 3600 + minutes * 60) as i32)?;
+    match sign {
+        b'+' => Some(seconds),
+        b'-' => Some(-seconds),
+        _ => None,
     }
 }
 

@@ -5,7 +5,7 @@ use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 use serde::{Deserialize, Serialize};
 
 use super::civil::{self, SECOND};
-use crate::{Error, Result, parse, words};
+use crate::{Error, Result, words};
 
 /// A named time zone or a fixed offset from UTC.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,7 +17,7 @@ impl Zone {
 
     /// Looks up a name such as `Europe/Berlin`, or reads an offset such as `+02:00`.
     pub fn new(name: &str) -> Result<Self> {
-        if let Some(seconds) = parse::time::offset(name) {
+        if let Some(seconds) = civil::read_offset(name) {
             return Ok(Self::fixed(seconds));
         }
         TimeZone::get(name).map(Self).map_err(|_| {

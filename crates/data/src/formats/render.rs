@@ -5,6 +5,9 @@ use std::fmt;
 use crate::table::{Cells, Column};
 use crate::{Table, words};
 
+/// Room for a span from one zoned time to another.
+const WIDEST_CELL: usize = 56;
+
 /// A longer table shows only this many rows from each end.
 const END_ROWS: usize = 50;
 
@@ -27,7 +30,7 @@ impl fmt::Display for Table {
 
 /// The name and the cells of a column, padded to one width. Numbers share their decimal places.
 fn aligned(column: &Column, rows: &[usize]) -> Vec<String> {
-    let mut cells = vec![words::printable(&column.name, 40)];
+    let mut cells = vec![words::printable(&column.name, WIDEST_CELL)];
     if let Cells::Numbers(values) = &*column.cells {
         let values = rows.iter().map(|&row| values[row]);
         let mut sizes: Vec<f64> = values.clone().map(f64::abs).filter(|size| size.is_normal()).collect();
@@ -45,7 +48,7 @@ fn aligned(column: &Column, rows: &[usize]) -> Vec<String> {
             _ => format!("{value:.decimals$}"),
         }));
     } else {
-        cells.extend(rows.iter().map(|&row| words::printable(&column.text(row), 40)));
+        cells.extend(rows.iter().map(|&row| words::printable(&column.text(row), WIDEST_CELL)));
     }
     let width = cells.iter().map(|cell| cell.chars().count()).max().unwrap_or(0);
     let is_numeric = matches!(*column.cells, Cells::Numbers(_) | Cells::Integers(_));

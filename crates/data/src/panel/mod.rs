@@ -2,6 +2,7 @@
 
 mod absent;
 mod assemble;
+mod combine;
 mod covariates;
 mod frame;
 mod groups;
@@ -12,6 +13,7 @@ mod matching;
 mod periods;
 mod placement;
 mod reading;
+mod repeats;
 mod roles;
 mod schema;
 mod seasons;
@@ -29,6 +31,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use combine::Periods;
+pub(crate) use combine::{Combiner, Row};
 pub use covariates::category;
 pub(crate) use covariates::note_on_newcomers;
 pub use frame::Run;
@@ -36,11 +40,11 @@ pub use layout::{ColumnSummary, Covariate, Layout, Role};
 pub use matching::Matches;
 pub(crate) use placement::Placing;
 pub use reading::{Absent, Duplicates, Reading};
+pub use repeats::Repeats;
 pub use time_columns::TimeColumns;
 pub(crate) use twins::note_on_twins;
 
 use crate::formats::Typing;
-use crate::store::Periods;
 use crate::{Format, Note, Result, Table, words};
 
 /// Series on one regular calendar.

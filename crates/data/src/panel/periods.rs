@@ -7,9 +7,9 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::assemble::{Rows, Target};
+use super::{Combiner, Periods, Repeats, Row};
 use super::{Layout, Series, category};
 use crate::parse::number;
-use crate::store::{Combiner, Periods, Repeats, Row};
 use crate::{Calendar, Column, Note, Result};
 
 /// How many periods show the pace of the rows: at most, and at least.

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use jiff::civil::{ISOWeekDate, Weekday};
 use serde::{Deserialize, Serialize};
 
-use crate::calendar::civil::{self, DAY, HOUR, MINUTE, SECOND, Style};
+use crate::calendar::civil::{self, DAY, HOUR, MINUTE, SECOND, Style, pair};
 use crate::{Error, Result, words};
 
 /// The order of day, month and year in a date such as `01/02/03`.
@@ -102,11 +102,6 @@ impl IsoReader {
     }
 }
 
-#[inline]
-fn pair(tens: u8, units: u8) -> Option<i64> {
-    (tens.is_ascii_digit() && units.is_ascii_digit()).then(|| i64::from((tens - b'0') * 10 + (units - b'0')))
-}
-
 /// Reads a time of day, such as `18:30`, `18.30.00`, `6:30 PM` or `18:30:00.5+02:00`, and its offset.
 #[inline(always)]
 pub(crate) fn clock(text: &str) -> Option<(i64, Option<i32>)> {
@@ -155,29 +150,8 @@ fn spelled_clock(text: &str) -> Option<(i64, Option<i32>)> {
         fields[0] = fields[0] % 12 + if half.eq_ignore_ascii_case("pm") { 12 } else { 0 };
         rest = rest[2..].trim_start();
     }
-    let offset = if rest.is_empty() { None } else { Some(offset(rest)?) };
+    let offset = if rest.is_empty() { None } else { Some(civil::read_offset(rest)?) };
     Some((time_of_day(fields[0], fields[1], fields[2])? + micros, offset))
-}
-
-/// Reads `Z`, `UTC`, `+02`, `-0330` or `GMT+05:30` as seconds ahead of UTC.
-pub(crate) fn offset(text: &str) -> Option<i32> {
-    if words::is_any(text, &["z", "utc", "gmt"]) {
-        return Some(0);
-    }
-    let text = text.split_once('[').map_or(text, |(offset, _zone_name)| offset);
-    let text = text.trim_start_matches("UTC").trim_start_matches("GMT").trim_end_matches(" UTC");
-    let (sign, hours, minutes) = match *text.as_bytes() {
-        [sign, h] => (sign, pair(b'0', h)?, 0),
-        [sign, h0, h1] => (sign, pair(h0, h1)?, 0),
-        [sign, h0, h1, m0, m1] | [sign, h0, h1, b':', m0, m1] => (sign, pair(h0, h1)?, pair(m0, m1)?),
-        _ => return None,
-    };
-    let seconds = (hours < 24 && minutes < 60).then_some((hours * 3600 + minutes * 60) as i32)?;
-    match sign {
-        b'+' => Some(seconds),
-        b'-' => Some(-seconds),
-        _ => None,
-    }
 }
 
 fn leading_digits(text: &str) -> (&str, &str) {

@@ -5,8 +5,6 @@
 
 mod changes;
 mod jumps;
-mod periods;
-mod repeats;
 mod schema;
 
 use std::collections::BTreeMap;
@@ -16,11 +14,10 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 pub use changes::Changes;
-pub use periods::Periods;
-pub(crate) use periods::{Combiner, Row};
-pub use repeats::Repeats;
 pub use schema::{Register, migrate_layout, migrate_series};
 
+use crate::panel::{Combiner, Row};
+pub use crate::panel::{Periods, Repeats};
 use crate::{Error, Key, Layout, Note, Panel, Result, Role, Series, Table};
 
 /// A series is retired after this many horizons of silence, but no fewer steps than this, and at most two years.

@@ -1,5 +1,7 @@
 //! Where a table's rows came from, for messages.
 
+use crate::Error;
+
 /// The origin of a table.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Source {
@@ -24,6 +26,13 @@ impl Source {
     /// "sales.csv, line 7".
     pub(crate) fn place(&self, row: usize) -> String {
         if self.name.is_empty() { self.position(row) } else { format!("{}, {}", self.name, self.position(row)) }
+    }
+}
+
+impl Error {
+    /// Says which row of a table it is about.
+    pub(crate) fn at(self, source: &Source, row: usize) -> Self {
+        self.in_row(&source.name, source.lines.of(row)).within(source.place(row))
     }
 }
 

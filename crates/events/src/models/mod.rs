@@ -18,6 +18,7 @@ use foretide_nn::Weights;
 use crate::cycles::{Cycles, Phases};
 use crate::event::Link;
 use crate::rows::Moment;
+use crate::settings::MOST_HARMONICS;
 use crate::terms::Terms;
 use crate::{Method, Settings};
 use embedding::Descent;
@@ -27,8 +28,7 @@ pub(crate) use schema::migrate_model;
 pub(crate) use tracker::HARMONICS as AUTO_HARMONICS;
 use tracker::Tracker;
 
-/// The most harmonics that the paper's models take, over all periods.
-pub(crate) const MOST_HARMONICS: usize = (embedding::WIDTH - 1) / 2;
+const _: () = assert!(MOST_HARMONICS == (embedding::WIDTH - 1) / 2);
 
 /// An event, ready to be scored.
 pub(crate) struct Example<'a> {

@@ -124,3 +124,11 @@ fn a_rate_that_diverges_is_reported() {
         Learner::new(Settings { linear: true, rate: Some(1.0), ..settings(Method::Fourier, "") }).unwrap();
     assert_eq!(learner.learn(&events(Task::Real, EVENTS)).unwrap_err().kind(), foretide_data::ErrorKind::Diverged);
 }
+
+#[test]
+fn a_stale_copy_knows_nothing_of_todays_labels() {
+    let jump = 100.0;
+    let events = stream(2000, 2.0, |event, rng| (rng.f64() + if event.day < 1.0 { 0.0 } else { jump }).to_string());
+    let stale = learned(settings(Method::Plain, ""), &events).0.scores().unwrap().stale.unwrap();
+    assert!(stale.loss > 0.9 * jump, "{stale:?}");
+}

@@ -13,9 +13,10 @@ pub use judgement::{Anomalies, Expected, Judged, Judgement};
 pub use monitor::Monitor;
 use monitor::{FEWEST_ROWS, Judging};
 
+use crate::checks::refusal;
 use crate::forecast::check_size;
 use crate::history::excerpt;
-use crate::settings::refusal;
+use crate::observer::Hushed;
 use crate::{Error, ErrorKind, Forecaster, Observer, Result, Settings};
 
 /// The score past which a row is an anomaly. For normal errors it is five deviations.
@@ -86,20 +87,7 @@ impl Forecaster {
         let layout = panel.layout.clone();
         let mut monitor = Monitor::default();
         let mut judging = Judging::new(&mut monitor, threshold, true);
-        self.learn_after(&mut |model, step, rows| judging.round(model, step, rows), panel, true, &Quiet(observer))?;
+        self.learn_after(&mut |model, step, rows| judging.round(model, step, rows), panel, true, &Hushed(observer))?;
         Ok(Anomalies::new(layout, self.settings.model.name(), judging.finish()))
-    }
-}
-
-/// Passes on the progress alone, since the notes are of a copy of the model.
-struct Quiet<'a>(&'a dyn Observer);
-
-impl Observer for Quiet<'_> {
-    fn progress(&self, task: &str, done: usize, total: usize) {
-        self.0.progress(task, done, total);
-    }
-
-    fn cancelled(&self) -> bool {
-        self.0.cancelled()
     }
 }

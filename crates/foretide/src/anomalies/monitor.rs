@@ -9,9 +9,9 @@ use foretide_data::{Key, Panel, Series};
 use super::judgement::LEVEL;
 use super::watch::Watch;
 use super::{Expected, Judged, Judgement};
+use crate::checks::within;
 use crate::forecaster::Arriving;
 use crate::history::{Track, issued};
-use crate::settings::within;
 use crate::{Forecast, Forecaster, Observer, Point, Request, Result};
 
 /// A series is judged once it has this many rows.
@@ -75,8 +75,7 @@ impl Monitor {
         let tracks = model.history.tracks();
         numbers.retain(|&number| number < tracks.len() && model.require_future(&model.history, &[number]).is_ok());
         let forecast = model.forecast_series(&numbers, &Self::LEVELS)?;
-        let gives_medians = !model.ensemble.is_intermittent && model.totals.is_none();
-        for (origin, &number) in numbers.iter().enumerate().filter(|_| gives_medians) {
+        for (origin, &number) in numbers.iter().enumerate().filter(|_| model.forecasts_plain_medians()) {
             let track = &tracks[number];
             self.watch(&track.series.key).expect(track.end(), expectations(&forecast, origin, track));
         }
@@ -156,8 +155,10 @@ impl<'a> Judging<'a> {
         let mut originals = Vec::new();
         for row in rows {
             let withheld = &mut self.monitor.watch(&row.series.key).withheld;
-            withheld.retain(|&(step, _)| step >= model.history.tracks()[row.number].series.start);
-            let original = model.history.stage(row.number, row.series, step, horizon, withheld);
+            // Its row may since have been corrected, or have grown too old to keep.
+            withheld.retain(|it| model.history.tracks()[row.number].series.value_at(it.step) == Some(it.value));
+            let substitutes = Vec::from_iter(withheld.iter().map(|it| (it.step, it.median)));
+            let original = model.history.stage(row.number, row.series, step, horizon, &substitutes);
             originals.extend(original.map(|original| (row.number, original)));
         }
         let history = &model.history;

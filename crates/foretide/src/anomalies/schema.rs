@@ -2,7 +2,7 @@
 
 use foretide_codec::{Result, Stored, record};
 
-use super::watch::{Episode, Surprises, Watch};
+use super::watch::{Episode, Surprises, Watch, Withheld};
 use super::{Expected, Judgement, Monitor};
 
 record!(Monitor { watches: "watches" });
@@ -16,6 +16,7 @@ record!(Watch {
     latest: "latest",
     anomalies: "anomalies",
 });
+record!(Withheld { step: "step", value: "value", median: "median" });
 record!(Episode { alerts: "alerts", highest: "highest", calm_rows: "calm_rows" });
 record!(Surprises { rows: "rows", is_above: "is_above" });
 record!(Judgement { step: "step", value: "value", expected: "expected", score: "score", is_anomaly: "is_anomaly" });

@@ -25,6 +25,14 @@ pub(super) struct Surprises {
     pub(super) is_above: bool,
 }
 
+/// A value that is not believed, and the median that stands in for it.
+#[derive(Clone, Copy)]
+pub(super) struct Withheld {
+    pub(super) step: i64,
+    pub(super) value: f64,
+    pub(super) median: f64,
+}
+
 /// A forecast of the next step follows a slow departure and never notices it. So each row is also held against an older
 /// forecast, which is kept until it runs out or has been broken.
 #[derive(Clone, Default)]
@@ -35,8 +43,7 @@ pub(super) struct Watch {
     pub(super) next: Option<(i64, Expected)>,
     /// The surprises in a row up to now.
     pub(super) run: Option<Surprises>,
-    /// The steps whose values are not believed, each with the median that stands in.
-    pub(super) withheld: Vec<(i64, f64)>,
+    pub(super) withheld: Vec<Withheld>,
     pub(super) episode: Option<Episode>,
     pub(super) has_fractions: bool,
     pub(super) latest: Option<Judgement>,
@@ -98,7 +105,7 @@ impl Watch {
         let rows = earlier.saturating_add(1);
         self.run = Some(Surprises { rows, is_above });
         if rows < SURPRISES_TO_BELIEVE {
-            self.withheld.push((step, median));
+            self.withheld.push(Withheld { step, value, median });
         } else if rows == SURPRISES_TO_BELIEVE {
             self.withheld.truncate(self.withheld.len().saturating_sub(earlier));
             // No forecast of the old level says anything of the new one.

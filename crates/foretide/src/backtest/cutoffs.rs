@@ -4,7 +4,7 @@ use foretide_data::{Calendar, Layout};
 
 use super::Folds;
 use crate::Result;
-use crate::settings::refusal;
+use crate::checks::refusal;
 
 const MINUTES_IN_A_DAY: f32 = 1440.0;
 /// Times of day that differ by less than this share of a day are the same.

@@ -5,14 +5,17 @@ mod replay;
 
 use foretide_data::words::list;
 use foretide_data::{Note, Panel, Role, Series, Table, limits};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use replay::Replay;
 
+use crate::checks::within;
 use crate::forecast::{Forecast, check_size};
+use crate::observer::Hushed;
 use crate::scores::{Grouping, Score, Truth};
-use crate::settings::{refusal, within};
-use crate::{ErrorKind, Forecaster, Learner, Model, Observer, Point, Request, Result, Settings};
+use crate::validation::contenders;
+use crate::{ErrorKind, Forecaster, Model, Observer, Point, Request, Result, Settings};
 
 /// Which blocks to forecast, and with what.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -35,7 +38,7 @@ pub struct Folds {
     pub quantiles: Vec<f64>,
     /// What the point forecast is.
     pub point: Point,
-    /// Whether each forecast, bound and true value is the total from its block's first step through its own.
+    /// Whether each forecast, bound and true value is the total from its cutoff through its own step.
     pub cumulative: bool,
     /// The models to compare. If empty, it is that of the settings. Each takes those of the settings' keys that it has.
     pub models: Vec<Model>,
@@ -75,16 +78,6 @@ impl Folds {
     pub(crate) fn request(&self) -> Request {
         let Self { levels, quantiles, point, cumulative, .. } = self.clone();
         Request { levels, quantiles, point, cumulative, ..Request::default() }
-    }
-}
-
-impl Settings {
-    /// [`Self::check`] for each of some models that share these settings.
-    ///
-    /// # Errors
-    /// As that, or if a model is listed twice.
-    pub fn check_with(&self, models: &[Model]) -> Result<()> {
-        contenders(self, models).map(drop)
     }
 }
 
@@ -142,19 +135,6 @@ impl Backtest {
     }
 }
 
-/// Passes on progress but not notes, which would repeat.
-pub(crate) struct Hushed<'a>(pub(crate) &'a dyn Observer);
-
-impl Observer for Hushed<'_> {
-    fn progress(&self, task: &str, done: usize, total: usize) {
-        self.0.progress(task, done, total);
-    }
-
-    fn cancelled(&self) -> bool {
-        self.0.cancelled()
-    }
-}
-
 /// Forecasts each series' last blocks from the rows before them.
 ///
 /// The model is fitted on the rows before the first cutoff, and takes later rows as [`Forecaster::update`] would. On a
@@ -175,12 +155,8 @@ pub fn backtest(panel: &Panel, settings: &Settings, folds: &Folds, observer: &dy
         note_on_hindsight(panel).iter().for_each(|note| observer.report(note));
     }
     check_size(replay.count(), horizon, all.len() * folds.request().numbers_per_step())?;
-    let mut forecasts = Vec::new();
-    let mut season = 1;
     let fits = replay.fits();
-    for (index, settings) in all.iter().enumerate() {
-        let (forecast, hushed);
-        hushed = Hushed(observer);
+    let run = |settings: &Settings, observer: &dyn Observer| {
         let fit = |rows, moment: i64, observer: &dyn Observer| match Forecaster::fit(rows, settings, observer) {
             // A series that ended early may have its cutoffs before there was enough to train on.
             Err(cause) if cause.kind() == ErrorKind::Data && fits.last() != Some(&moment) => {
@@ -189,10 +165,13 @@ pub fn backtest(panel: &Panel, settings: &Settings, folds: &Folds, observer: &dy
             }
             outcome => outcome,
         };
-        (forecast, season) = replay.run(&fits, &fit, if index < asked { observer } else { &hushed })?;
-        forecasts.push(forecast.named(settings.model.name()));
-    }
-    replay.beside_actuals(forecasts, asked, season)
+        replay.run(&fits, &fit, observer).map(|(forecast, season)| (forecast.named(settings.model.name()), season))
+    };
+    let mut runs = all[..asked].iter().map(|settings| run(settings, observer)).collect::<Result<Vec<_>>>()?;
+    // Taking rows keeps only one thread busy, and that is much of a baseline's work.
+    runs.extend(all[asked..].par_iter().map(|settings| run(settings, &Hushed(observer))).collect::<Result<Vec<_>>>()?);
+    let season = runs.last().map_or(1, |(_, season)| *season);
+    replay.beside_actuals(runs.into_iter().map(|(forecast, _)| forecast).collect(), asked, season)
 }
 
 /// A known covariate without issues has only the values that it turned out to have.
@@ -203,37 +182,4 @@ fn note_on_hindsight(panel: &Panel) -> Option<Note> {
     let caveat = "if those were only forecast or planned at the time, real errors will be larger";
     has_hindsight
         .then(|| format!("the backtest reads the values that {} turned out to have; {caveat}", list(names)).into())
-}
-
-/// The checked settings of the models asked for and then of the other baselines, and how many were asked for.
-pub(crate) fn contenders(settings: &Settings, models: &[Model]) -> Result<(Vec<Settings>, usize)> {
-    let mut all: Vec<Settings> = Vec::new();
-    for &model in if models.is_empty() { std::slice::from_ref(&settings.model) } else { models } {
-        if all.iter().any(|other| other.model == model) {
-            return Err(refusal(format!("the model {model} is listed twice")));
-        }
-        all.push(Settings { model, ..settings.clone() });
-    }
-    if all.iter().any(|settings| settings.model.takes_pretrained()) {
-        all.iter_mut()
-            .filter(|settings| !settings.model.takes_pretrained())
-            .for_each(|settings| settings.pretrained = None);
-    }
-    let known: Vec<_> = all.iter().map(Settings::keys).collect();
-    let has_network = all.iter().any(|settings| settings.model.is_network());
-    for (settings, keys) in all.iter_mut().zip(&known) {
-        // A key that no model has stays, to be refused.
-        settings.set.retain(|key, _| keys.contains(key) || !known.iter().any(|keys| keys.contains(key)));
-        if has_network && settings.learner.takes_gradient_steps() && !settings.model.is_network() {
-            (settings.learner, settings.set) = Default::default();
-        }
-        settings.check()?;
-    }
-    let asked = all.len();
-    for model in [Model::SeasonalNaive, Model::Naive] {
-        if all.iter().all(|other| other.model != model) {
-            all.push(Settings { learner: Learner::Frozen, ..settings.for_model(model) });
-        }
-    }
-    Ok((all, asked))
 }

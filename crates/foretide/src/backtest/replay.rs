@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, HashMap};
 use foretide_data::{Key, Panel, Series};
 
 use super::cutoffs::Cutoffs;
-use super::{Backtest, Folds, Hushed};
+use super::{Backtest, Folds};
 use crate::distribution::accumulate;
 use crate::history::excerpt;
+use crate::observer::Hushed;
 use crate::scores::naive_scale;
 use crate::totals::{Gaps, Hierarchy, Rows};
 use crate::{Error, ErrorKind, Forecast, Forecaster, Observer, Origin, Request, Result};

@@ -32,9 +32,11 @@ use serde::{Deserialize, Serialize};
 
 pub use census::{Census, tickets};
 
-use crate::backtest::{Hushed, Replay, contenders};
+use crate::backtest::Replay;
+use crate::checks::refusal;
+use crate::observer::Hushed;
 use crate::ridge::Merged;
-use crate::settings::refusal;
+use crate::validation::contenders;
 use crate::{Folds, Forecast, Forecaster, Observer, Origin, Panel, Request, Result, Settings, Table};
 use stage::{Stage, separable};
 

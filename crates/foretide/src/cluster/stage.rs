@@ -1,12 +1,12 @@
 //! One fit of one model, which every part then takes up.
 
+use crate::checks::refusal;
 use crate::decomposition::Event;
 use crate::ensemble::{Job, Parts, Shared};
 use crate::history::{Cleaning, History, RowRanges};
 use crate::models::Architecture;
 use crate::pretrained::Pretrained;
 use crate::ridge::Merged;
-use crate::settings::refusal;
 use crate::{Error, ErrorKind, Forecaster, Observer, Panel, Result, Settings};
 
 #[derive(Clone)]
@@ -38,7 +38,8 @@ impl Terms {
         let settings = &self.settings;
         let horizon = self.settings.horizon?;
         // The settings were checked with the sample.
-        let cleaning = Cleaning::restored(&rows.layout, &self.seasons, settings, self.shared_events.clone()).ok()?;
+        let cleaning =
+            Cleaning::restored(&rows.layout, &self.seasons, settings.cleaning(), self.shared_events.clone()).ok()?;
         let history = (!rows.series.is_empty()).then(|| History::new(rows, self.seasons.clone(), cleaning))?;
         let parts = Parts::new(&history, horizon, self.series);
         let done = work(parts.job(&history, settings, observer), &parts.all);
@@ -55,7 +56,7 @@ pub(super) fn separable(mut settings: Settings) -> Result<Settings> {
     if settings.keys().contains("mix") && settings.set.get("mix").is_none_or(|mix| mix == "auto") {
         settings = settings.with("mix", false);
     }
-    let architecture = Architecture::of(settings.model).map(|usual| usual.adjusted(&settings)).transpose()?;
+    let architecture = Architecture::of(settings.model).map(|usual| usual.adjusted(&settings.set)).transpose()?;
     if architecture.is_some_and(|architecture| architecture.mixes()) {
         Err(inseparable(&settings))
     } else {
@@ -72,7 +73,7 @@ impl Stage {
         observer: &dyn Observer,
     ) -> Result<Self> {
         let seasons = settings.seasons_of(&sample);
-        let shared_events = Cleaning::for_panel(&sample, &seasons, settings)?.shared_events();
+        let shared_events = Cleaning::for_panel(&sample, &seasons, settings.cleaning())?.shared_events();
         let terms = Terms { settings: settings.clone(), seasons, shared_events, series: series.max(1) };
         let blank = || Error::new(ErrorKind::Data, "there is no value to forecast from");
         let shared = terms.job(sample, observer, Shared::train).ok_or_else(blank)?.1?;

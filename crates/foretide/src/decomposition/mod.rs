@@ -38,7 +38,7 @@ pub use report::{Finding, FindingKind};
 pub(crate) use report::{note_on_findings, note_on_open};
 pub(crate) use shifts::Line;
 
-use crate::{Model, Result, Settings};
+use crate::Result;
 use almanac::Almanac;
 use departures::Pace;
 use periods::Periods;
@@ -81,23 +81,23 @@ pub(crate) struct Decomposer {
     pub(crate) shared: Vec<Event>,
 }
 
-/// Whether a model with these settings reads decomposed series. One that is asked for by name reads them as they are.
-pub(crate) fn is_wanted(settings: &Settings) -> bool {
-    let is_baseline = [Model::Naive, Model::SeasonalNaive].contains(&settings.model);
-    settings.model == Model::Auto || (!settings.holidays.is_empty() && !is_baseline)
-}
-
 impl Decomposer {
-    pub(crate) fn new(layout: &Layout, seasons: &[usize], settings: &Settings, shared: Vec<Event>) -> Result<Self> {
+    pub(crate) fn new(
+        layout: &Layout,
+        seasons: &[usize],
+        regions: &[String],
+        masks: bool,
+        shared: Vec<Event>,
+    ) -> Result<Self> {
         let periods = Periods::of(&layout.calendar);
-        let almanac = Almanac::new(&periods, holidays::of(&settings.holidays)?);
+        let almanac = Almanac::new(&periods, holidays::of(regions)?);
         let covariates = layout.covariates.clone();
-        Ok(Self { periods, seasons: seasons.to_vec(), covariates, almanac, masks: settings.mask, shared })
+        Ok(Self { periods, seasons: seasons.to_vec(), covariates, almanac, masks, shared })
     }
 
     /// One that expects each series to share the events of this panel.
-    pub(crate) fn for_panel(panel: &Panel, seasons: &[usize], settings: &Settings) -> Result<Self> {
-        let decomposer = Self::new(&panel.layout, seasons, settings, Vec::new())?;
+    pub(crate) fn for_panel(panel: &Panel, seasons: &[usize], regions: &[String], masks: bool) -> Result<Self> {
+        let decomposer = Self::new(&panel.layout, seasons, regions, masks, Vec::new())?;
         Ok(Self { shared: decomposer.pooled_events(&panel.series).unwrap_or_default(), ..decomposer })
     }
 

@@ -1,5 +1,6 @@
 //! The rules by which days recur, and how likely each is to matter before any row is seen.
 
+use foretide_data::words::WEEKDAYS;
 use std::fmt;
 
 const MONTHS: [&str; 12] = [
@@ -16,7 +17,7 @@ const MONTHS: [&str; 12] = [
     "November",
     "December",
 ];
-const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+
 const ORDINALS: [&str; 5] = ["first", "second", "third", "fourth", "last"];
 /// The `nth` that means the last in the month.
 pub(super) const LAST: i64 = 5;

@@ -16,20 +16,28 @@ const FEWEST_CHANGES: usize = 12;
 /// The horizon is judged at the middle of each third.
 const PLACES: [f32; 3] = [1.0 / 6.0, 0.5, 5.0 / 6.0];
 
+fn rank(changes: usize) -> usize {
+    (COVERAGE * changes as f64) as usize
+}
+
 fn covering(changes: &mut [f32]) -> f32 {
-    let index = (COVERAGE * changes.len() as f64) as usize;
-    *changes.select_nth_unstable_by(index, f32::total_cmp).1
+    // Numbers that are not negative are in the order of their bits, which compare faster.
+    *changes.select_nth_unstable_by_key(rank(changes.len()), |change| change.to_bits()).1
 }
 
 /// How far the series may move in `lag` steps, by the most cautious of several readings.
 fn reach(track: &Track, lag: usize, horizon: usize) -> Option<f32> {
     let (_, values) = track.before(track.end(), CHANGES + lag);
-    let changes = values.iter().zip(values.get(lag..)?).map(|(before, after)| (after - before).abs());
-    let mut changes = Vec::from_iter(changes.filter(|change| !change.is_nan()));
+    let mut changes =
+        Vec::from_iter(values.iter().zip(values.get(lag..)?).map(|(before, after)| (after - before).abs()));
+    changes.retain(|change| !change.is_nan());
     let latest = *changes.last().filter(|_| changes.len() >= FEWEST_CHANGES)?;
     let mean = changes.iter().sum::<f32>() / changes.len() as f32;
     let recent = changes.len().saturating_sub(RECENT_CHANGES + 2 * horizon);
-    Some(covering(&mut changes[recent..]).max(covering(&mut changes)).max(mean).max(latest))
+    let most = covering(&mut changes[recent..]).max(mean).max(latest);
+    // Counting shows, far sooner than selecting would, when the older changes cannot raise it.
+    let within = changes.iter().filter(|&&change| change <= most).count();
+    Some(if within > rank(changes.len()) { most } else { covering(&mut changes) })
 }
 
 /// The widest that its intervals may be on average over the horizon, if its rows can tell.

@@ -77,6 +77,9 @@ fn is_idle(history: &History, track: &Track, step: i64, season: i64, zeros: f64)
 /// The steps of its horizon at which a series is sure to be zero, as a solar panel's is at night.
 pub(super) fn idle_steps(history: &History, track: &Track, horizon: usize) -> Vec<usize> {
     let mut idle = Vec::new();
+    if track.lowest() > 0.0 {
+        return idle;
+    }
     // A year of days or weeks drifts against the calendar, whose events cover it.
     let year = history.layout().calendar.steps_per()[2];
     let drifts = |season: usize| year.is_some_and(|year| year.fract() > 0.0 && (year - season as f64).abs() < 1.0);

@@ -4,7 +4,6 @@
 //! differs below and above. It keeps within the limits that the series has shown.
 
 mod ceiling;
-mod intermittent;
 mod law;
 mod limits;
 mod warp;
@@ -12,7 +11,8 @@ mod warp;
 use foretide_data::category;
 use foretide_nn::Rng;
 
-pub(crate) use intermittent::Intermittent;
+use crate::history::Intermittent;
+
 use law::PATHS_FOR_TOTALS;
 pub(crate) use law::{BYTES_FOR_TOTALS, ErrorLaw};
 

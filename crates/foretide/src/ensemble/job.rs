@@ -1,6 +1,6 @@
 //! What to fit, and on which rows.
 
-use crate::distribution::Intermittent;
+use crate::history::Intermittent;
 use crate::history::{History, RowRanges, Track};
 use crate::models::Loss;
 use crate::network::Task;

@@ -8,6 +8,8 @@
 //!
 //! Validation and streaming feed the same sums, so the weighting goes on as rows arrive.
 
+use std::hint::select_unpredictable;
+
 use foretide_nn::{View, ViewMut, Write, kernels, multiply};
 
 use crate::models::Loss;
@@ -268,19 +270,29 @@ impl Mixture {
         MemberWeights { knots: self.knots, weights: shares }
     }
 
+    /// The member that is admitted and has the least slope, and the one that has a share and the greatest.
+    fn steepest_move(&self, slopes: &[f32], shares: &[f32]) -> (usize, usize) {
+        let mut lowest = (0, f32::INFINITY);
+        let mut highest = (0, f32::NEG_INFINITY);
+        for (member, ((&slope, &share), &prior)) in slopes.iter().zip(shares).zip(&self.prior).enumerate() {
+            // Which member wins is hard to predict, so these do without branches.
+            lowest = select_unpredictable((prior > 0.0) & (slope < lowest.1), (member, slope), lowest);
+            highest = select_unpredictable((share > 0.0) & (slope >= highest.1), (member, slope), highest);
+        }
+        (lowest.0, highest.0)
+    }
+
     /// Minimises `wᵀGw + λ‖w − prior‖²` over the simplex, where λ is `pull` times the best member's error. Each move
     /// shifts weight between the two members whose slopes differ most.
     fn minimise(&self, products: &mut [f32], pull: f32, shares: &mut [f32]) {
         let members = shares.len();
-        let admitted = || (0..members).filter(|&member| self.admits(member));
-        let least = admitted().map(|member| products[member * (members + 1)]).fold(f32::MAX, f32::min);
+        let admitted = (0..members).filter(|&member| self.admits(member));
+        let least = admitted.map(|member| products[member * (members + 1)]).fold(f32::MAX, f32::min);
         let mut slopes: Vec<f32> =
             products.chunks_exact(members).map(|row| row.iter().zip(&*shares).map(|(g, w)| g * w).sum()).collect();
         (0..members).for_each(|member| products[member * (members + 1)] += pull * least);
         for _ in 0..6 * members {
-            let by_slope = |a: &usize, b: &usize| slopes[*a].total_cmp(&slopes[*b]);
-            let holders = (0..members).filter(|&member| shares[member] > 0.0);
-            let Some((to, from)) = admitted().min_by(by_slope).zip(holders.max_by(by_slope)) else { break };
+            let (to, from) = self.steepest_move(&slopes, shares);
             let gain = &products[to * members..][..members];
             let lose = &products[from * members..][..members];
             let gap = slopes[from] - slopes[to];

@@ -4,12 +4,12 @@ use std::ops::RangeInclusive;
 
 use super::Job;
 use super::member::BoundFormula;
+use crate::checks::{LONGEST_LOOKBACK, within};
 use crate::history::{Encoder, Shape};
 use crate::models::{Architecture, Inputs, Loss, Occasion, Schedule, regression, stepwise};
 use crate::network::{HeadSpec, Spec};
 use crate::online::Rates;
 use crate::ridge::Search;
-use crate::settings::{LONGEST_LOOKBACK, within};
 use crate::trees::Trees;
 use crate::{Error, ErrorKind, Learner, Model, Result, Settings};
 
@@ -177,7 +177,7 @@ fn recipe(job: Job<'_>, sizes: &Sizes, encoder: &Encoder, model: Model, settings
         let lookbacks = settings.lookback.map_or_else(|| sizes.ridge_lookbacks(), |lookback| vec![lookback]);
         return Ok(Recipe::Ridge { lookbacks });
     };
-    let architecture = architecture.adjusted(settings)?;
+    let architecture = architecture.adjusted(&settings.set)?;
     let schedule = settings.adjust(architecture.schedule())?;
     let usual = if model == Model::Stepwise { sizes.stepwise_lookback() } else { sizes.usual_lookback() };
     let mut lookbacks: Vec<usize> = match settings.lookback {

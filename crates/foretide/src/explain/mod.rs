@@ -17,8 +17,8 @@ pub use facts::{
     WeightMap,
 };
 
+use crate::checks::refusal;
 use crate::history::History;
-use crate::settings::refusal;
 use crate::{Forecaster, Observer, Panel, Result, Snapshot};
 use inside::TimeIndex;
 use probe::Probe;

@@ -19,6 +19,20 @@ pub(super) struct Request {
     group: u32,
 }
 
+/// One number of the newest forecast that was made before a series had a row at some step.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct PastForecast<'a> {
+    /// The series.
+    pub key: &'a Key,
+    /// The first step that the forecast may not have seen.
+    pub cutoff: i64,
+    /// The step that was forecast.
+    pub step: i64,
+    /// An interval's level, and whether its upper bound is wanted. `None` for the forecast itself.
+    pub bound: Option<(f64, bool)>,
+}
+
 pub(super) struct Demand<'a> {
     /// Ascending, and each once.
     pub(super) requests: Vec<Request>,
@@ -129,6 +143,25 @@ impl<'a> Demand<'a> {
             rows[first..].iter_mut().zip(values).for_each(|(cell, value)| *cell = value);
         }
         Ok(())
+    }
+
+    /// Fills the rows of `requests` from forecasts that were kept.
+    pub(super) fn recall(
+        &self,
+        recall: &dyn Fn(PastForecast<'_>) -> Option<f64>,
+        requests: &[Request],
+        rows: &mut [f64],
+    ) {
+        for (row, &Request { cutoff, group }) in requests.iter().enumerate() {
+            for &(key, column) in &self.members[group as usize] {
+                let steps = self.offsets.iter().map(|&offset| cutoff + offset as i64);
+                let wanted =
+                    steps.flat_map(|step| self.statistics.iter().map(move |statistic| (step, statistic.bound)));
+                for (cell, (step, bound)) in rows[row * self.width() + column..].iter_mut().zip(wanted) {
+                    *cell = recall(PastForecast { key, cutoff, step, bound }).unwrap_or(f64::NAN);
+                }
+            }
+        }
     }
 
     pub(super) fn finish(self, events: &Table, values: Vec<f64>) -> Features {

@@ -3,7 +3,7 @@
 use foretide_data::{Reading, limits};
 use serde::{Deserialize, Serialize};
 
-use crate::settings::{refusal, within};
+use crate::checks::{refusal, within};
 use crate::{Forecast, Result, check_levels};
 
 /// Which forecasts to add to events, and how to match them. The default adds every step's forecast, and no bounds.
@@ -29,7 +29,7 @@ pub struct Join {
 pub(super) struct Statistic {
     pub(super) suffix: String,
     /// An interval's level, and whether this is its upper bound. `None` for the forecast itself.
-    bound: Option<(f64, bool)>,
+    pub(super) bound: Option<(f64, bool)>,
 }
 
 impl Statistic {

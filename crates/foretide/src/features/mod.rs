@@ -9,10 +9,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use foretide_data::words::count;
 use rayon::prelude::*;
 
+pub use demand::PastForecast;
 pub use join::Join;
 
-use crate::backtest::Hushed;
-use crate::settings::refusal;
+use crate::checks::refusal;
+use crate::observer::Hushed;
 use crate::{ErrorKind, Forecaster, Observer, Panel, Result, Settings, Table};
 use demand::{Demand, Request};
 use replay::{Replay, fitting_steps};
@@ -145,7 +146,8 @@ pub fn features(
         }
         Ok(())
     };
-    terms.into_par_iter().enumerate().try_for_each(serve)?;
+    // The longest terms come first, and each goes to the next thread that is free.
+    terms.into_iter().enumerate().par_bridge().try_for_each(serve)?;
     Ok(demand.finish(events, values).report(observer))
 }
 
@@ -157,6 +159,17 @@ impl Forecaster {
     /// # Errors
     /// As [`features`].
     pub fn features(&self, events: &Table, join: &Join, observer: &dyn Observer) -> Result<Features> {
+        self.features_recalling(events, join, &|_| None, observer)
+    }
+
+    /// [`Self::features`] for a caller who has kept its past forecasts. Earlier events get what `recall` finds of those.
+    pub fn features_recalling(
+        &self,
+        events: &Table,
+        join: &Join,
+        recall: &dyn Fn(PastForecast<'_>) -> Option<f64>,
+        observer: &dyn Observer,
+    ) -> Result<Features> {
         join.check(None)?;
         let needed = join.lead + join.steps.iter().max().unwrap_or(&1);
         if needed > self.horizon() {
@@ -174,6 +187,9 @@ impl Forecaster {
             observer.tell(format!("the model has rows up to {last}, which some events could not have known"));
         }
         let mut values = demand.blank();
+        if self.forecasts_plain_medians() {
+            demand.recall(recall, &demand.requests[..first], &mut values);
+        }
         demand.answer(self, &demand.requests[first..], &mut values[first * demand.width()..])?;
         Ok(demand.finish(events, values).report(observer))
     }

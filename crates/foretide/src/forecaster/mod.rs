@@ -5,12 +5,12 @@ mod future;
 mod masked;
 mod predict;
 mod refit;
+mod summary;
 mod totals;
 mod update;
 
 use std::path::Path;
 
-use foretide_data::setting::{HOLIDAYS, POINT};
 use foretide_data::store::Store;
 use foretide_data::{Key, Layout, Series, model_file, words};
 use rayon::prelude::*;
@@ -20,13 +20,12 @@ pub(crate) use totals::Totals;
 pub(crate) use update::Arriving;
 pub use update::Update;
 
-use crate::backtest::contenders;
-use crate::decomposition::note_on_findings;
 use crate::ensemble::{Ensemble, Fitting, Job, Parts};
 use crate::forecast::check_size;
 use crate::history::{Cleaning, History};
 use crate::pretrained::{self, Pretrained, Weights};
 use crate::stream::{Ledger, rows_kept};
+use crate::validation::contenders;
 use crate::{Error, ErrorKind, Finding, Model, Observer, Panel, Reading, Result, Scoreboard, Settings, Table};
 use masked::Verdicts;
 
@@ -90,7 +89,7 @@ impl Forecaster {
         // Inside the pool, handing work to other threads costs far less.
         rayon::scope(|_| {
             let seasons = settings.seasons_of(&panel);
-            let cleaning = Cleaning::for_panel(&panel, &seasons, settings)?;
+            let cleaning = Cleaning::for_panel(&panel, &seasons, settings.cleaning())?;
             let history = History::new(panel, seasons, cleaning.clone());
             let totals = Totals::fit(&history, settings, weights.clone(), observer)?;
             let parts = Parts::new(&history, horizon, history.tracks().len());
@@ -151,81 +150,6 @@ impl Forecaster {
         let stream = Ledger::new(&history, &ensemble);
         history.store.retain(rows_kept(&history, &ensemble));
         Self { settings, history, ensemble, stream, skill, totals: None, until_refit: None }
-    }
-
-    /// What a user should know of the fit.
-    fn remarks(&self) -> Vec<String> {
-        let tracks = self.history.tracks();
-        let model = self.settings.model;
-        let mut remarks = Vec::new();
-        remarks.extend(note_on_findings(self.findings()));
-        let shows_holidays = self.history.cleaning.decomposer.as_ref().is_none_or(|it| it.shows_holidays());
-        if !self.settings.holidays.is_empty() && !shows_holidays {
-            remarks.push(format!("{HOLIDAYS} has no effect, since it needs dated steps of a week or less"));
-        }
-        if self.ensemble.is_intermittent {
-            remarks.push(format!(
-                "demand is intermittent, so the forecasts are means; for medians, set {POINT} to median"
-            ));
-        }
-        if self.settings.lookback.is_some()
-            && ![Model::Auto, Model::Ridge, Model::Chronos2].contains(&model)
-            && !model.is_network()
-        {
-            remarks.push(format!("{model} has no lookback to set"));
-        }
-        if model == Model::SeasonalNaive && self.history.season() == 1 {
-            remarks.push(format!("the rows show no season, so {model} repeats the last value"));
-        }
-        if tracks.iter().all(|track| track.len() < self.horizon()) {
-            remarks
-                .push("the horizon is longer than every series, so its far steps are little more than a guess".into());
-        }
-        if !self.history.layout().covariates.is_empty() && self.ensemble.covariates().is_empty() {
-            let cause = if model == Model::Auto || model.is_network() {
-                "there are too few rows, or they never vary".into()
-            } else if model == Model::Regression {
-                "regression takes only known ones that vary".into()
-            } else {
-                format!("{model} takes none")
-            };
-            remarks.push(format!("the covariates are not used: {cause}"));
-        }
-        remarks
-    }
-
-    /// What was fitted, and how it compared with the seasonal naive forecast, in one line.
-    pub fn summary(&self) -> String {
-        let model = self.settings.model;
-        let members = &self.ensemble.members;
-        let mut summary = match members[0].network() {
-            _ if model == Model::Auto => {
-                let shares = self.ensemble.with_originals(&self.ensemble.mixture.shares(None));
-                let mut chosen = self.ensemble.named_weights(&shares);
-                chosen.retain(|(_, share)| *share >= 0.005);
-                chosen.sort_by(|a, b| b.1.total_cmp(&a.1));
-                let chosen = chosen.iter().map(|(name, share)| format!("{name} {:.0}%", 100.0 * share));
-                format!("auto mixes {}", chosen.collect::<Vec<_>>().join(", "))
-            }
-            Some(network) => {
-                let mixing = if network.group() > 1 { ", mixing the series" } else { "" };
-                format!("{model} with a lookback of {}{mixing}", network.spec.shape.lookback)
-            }
-            None => match &self.ensemble.blend {
-                Some(blend) => format!("{model} with a lookback of {}", blend.pretrained.context),
-                None => model.to_string(),
-            },
-        };
-        if let Some(skill) = self.skill {
-            let without =
-                if self.ensemble.blend.is_some() { format!(" without {}", pretrained::NAME) } else { String::new() };
-            summary += &format!("; on held-back rows its error{without} was {skill:.2} of ");
-            summary += &match self.history.season() {
-                1 => "the naive forecast's".to_owned(),
-                season => format!("the seasonal naive forecast's, with a season of {season}"),
-            };
-        }
-        summary
     }
 
     /// The settings that it was fitted with, the horizon filled in.

@@ -8,14 +8,14 @@ use foretide_data::{Key, Note, limits, words};
 
 use super::Forecaster;
 use super::totals::Asked;
+use crate::checks::refusal;
 use crate::decomposition::note_on_open;
-use crate::distribution::{BYTES_FOR_TOTALS, Distribution, ErrorLaw, Intermittent, Limits, Numbers};
+use crate::distribution::{BYTES_FOR_TOTALS, Distribution, ErrorLaw, Limits, Numbers};
 use crate::ensemble::{Predictions, in_runs};
 use crate::forecast::{Forecast, check_size};
-use crate::history::{History, Window};
+use crate::history::{History, Intermittent, Window};
 use crate::models::Declined;
 use crate::pretrained::Quantiles;
-use crate::settings::refusal;
 use crate::{Model, Panel, Point, Request, Result};
 
 /// Series are forecast in blocks of about this many values, which bounds the memory of the members' opinions.
@@ -100,6 +100,11 @@ impl Forecaster {
             numbers = history.store.active(self.horizon());
         }
         self.predict_as_planned(&history, changed.unwrap_or(i64::MAX), &numbers, request)
+    }
+
+    /// Whether its usual forecasts are medians that no totals have moved.
+    pub(crate) fn forecasts_plain_medians(&self) -> bool {
+        !self.ensemble.is_intermittent && self.totals.is_none()
     }
 
     /// Forecasts some series of `history`. A known covariate with no value repeats its last.

@@ -1,7 +1,7 @@
 //! Fitting anew once a model has outgrown its fit.
 
 use super::Forecaster;
-use crate::backtest::Hushed;
+use crate::observer::Hushed;
 use crate::{ErrorKind, Learner, Observer, Result};
 
 /// A refit waits for at least this many new values.

@@ -6,8 +6,8 @@ use std::ops::Range;
 use foretide_data::{Panel, Series, words};
 
 use super::Forecaster;
-use crate::backtest::Hushed;
 use crate::history::{History, Track};
+use crate::observer::Hushed;
 use crate::pretrained::Weights;
 use crate::totals::{Gaps, Hierarchy, Rows, patience, reconcile};
 use crate::{Error, ErrorKind, Forecast, Observer, Point, Request, Result, Settings};

@@ -1,7 +1,6 @@
 //! Taking new rows.
 
-use std::cmp::Reverse;
-use std::collections::binary_heap::{BinaryHeap, PeekMut};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 
@@ -170,20 +169,18 @@ impl Forecaster {
         let following = |model: &Self, index: usize, number: Option<usize>| {
             let from = number.map_or(i64::MIN, |number| model.history.tracks()[number].end());
             let (step, _) = panel.series[index].present_in(from..i64::MAX).next()?;
-            Some(Reverse((step, number.unwrap_or(usize::MAX), index)))
+            Some((step, (number.unwrap_or(usize::MAX), index)))
         };
-        let mut queue = BinaryHeap::new();
+        let mut queue = Queue::default();
         for (index, (series, &number)) in panel.series.iter().zip(&numbers).enumerate() {
             if let Some(number) = number {
                 self.take(number, series, i64::MIN..self.history.tracks()[number].end(), &mut intake);
             }
-            queue.extend(following(self, index, number));
+            queue.add(following(self, index, number));
         }
         let total = panel.series.iter().map(|series| series.values.len()).sum();
         rayon::scope(|_| {
-            while let Some(&Reverse((step, ..))) = queue.peek() {
-                let pop = || queue.peek_mut().filter(|next| next.0.0 == step).map(|next| PeekMut::pop(next).0.2);
-                let round = Vec::from_iter(std::iter::from_fn(pop));
+            while let Some((step, round)) = queue.next_round() {
                 let arriving = |&place: &usize| {
                     let series = &panel.series[place];
                     Some(Arriving { place, number: numbers[place]?, series, value: series.value_at(step)? })
@@ -203,7 +200,7 @@ impl Forecaster {
                     }
                     self.until_refit = self.until_refit.map(|values| values.saturating_sub(1));
                     refits += usize::from(may_refit && self.refit_if_outgrown(observer)?);
-                    queue.extend(following(self, index, Some(number)));
+                    queue.add(following(self, index, Some(number)));
                 }
             }
             Ok::<_, Error>(())
@@ -260,6 +257,23 @@ impl Forecaster {
         if !self.history.tracks()[number].is_unsettled() {
             self.stream.arrived(number, &mut self.history, &mut self.ensemble);
         }
+    }
+}
+
+/// The series that have a row to take, by the step of that row. Each has its rank, and its place in the panel.
+#[derive(Default)]
+struct Queue(BTreeMap<i64, Vec<(usize, usize)>>);
+
+impl Queue {
+    fn add(&mut self, waiting: Option<(i64, (usize, usize))>) {
+        waiting.into_iter().for_each(|(step, series)| self.0.entry(step).or_default().push(series));
+    }
+
+    /// The earliest step, and the places of its series in order of rank.
+    fn next_round(&mut self) -> Option<(i64, Vec<usize>)> {
+        let (step, mut round) = self.0.pop_first()?;
+        round.sort();
+        Some((step, round.into_iter().map(|(_, place)| place).collect()))
     }
 }
 

@@ -4,8 +4,17 @@ use std::sync::Arc;
 
 use foretide_data::{Layout, Panel};
 
-use crate::decomposition::{self, Decomposer, Event};
-use crate::{Result, Settings};
+use crate::Result;
+use crate::decomposition::{Decomposer, Event};
+
+/// The settings that bear on cleaning.
+#[derive(Clone, Copy)]
+pub(crate) struct CleaningOptions<'a> {
+    pub(crate) masks: bool,
+    pub(crate) decomposes: bool,
+    /// The regions whose public holidays may matter.
+    pub(crate) holidays: &'a [String],
+}
 
 #[derive(Clone)]
 pub(crate) struct Cleaning {
@@ -24,25 +33,25 @@ impl Cleaning {
         Self { season: seasons.first().copied().unwrap_or(1), masks: false, rescales: false, decomposer: None }
     }
 
-    pub(crate) fn for_panel(panel: &Panel, seasons: &[usize], settings: &Settings) -> Result<Self> {
-        let wanted = decomposition::is_wanted(settings);
-        let decomposer = wanted.then(|| Decomposer::for_panel(panel, seasons, settings));
-        Ok(Self::with(seasons, settings, decomposer.transpose()?))
+    pub(crate) fn for_panel(panel: &Panel, seasons: &[usize], options: CleaningOptions<'_>) -> Result<Self> {
+        let decomposer =
+            options.decomposes.then(|| Decomposer::for_panel(panel, seasons, options.holidays, options.masks));
+        Ok(Self::with(seasons, options, decomposer.transpose()?))
     }
 
     /// That of an earlier fit, from its [shared events](Self::shared_events).
     pub(crate) fn restored(
         layout: &Layout,
         seasons: &[usize],
-        settings: &Settings,
+        options: CleaningOptions<'_>,
         shared: Option<Vec<Event>>,
     ) -> Result<Self> {
-        let decomposer = shared.map(|shared| Decomposer::new(layout, seasons, settings, shared));
-        Ok(Self::with(seasons, settings, decomposer.transpose()?))
+        let decomposer = shared.map(|shared| Decomposer::new(layout, seasons, options.holidays, options.masks, shared));
+        Ok(Self::with(seasons, options, decomposer.transpose()?))
     }
 
-    fn with(seasons: &[usize], settings: &Settings, decomposer: Option<Decomposer>) -> Self {
-        Self { masks: settings.mask, rescales: true, decomposer: decomposer.map(Arc::new), ..Self::none(seasons) }
+    fn with(seasons: &[usize], options: CleaningOptions<'_>, decomposer: Option<Decomposer>) -> Self {
+        Self { masks: options.masks, rescales: true, decomposer: decomposer.map(Arc::new), ..Self::none(seasons) }
     }
 
     /// The events of the panel as a whole. `None` if its series are not decomposed.

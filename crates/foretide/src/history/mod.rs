@@ -4,6 +4,7 @@ mod cleaning;
 mod covariates;
 mod decomposed;
 mod filling;
+mod intermittent;
 mod overlay;
 mod scale;
 mod schema;
@@ -15,8 +16,9 @@ use foretide_data::store::Store;
 use foretide_data::{Covariate, Layout, Panel, Series};
 use rayon::prelude::*;
 
-pub(crate) use cleaning::Cleaning;
+pub(crate) use cleaning::{Cleaning, CleaningOptions};
 pub(crate) use covariates::{Encoder, Feature, issued};
+pub(crate) use intermittent::Intermittent;
 pub(crate) use overlay::excerpt;
 pub(crate) use schema::origin_after;
 pub(crate) use screen::Mask;

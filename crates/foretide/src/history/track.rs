@@ -153,9 +153,14 @@ impl Track {
         ((value - self.mean) / self.deviation) as f32
     }
 
+    /// No value that is believed has been lower.
+    pub(crate) fn lowest(&self) -> f64 {
+        self.derived.screen.extent().low
+    }
+
     /// The least that it can be forecast, scaled.
     pub(crate) fn floor(&self) -> f32 {
-        if self.derived.screen.extent().low >= 0.0 { self.scaled(0.0) } else { f32::MIN }
+        if self.lowest() >= 0.0 { self.scaled(0.0) } else { f32::MIN }
     }
 
     /// Maps scaled forecasts to the series' own units. A constant series keeps its constant, and one that has never

@@ -7,7 +7,7 @@ use foretide_nn::{Rng, Tape, Var};
 
 use super::{History, Track};
 use crate::Result;
-use crate::settings::{LONGEST_LOOKBACK, within};
+use crate::checks::{LONGEST_LOOKBACK, within};
 
 /// The sizes that a model is built for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

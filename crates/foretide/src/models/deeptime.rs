@@ -24,8 +24,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Backbone, Decay, Design, Schedule, affordable, constant};
 use crate::Result;
+use crate::checks::within;
 use crate::history::{Batch, Shape};
-use crate::settings::within;
 
 const SCALES: [f32; 8] = [0.01, 0.1, 1.0, 5.0, 10.0, 20.0, 50.0, 100.0];
 const PUBLISHED_WIDTH: usize = 256;

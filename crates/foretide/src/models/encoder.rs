@@ -8,7 +8,7 @@ use foretide_nn::{Affine, Heads, LayerNorm, Offsets, Param, Tape, Var, Weights};
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::settings::{refusal, within};
+use crate::checks::{refusal, within};
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Sizes {

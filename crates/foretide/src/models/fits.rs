@@ -14,8 +14,8 @@ use serde::{Deserialize, Serialize};
 use super::signal::{complex_matrix, dft, inverse_dft, normalised};
 use super::{Backbone, Design, Schedule, affordable};
 use crate::Result;
+use crate::checks::within;
 use crate::history::{Batch, Shape};
-use crate::settings::within;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Fits {

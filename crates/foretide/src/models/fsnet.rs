@@ -17,8 +17,8 @@ use super::adaptive_convolution::Convolution;
 use super::signal::{PHASES, WindowScale, phases, regrouped};
 use super::{Backbone, Design, ReplayRates, Schedule, Step, affordable};
 use crate::Result;
+use crate::checks::within;
 use crate::history::{Batch, Shape};
-use crate::settings::within;
 
 const WIDENING: usize = 5;
 const DROPOUT: f32 = 0.1;

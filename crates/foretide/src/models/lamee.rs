@@ -21,8 +21,8 @@ use serde::{Deserialize, Serialize};
 use super::signal::{MovingAverage, complex_matrix, dft, identity, inverse_dft, normalised};
 use super::{Backbone, Design, Schedule, affordable};
 use crate::Result;
+use crate::checks::{refusal, within};
 use crate::history::{Batch, Shape};
-use crate::settings::{refusal, within};
 
 /// Mixing is tried by default up to this many channels. Beyond, it costs more than the rest of the model.
 const MOST_CHANNELS_TRIED: usize = 400;

@@ -13,8 +13,8 @@ use super::encoder::{Encoder, Form, Scoring, Sizes};
 use super::signal::WindowScale;
 use super::{Backbone, Design, Schedule, affordable};
 use crate::Result;
+use crate::checks::within;
 use crate::history::{Batch, Shape};
-use crate::settings::within;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct PatchTst {

@@ -5,7 +5,7 @@ use std::f32::consts::PI;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::settings::within;
+use crate::checks::within;
 
 /// What is minimised. The papers score squared errors; users' scores are mostly absolute ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -13,9 +13,9 @@ use foretide_nn::{Affine, Param, Tape, Var, Weights, kernels};
 use super::Spec;
 use super::step_features::Features;
 use crate::Result;
+use crate::checks::within;
 use crate::history::{Batch, Encoder, History};
 use crate::models::{Loss, centre_and_scale};
-use crate::settings::within;
 
 #[derive(Clone, Debug)]
 pub(crate) struct HeadSpec {

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use foretide_nn::kernels::{self, repeat};
 
 use crate::Result;
+use crate::checks::within;
 use crate::history::{Batch, Encoder, Feature, History, Track};
-use crate::settings::within;
 
 /// The longest period that lags reach back by: a year of quarter hours.
 const LONGEST_PERIOD: usize = 36_000;

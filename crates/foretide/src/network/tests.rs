@@ -20,7 +20,7 @@ fn windows(origins: Range<i64>) -> Vec<Window> {
 }
 
 fn plain(settings: &Settings, shape: Shape) -> Spec {
-    let architecture = Architecture::of(settings.model).unwrap().adjusted(settings).unwrap();
+    let architecture = Architecture::of(settings.model).unwrap().adjusted(&settings.set).unwrap();
     Spec { architecture, shape, loss: Loss::Squared, head: None, student: false }
 }
 

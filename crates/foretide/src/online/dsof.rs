@@ -13,7 +13,8 @@
 use foretide_nn::{Tape, Var};
 use serde::{Deserialize, Serialize};
 
-use super::trainer::{Lesson, Rates};
+use super::Rates;
+use super::lesson::Lesson;
 use crate::history::{Batch, Shape, Window};
 
 const BATCH: usize = 32;

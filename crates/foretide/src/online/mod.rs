@@ -2,11 +2,14 @@
 //! the history.
 
 mod dsof;
+mod lesson;
+mod rates;
 mod rivals;
 mod schema;
 mod trainer;
 
-pub(crate) use trainer::{Rates, Trainer};
+pub(crate) use rates::Rates;
+pub(crate) use trainer::Trainer;
 
 /// What a member did with a round of rows.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use foretide_nn::kernels;
 
-use super::trainer::Lesson;
+use super::lesson::Lesson;
 use crate::history::{Batch, History, Track, Window};
 use crate::network::Network;
 

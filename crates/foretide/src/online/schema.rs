@@ -2,9 +2,11 @@
 
 use foretide_codec::{by_serde, choice, record};
 
+use super::Rates;
 use super::dsof::Dsof;
+use super::lesson::Optimisers;
 use super::rivals::{Derpp, Memory, Tfcl};
-use super::trainer::{Method, Optimisers, Rates, Trainer};
+use super::trainer::{Method, Trainer};
 
 by_serde!(Rates);
 choice!(Dsof { "Published" => Published, "Sampled" => Sampled });

@@ -1,19 +1,16 @@
 //! Gradient steps on a network as rows arrive, and the guard that undoes those that do harm.
 
 use std::cell::RefCell;
-use std::ops::Range;
 
-use foretide_nn::{Adam, Backprop, Rng};
-use serde::{Deserialize, Serialize};
+use foretide_nn::{Backprop, Rng};
 
-use super::Outcome;
-use super::dsof::{Dsof, Fast};
+use super::dsof::Dsof;
+use super::lesson::{Lesson, Optimisers};
 use super::rivals::{Derpp, Tfcl};
-use crate::history::{Batch, History, Window};
-use crate::models::ReplayRates;
+use super::{Outcome, Rates};
+use crate::Learner;
+use crate::history::{Batch, History};
 use crate::network::Network;
-use crate::settings::within;
-use crate::{Learner, Result, Settings};
 
 /// Steps between checks of the weights. The first steps are checked more often.
 const CHECK_EVERY: u64 = 128;
@@ -21,161 +18,7 @@ const CHECK_EVERY: u64 = 128;
 const HARM: f64 = 3.0;
 /// About how many windows a check covers.
 const CHECKED: usize = 64;
-/// Replay meets each window 32 times, so at a teacher's usual rate it would learn them by heart.
-const REPLAY_SHARE: f32 = 1.0 / 15.0;
-/// Below this many windows, a step is over before another thread would wake.
-const FEWEST_SHARED: usize = 1024;
-
 thread_local!(static BACKPROP: RefCell<Backprop> = RefCell::default());
-
-/// The settings of the learners that take gradient steps. Its fields are keys that users may set.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Rates {
-    /// Whether DSOF has its residual student.
-    pub(crate) student: bool,
-    /// Of DSOF's replay, for the teacher. Unset, it follows the rate that the teacher is usually trained at.
-    slow_rate: Option<f32>,
-    /// Of DSOF's replay, for the student.
-    student_rate: f32,
-    /// Of DSOF's temporal-difference step, and of the other learners.
-    fast_rate: f32,
-    /// How many of the newest complete windows DSOF replays from.
-    pub(super) buffer: usize,
-    /// Whether replay steps the teacher and the student on the one error of their combined forecast.
-    pub(super) combined: bool,
-    pub(super) fast: Fast,
-    /// What each further step counts for in the temporal-difference loss.
-    pub(super) discount: f32,
-}
-
-impl Default for Rates {
-    fn default() -> Self {
-        Self {
-            student: true,
-            slow_rate: None,
-            student_rate: 2e-4,
-            fast_rate: 1e-4,
-            buffer: 300,
-            combined: false,
-            fast: Fast::Difference,
-            discount: 0.9,
-        }
-    }
-}
-
-impl Rates {
-    /// The user's settings, over the defaults that suit a teacher.
-    pub(crate) fn of(settings: &Settings, teacher: &Network) -> Result<Self> {
-        let own = teacher.spec.architecture.replay_rates().filter(|_| teacher.spec.student);
-        settings.adjust(own.map_or_else(Self::default, |ReplayRates { teacher, student, fast }| Self {
-            slow_rate: Some(teacher),
-            student_rate: student,
-            fast_rate: fast,
-            ..Self::default()
-        }))
-    }
-
-    pub(crate) fn check(self) -> Result<()> {
-        within("slow_rate", self.slow_rate.unwrap_or(0.0), 0.0..=1e30)?;
-        within("student_rate", self.student_rate, 0.0..=1e30)?;
-        within("buffer", self.buffer, 1..=100_000)?;
-        within("discount", self.discount, 0.0..=1.0)?;
-        within("fast_rate", self.fast_rate, 0.0..=1e30)
-    }
-}
-
-/// The optimisers of the two streams, which share no state.
-#[derive(Clone)]
-pub(super) struct Optimisers {
-    pub(super) slow: Adam,
-    pub(super) fast: Adam,
-}
-
-impl Default for Optimisers {
-    fn default() -> Self {
-        let adam = Adam::default().with_decay(0.01).with_amsgrad();
-        Self { slow: adam.clone(), fast: adam }
-    }
-}
-
-/// What a learner has to work with in one round.
-pub(super) struct Lesson<'a> {
-    pub(super) network: &'a mut Network,
-    pub(super) history: &'a History,
-    /// The series with a new row that the network can take.
-    pub(super) arrived: &'a [usize],
-    /// Rounds so far, this one included.
-    pub(super) round: u64,
-    pub(super) rates: Rates,
-    boldness: f32,
-    optimisers: &'a mut Optimisers,
-    pub(super) backprop: &'a mut Backprop,
-    pub(super) rng: Rng,
-    /// Whether the network's forecasts reflect its present state.
-    is_settled: bool,
-}
-
-impl Lesson<'_> {
-    pub(super) fn horizon(&self) -> usize {
-        self.network.spec.shape.horizon
-    }
-
-    /// A window in each series for each of `ages`: the steps from its origin to the end of the series.
-    pub(super) fn windows(&self, ages: impl IntoIterator<Item = usize>) -> Vec<Window> {
-        let tracks = &self.history.tracks();
-        let group = self.network.group();
-        let mut windows = Vec::new();
-        let newest = self.arrived.iter().map(|&track| tracks[track].end()).max().unwrap_or(0);
-        for age in ages {
-            if group > 1 {
-                windows.extend((0..group).map(|track| Window { track, origin: newest - age as i64 }));
-            } else {
-                let all = self.arrived.iter().map(|&track| Window { track, origin: tracks[track].end() - age as i64 });
-                windows.extend(all.filter(|window| window.origin > tracks[window.track].start()));
-            }
-        }
-        windows
-    }
-
-    /// Leaves the gradient of the mean training loss of `windows`, and returns that loss.
-    pub(super) fn gradient(&mut self, windows: &[Window]) -> f32 {
-        self.choose_threads(windows.len());
-        self.network.loss_gradient(self.backprop, self.rng.u64(..), Batch::new(self.history, windows))
-    }
-
-    pub(super) fn choose_threads(&mut self, windows: usize) {
-        let is_light = windows * self.network.weights.values().len() < FEWEST_SHARED * 8192;
-        self.backprop.limit_threads(if is_light { 1 } else { rayon::current_num_threads() });
-    }
-
-    /// Steps all the weights along the last gradient, with the slow optimiser.
-    pub(super) fn slow_step(&mut self) {
-        let [teacher, student] = self.network.halves();
-        let usual = self.network.spec.architecture.schedule().rate;
-        let rates =
-            [(teacher, self.rates.slow_rate.unwrap_or(REPLAY_SHARE * usual)), (student, self.rates.student_rate)];
-        let rates = rates.map(|(weights, rate)| (weights, self.boldness * rate));
-        self.optimisers.slow.step_groups(self.network.weights.values_mut(), self.backprop.gradient(), &rates);
-        self.after_teachers_step();
-    }
-
-    fn after_teachers_step(&mut self) {
-        self.network.follow_step(self.backprop.gradient(), true);
-        self.network.settle();
-        self.is_settled = true;
-    }
-
-    /// Steps some of the weights along the last gradient, with the fast optimiser.
-    pub(super) fn fast_step(&mut self, weights: Range<usize>) {
-        let moves_teacher = weights.start == 0;
-        let rates = [(weights, self.boldness * self.rates.fast_rate)];
-        self.optimisers.fast.step_groups(self.network.weights.values_mut(), self.backprop.gradient(), &rates);
-        if moves_teacher {
-            self.after_teachers_step();
-        }
-    }
-}
 
 #[derive(Clone)]
 pub(super) enum Method {

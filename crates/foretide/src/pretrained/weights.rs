@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use foretide_chronos::{Chronos, Precision, hub};
 
 use super::Options;
-use crate::settings::refusal;
+use crate::checks::refusal;
 use crate::{Error, ErrorKind, Model, Observer, Result, Settings};
 
 /// The one pretrained model.

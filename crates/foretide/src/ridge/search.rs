@@ -9,10 +9,10 @@ use super::Ridge;
 use super::solve::Moments;
 use super::sums::{Sums, Weighting};
 use crate::Result;
+use crate::checks::refusal;
 use crate::history::{History, RowRanges};
 use crate::models::Loss;
 use crate::network::Task;
-use crate::settings::refusal;
 
 const PENALTIES: [f64; 5] = [1e-4, 1e-3, 1e-2, 1e-1, 1.0];
 /// The share of the candidates that is averaged. Averaging beats picking the best one.

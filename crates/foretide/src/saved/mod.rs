@@ -88,7 +88,7 @@ impl Forecaster {
         if !seasons.iter().all(|season| (1..=limits::ROWS).contains(season)) {
             return Err(disagreement().into());
         }
-        let cleaning = Cleaning::restored(&layout, &seasons, &settings, shared_events)?;
+        let cleaning = Cleaning::restored(&layout, &seasons, settings.cleaning(), shared_events)?;
         let read_block = |(index, bytes): (usize, Result<Vec<u8>>)| {
             let mut entries: Vec<Entry> = decode(&bytes?)?;
             let is_consistent = entries.iter_mut().all(|entry| entry.track.restore(&cleaning, &layout));

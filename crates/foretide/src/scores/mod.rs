@@ -5,15 +5,15 @@ mod chance;
 use std::collections::BTreeMap;
 
 use foretide_data::Calendar;
+use foretide_data::words::WEEKDAYS;
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use crate::checks::{named, refusal};
 use crate::forecast::Forecast;
-use crate::settings::{named, refusal};
 use crate::totals::level_of;
 use crate::{Result, Table};
 
-const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 const HOURS: usize = 24;
 /// Keeps a time that is rounded down from falling in the hour or day before.
 const ROUNDING: f32 = 1e-5;

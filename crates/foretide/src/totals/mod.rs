@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 pub(crate) use reconcile::reconcile;
 pub(crate) use sums::{Gaps, Rows};
 
-use crate::settings::refusal;
+use crate::checks::refusal;
 use crate::{Error, ErrorKind, Result};
 
 /// The name of the level that sums over every id.

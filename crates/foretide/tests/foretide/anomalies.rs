@@ -1,6 +1,6 @@
 //! Rows that surprise.
 
-use foretide::{Anomalies, Model, Settings, USUAL_THRESHOLD, anomalies};
+use foretide::{Anomalies, Model, Monitor, Settings, USUAL_THRESHOLD, anomalies};
 
 use crate::support::*;
 
@@ -61,4 +61,19 @@ fn a_saved_model_judges_only_later_rows_and_stays_as_it_was() {
 
     let old = model.read(Some(&rows(0..2, 0..300, daily)), None, &()).unwrap();
     assert_mentions(model.anomalies(old, USUAL_THRESHOLD, &()).unwrap_err(), &["give it later ones"]);
+}
+
+#[test]
+fn a_spike_that_is_corrected_is_read_as_corrected() {
+    let [spiked, corrected] = [500.0, 26.0].map(|odd| move |_, step| if step == 300 { odd } else { daily(0, step) });
+    let mut model = fit(&rows(0..1, 0..300, daily), &Settings { mask: false, ..usual(Model::Naive) });
+    let mut monitor = Monitor::default();
+    let mut follow = |table: &foretide::Table| {
+        let panel = model.read(Some(table), None, &()).unwrap();
+        monitor.follow(&mut model, panel, USUAL_THRESHOLD, &()).unwrap()
+    };
+    assert!(follow(&rows(0..1, 300..301, spiked))[0].rows[0].is_anomaly);
+    follow(&rows(0..1, 300..301, corrected));
+    let next = follow(&rows(0..1, 301..302, |_, _| 26.0))[0].rows[0];
+    assert_close(&[next.expected.median], &[26.0], 1e-3, "the naive forecast repeats the correction");
 }

@@ -15,6 +15,7 @@ mod protocols;
 mod refits;
 mod refusals;
 mod rows;
+mod samples;
 mod saved;
 mod sense;
 mod streams;

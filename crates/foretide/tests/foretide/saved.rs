@@ -1,52 +1,19 @@
-//! Model files: those of every format version open, and damaged ones are refused.
+//! Model files: damaged ones are refused.
 
 use std::collections::BTreeSet;
 use std::panic::AssertUnwindSafe;
-use std::path::{Path, PathBuf};
 
-use foretide::data::model_file::{self, Kind, Saved};
-use foretide::{ErrorKind, Forecaster, Learner, Model, Settings};
+use foretide::data::model_file::{self, Kind};
+use foretide::{ErrorKind, Forecaster, Model};
 use foretide_nn::Rng;
 use rmpv::Value;
 
+use crate::samples::samples;
 use crate::support::*;
 
-fn sample(version: u32, name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/v{version}-{name}.foretide"))
-}
-
-fn samples() -> [(&'static str, Settings); 3] {
-    let lamee = Settings { learner: Learner::Dsof, ..quick(Model::Lamee) }.with("mix", true).with("frequencies", 6);
-    [
-        ("auto", Settings { lookback: Some(12), ..quick(Model::Auto) }),
-        ("lamee", Settings { lookback: Some(12), ..lamee }),
-        ("stepwise", Settings { learner: Learner::Frozen, lookback: Some(6), ..quick(Model::Stepwise) }),
-    ]
-}
-
-/// Run it once for each new format version, and never for one that has been released.
-#[test]
-#[ignore = "writes the sample files"]
-fn write_samples() {
-    for (name, settings) in samples() {
-        let (mut model, path) = (fit(&rows(0..2, 0..120, daily), &settings), sample(model_file::VERSION, name));
-        update(&mut model, &rows(0..2, 120..170, daily));
-        model.save(&path).unwrap();
-        std::fs::write(path.with_extension("json"), serde_json::to_string(&outlook(&model)).unwrap()).unwrap();
-        assert_eq!(outlook(&Forecaster::load(path).unwrap()), outlook(&model));
-    }
-}
-
-#[test]
-fn the_samples_of_every_version_forecast_as_they_did_and_go_on_learning() {
-    for path in (1..=model_file::VERSION).flat_map(|version| samples().map(|(name, _)| sample(version, name))) {
-        let mut model = Forecaster::load(&path).unwrap();
-        let expected: Vec<f64> = serde_json::from_slice(&std::fs::read(path.with_extension("json")).unwrap()).unwrap();
-        assert_close(&outlook(&model), &expected, 1e-3, &path);
-        assert_eq!(update(&mut model, &rows(0..2, 170..200, daily)).added, 60);
-        assert!(miss(&model, daily) < 5.0);
-    }
-}
+/// The bytes of a file's header, and of a length or a hash.
+const HEADER: usize = 16;
+const NUMBER: usize = 8;
 
 #[test]
 fn a_cut_or_altered_file_is_refused() {
@@ -85,44 +52,64 @@ fn spoil(value: &mut Value, path: &[(usize, String)], rng: &mut Rng) {
     }
 }
 
-fn file_of(sections: &Value) -> Vec<u8> {
+/// The sections of a file, as the page on the model file describes them.
+fn sections_of(version: u32, file: &[u8]) -> Value {
+    let mut rest = &file[HEADER..];
+    let mut sections = Vec::new();
+    if version == 1 {
+        sections.push(rmpv::decode::read_value(&mut rest).unwrap());
+    }
+    while version > 1 && rest.len() > 2 * NUMBER {
+        rest = &rest[NUMBER..];
+        sections.push(rmpv::decode::read_value(&mut rest).unwrap());
+        rest = &rest[NUMBER..];
+    }
+    Value::Array(sections)
+}
+
+fn file_of(version: u32, kind: Kind, sections: &Value) -> Vec<u8> {
     let encode = |section| {
         let mut bytes = Vec::new();
         rmpv::encode::write_value(&mut bytes, section).unwrap();
         bytes
     };
+    let mut sections = sections.as_array().unwrap().iter().map(encode);
+    if version == 1 {
+        return model_file::format_1(kind, &sections.next().unwrap());
+    }
     let mut file = Vec::new();
-    model_file::write(Kind::Forecaster, &mut sections.as_array().unwrap().iter().map(encode), &mut file).unwrap();
+    model_file::write(kind, &mut sections, &mut file).unwrap();
     file
 }
 
-/// `FORETIDE_FUZZ` sets the number of cases, for longer runs.
+/// `FORETIDE_FUZZ` sets the number of cases for each sample, for longer runs.
 #[test]
 fn a_file_with_a_good_checksum_but_wrong_sizes_is_refused_or_works() {
-    let cases = std::env::var("FORETIDE_FUZZ").map_or(100, |cases| cases.parse().unwrap());
-    let (mut rng, later, mut panics) = (Rng::with_seed(0), rows(0..2, 170..180, daily), BTreeSet::new());
-    let is_refused = |body: &Value| {
-        let Ok(mut model) = Forecaster::from_bytes(&file_of(body)) else { return true };
-        let _ = model.forecast(&[80.0]).and_then(|forecast| forecast.table());
-        let _ = model.read(Some(&later), None, &()).and_then(|panel| model.update(panel, &()));
-        false
-    };
-    for (name, _) in samples() {
-        let model = Forecaster::load(sample(model_file::VERSION, name)).unwrap();
-        let whole = Value::from_iter(model.sections().map(|bytes| rmpv::decode::read_value(&mut &bytes[..]).unwrap()));
-        let (mut paths, mut refused) = (Vec::new(), 0);
-        sizes(&whole, Vec::new(), &mut paths);
-        for _ in 0..cases {
-            let (mut body, path) = (whole.clone(), &paths[rng.usize(..paths.len())]);
-            spoil(&mut body, path, &mut rng);
-            let place = Vec::from_iter(path.iter().map(|step| step.1.trim_matches('"'))).join(".");
-            println!("{name}: {place}");
-            match std::panic::catch_unwind(AssertUnwindSafe(|| is_refused(&body))) {
-                Ok(is_refused) => refused += usize::from(is_refused),
-                Err(_) => _ = panics.insert(place),
+    let cases = std::env::var("FORETIDE_FUZZ").map_or(20, |cases| cases.parse().unwrap());
+    let mut rng = Rng::with_seed(cases);
+    let mut panics = BTreeSet::new();
+    let mut outcomes = BTreeSet::new();
+    for sample in samples() {
+        for (version, file) in sample.files() {
+            let whole = sections_of(version, &std::fs::read(&file).unwrap());
+            sample.answers(&file_of(version, sample.kind(), &whole)).unwrap();
+            let mut paths = Vec::new();
+            sizes(&whole, Vec::new(), &mut paths);
+            for _ in 0..cases {
+                let mut body = whole.clone();
+                let path = &paths[rng.usize(..paths.len())];
+                spoil(&mut body, path, &mut rng);
+                let place = Vec::from_iter(path.iter().map(|step| step.1.trim_matches('"'))).join(".");
+                let place = format!("{:?}: {place}", file.file_stem().unwrap());
+                println!("{place}");
+                let spoiled = file_of(version, sample.kind(), &body);
+                match std::panic::catch_unwind(AssertUnwindSafe(|| sample.answers(&spoiled))) {
+                    Ok(outcome) => outcomes.insert(outcome.is_ok()),
+                    Err(_) => panics.insert(place),
+                };
             }
         }
-        assert!(refused > 0 && refused < cases, "{refused} of {cases}");
     }
     assert!(panics.is_empty(), "{panics:#?}");
+    assert_eq!(outcomes.len(), 2, "some files work and some are refused");
 }

@@ -207,3 +207,17 @@ fn a_series_that_leads_another_comes_to_correct_its_forecasts() {
     let explained = model.explain(&Explaining { series: vec!["s1".into()], ..Explaining::default() }, &()).unwrap();
     assert!(explained.series[0].drivers.iter().any(|driver| driver.name == "s0" && driver.size > 0.0));
 }
+
+#[test]
+fn the_large_teachers_take_their_own_settings() {
+    let learned = |model: Model, key: &str, value: serde_json::Value| {
+        let mut model =
+            fit(&rows(0..2, 0..200, daily), &Settings { learner: Learner::Dsof, ..quick(model) }.with(key, value));
+        update(&mut model, &rows(0..2, 200..220, daily));
+        outlook(&model)
+    };
+    let usual = learned(Model::OneNet, "combine", true.into());
+    assert_ne!(learned(Model::OneNet, "combine", false.into()), usual);
+    assert_ne!(learned(Model::OneNet, "adapt", false.into()), usual);
+    assert_eq!(learned(Model::OneNet, "slow_rate", "auto".into()), usual);
+}

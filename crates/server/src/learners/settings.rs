@@ -9,8 +9,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
+use crate::names::{Names, names};
 use crate::problem::{Problem, Result};
-use crate::streams::{Names, names};
 
 /// What a learner predicts, and from what. They mean what the options of `foretide learn` do.
 #[derive(Deserialize, ToSchema)]

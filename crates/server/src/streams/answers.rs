@@ -145,14 +145,14 @@ impl Stream {
 
     /// The forecasts that `join` gives each event, in the columns that the events do not bring themselves.
     pub(crate) fn features(&self, events: &Table, join: &Join, notes: &mut Vec<String>) -> Result<Joined> {
-        let features = self.model()?.features(events, join, &())?;
+        let features = self.model()?.features_recalling(events, join, &|wanted| self.archive.recall(wanted), &())?;
         let wanted = Vec::from_iter(features.names().iter().zip(0..).filter(|(name, _)| events.column(name).is_none()));
         limits::check("joined values", wanted.len() * events.rows(), limits::ANSWER_VALUES, "send fewer at a time")?;
         let lacks = |event: &usize| features.of(*event).iter().all(|value| value.is_nan());
         if let lacking @ 1.. = (0..events.rows()).filter(lacks).count()
             && !wanted.is_empty()
         {
-            let cause = "an unknown id, or a time before the stream's newest row or beyond its horizon";
+            let cause = "an unknown id, or a time beyond the horizon or before the forecasts that were kept";
             notes.push(format!("{} got no forecast, for {cause}", count(lacking, "event")));
         }
         let values = |column: usize| (0..events.rows()).map(|event| features.of(event)[column]).collect();

@@ -7,28 +7,10 @@ use std::ops::Range;
 
 use foretide_data::store::{self, Store};
 use foretide_data::{Key, Layout, Note, Panel, Series};
-use serde::Serialize;
-use utoipa::ToSchema;
 
+use crate::batch::Changes;
 use crate::limits;
 use crate::problem::Result;
-
-/// What the values of a batch did.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, ToSchema)]
-pub(crate) struct Changes {
-    /// Values for steps that had none.
-    pub added: usize,
-    /// Those of them that came after a later row of their series.
-    pub late: usize,
-    /// Values that were already stored.
-    pub repeated: usize,
-    /// Values that replaced another.
-    pub corrected: usize,
-    /// Values from before the steps that are retained, which were dropped.
-    pub too_old: usize,
-    /// Series that joined.
-    pub new_series: usize,
-}
 
 pub(crate) struct History {
     pub store: Store,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use foretide::{Forecast, Monitor, Table};
+use foretide::{Forecast, Monitor, PastForecast, Table};
 use foretide_data::{Key, Run, Series};
 
 use super::{RowsQuery, Stream};
@@ -38,13 +38,26 @@ impl Issued {
 }
 
 impl Archive {
+    pub(super) fn recall(&self, wanted: PastForecast<'_>) -> Option<f64> {
+        let all = self.0.get(wanted.key)?;
+        let issued = &all[all.partition_point(|issued| issued.origin <= wanted.cutoff).checked_sub(1)?];
+        let column = match wanted.bound {
+            None => 0,
+            Some((level, is_upper)) => {
+                let place = Monitor::LEVELS.iter().position(|&kept| kept == level)?;
+                if is_upper { Monitor::LEVELS.len() + 1 + place } else { Monitor::LEVELS.len() - place }
+            }
+        };
+        issued.column(column).get(usize::try_from(wanted.step - issued.origin).ok()?).copied()
+    }
+
     /// A later forecast from the same origin, as after a correction, takes the place of the earlier.
-    fn add(&mut self, forecast: &Forecast, kept: usize) {
+    fn add(&mut self, forecast: &Forecast, kept: usize, is_tracked: impl Fn(&Key) -> bool) {
         let horizon = forecast.horizon();
         let lows = forecast.bands().iter().rev().map(|band| &band.low[..]);
         let highs = forecast.bands().iter().map(|band| &band.high[..]);
         let columns = Vec::from_iter([forecast.values()].into_iter().chain(lows).chain(highs));
-        for (place, (key, origin)) in forecast.origins().iter().enumerate() {
+        for (place, (key, origin)) in forecast.origins().iter().enumerate().filter(|(_, (key, _))| is_tracked(key)) {
             let numbers = columns.iter().flat_map(|column| &column[place * horizon..][..horizon]).copied().collect();
             let all = self.0.entry(key.clone()).or_default();
             if all.back().is_some_and(|last| last.origin == *origin) {
@@ -57,10 +70,29 @@ impl Archive {
 }
 
 impl Stream {
+    /// How many series, from the first, have their forecasts kept, and how many forecasts each may have.
+    fn archive_size(&self) -> (usize, usize) {
+        let (Some(history), Some(model)) = (&self.history, &self.model) else { return (0, 0) };
+        let forecasts = limits::ISSUED_STEPS / model.horizon();
+        let series = history.series().len().min(self.plan.tracked).min(forecasts);
+        (series, (forecasts / series.max(1)).min(limits::ISSUED_FORECASTS))
+    }
+
+    /// Call it when the series or the settings have changed, and with them each series' share.
+    pub(super) fn trim_archive(&mut self) {
+        let (tracked, kept) = self.archive_size();
+        let Some(history) = &self.history else { return };
+        self.archive.0.retain(|key, all| {
+            all.drain(..all.len().saturating_sub(kept));
+            history.store.find(key).is_some_and(|number| number < tracked)
+        });
+    }
+
     /// Keeps the present forecast of those of some series that are tracked and due.
     pub(super) fn issue<'a>(&mut self, keys: impl Iterator<Item = &'a Key>) {
         let (Some(history), Some(model)) = (&self.history, &self.model) else { return };
-        let tracked = &history.series()[..history.series().len().min(self.plan.tracked)];
+        let (tracked, kept) = self.archive_size();
+        let tracked = &history.series()[..tracked];
         let stride = tracked.len().div_ceil(FORECASTS_PER_STEP).min(model.horizon()) as i64;
         let is_due = |key: &&Key| {
             let Some(series) = history.store.find(key).and_then(|number| tracked.get(number)) else { return false };
@@ -78,9 +110,9 @@ impl Stream {
         if numbers.is_empty() {
             return;
         }
-        let kept = (limits::ISSUED_STEPS / (tracked.len() * model.horizon())).clamp(1, limits::ISSUED_FORECASTS);
+        let is_tracked = |key: &Key| history.store.find(key).is_some_and(|number| number < tracked.len());
         match self.alerts.monitor.issue(model, numbers) {
-            Ok(forecast) => self.archive.add(&forecast, kept),
+            Ok(forecast) => self.archive.add(&forecast, kept, is_tracked),
             Err(error) => tracing::warn!(%error, "cannot keep a forecast"),
         }
     }

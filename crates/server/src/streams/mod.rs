@@ -19,12 +19,11 @@ use foretide_data::store::Store;
 
 pub(crate) use alerts::SeriesMetrics;
 pub(crate) use answers::{ForecastQuery, RowsQuery, Scores, SeriesQuery};
-pub(crate) use history::Changes;
 pub(crate) use pictures::Pictures;
-pub(crate) use settings::{Names, StreamSettings, names};
+pub(crate) use settings::StreamSettings;
 pub(crate) use status::{StreamState, StreamStatus};
 
-use crate::batch::{Envelope, JsonRows, Receipt};
+use crate::batch::{Changes, Envelope, JsonRows, Receipt};
 use crate::notes::{Noting, worded};
 use crate::problem::{Problem, Result};
 use crate::resource::{Handle, Resource, Tended};
@@ -163,6 +162,9 @@ impl Stream {
         let keys = Vec::from_iter(values.series.iter().map(|series| series.key.clone()));
         // The rows are stored by now, so a failure must make the worker load the stream again.
         let anomalies = self.alerts.follow(model, values, self.plan.threshold, observer).map_err(Problem::internal)?;
+        if changes.new_series > 0 {
+            self.trim_archive();
+        }
         self.issue(keys.iter());
         Ok((changes, anomalies))
     }
@@ -173,6 +175,7 @@ impl Stream {
             Ok(Fit { model, fault, notes }) => {
                 (self.model, self.is_simple) = (Some(Filed(model)), fault.is_some());
                 (self.fault, self.notes) = (fault, notes);
+                self.trim_archive();
                 let tracked = self.history.iter().flat_map(History::series).take(self.plan.tracked);
                 let keys = Vec::from_iter(tracked.map(|series| series.key.clone()));
                 self.issue(keys.iter());
@@ -185,6 +188,7 @@ impl Stream {
     fn replan(&mut self, plan: CheckedSettings) -> Result<()> {
         let Some(history) = &mut self.history else {
             self.plan = plan;
+            self.trim_archive();
             return Ok(());
         };
         if encode(&plan.reading) != encode(&self.plan.reading) {
@@ -204,6 +208,7 @@ impl Stream {
         }
         history.store.retain(plan.retain);
         self.plan = plan;
+        self.trim_archive();
         if is_other_model && self.warmup.is_none() {
             self.call_for_fit();
         }

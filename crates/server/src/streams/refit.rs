@@ -13,9 +13,9 @@ use foretide_data::{Layout, Series};
 use super::{Stream, stand_in};
 use crate::notes::Noting;
 use crate::problem::{Result, contained};
+use crate::resource::Message;
 use crate::resource::{Handle, Tended};
 use crate::threads::{Pace, spawn_alone};
-use crate::worker::Message;
 
 /// A fit on fewer values than this is too quick to wait its turn behind long ones.
 const QUICK_VALUES: usize = 150;

@@ -9,6 +9,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::limits;
+use crate::names::{Names, names};
 use crate::problem::{Problem, Result};
 
 const RETAIN: usize = 100_000;
@@ -88,28 +89,12 @@ pub(crate) struct StreamSettings {
     decimal: Option<Decimal>,
 }
 
-/// One name, or a list of them.
-#[derive(Deserialize, ToSchema)]
-#[serde(untagged, expecting = "expected a name or a list of names")]
-pub(crate) enum Names {
-    One(String),
-    Many(Vec<String>),
-}
-
 /// One season, or a list of them.
 #[derive(Deserialize, ToSchema)]
 #[serde(untagged, expecting = "expected a number of steps or a list of them")]
 pub(crate) enum Seasons {
     One(usize),
     Many(Vec<usize>),
-}
-
-pub(crate) fn names(names: Option<Names>) -> Vec<String> {
-    match names {
-        Some(Names::One(name)) => vec![name],
-        Some(Names::Many(names)) => names,
-        None => Vec::new(),
-    }
 }
 
 /// The settings, checked.

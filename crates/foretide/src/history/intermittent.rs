@@ -1,6 +1,6 @@
 //! Recognising intermittent demand: sales that are often zero, at times that neither the season nor the step before tells.
 
-use crate::history::{History, Track};
+use super::{History, Track};
 
 /// The newest rows that are judged, and the fewest.
 const ROWS: usize = 400;
@@ -18,9 +18,9 @@ const ONE_SERIES_IN: usize = 20;
 
 pub(crate) struct Intermittent {
     /// The mean sale at a step, and the share of steps without one, lately.
-    pub(super) rate: f64,
-    pub(super) zeros: f64,
-    pub(super) is_count: bool,
+    pub(crate) rate: f64,
+    pub(crate) zeros: f64,
+    pub(crate) is_count: bool,
 }
 
 impl Intermittent {

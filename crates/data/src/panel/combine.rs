@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
+use super::Placing;
 use super::repeats::{self, Repeats};
-use crate::panel::Placing;
 use crate::setting::ALL_NEW;
 use crate::words::count;
 use crate::{Duplicates, Key, Layout, Note, Result, Role, Series, limits};
