@@ -64,6 +64,8 @@ def command_jobs() -> Jobs:
 
 def python_jobs(rows: pl.DataFrame, new: pl.DataFrame, events: pl.DataFrame) -> Jobs:
     model, learner = foretide.load("model"), foretide.EventLearner("clicked")
+    # A loaded model answers with pandas, whose import should not be timed.
+    model.forecast()
     return {
         "inspect": lambda: foretide.inspect(rows),
         "forecast": lambda: foretide.forecast(rows, HORIZON, level=[80]),
@@ -161,7 +163,7 @@ def main() -> None:
     args = options.parse_args()
     warnings.simplefilter("ignore", foretide.ForetideWarning)
     sizes = [measure(args.rows, series) for series in args.series]
-    header("Job: command / Python / HTTP", *(f"{args.rows:,} × {series:,}" for series in args.series))
+    header("Job: command / Python / HTTP", *(f"{args.rows:,} x {series:,}" for series in args.series))
     for name in COMMANDS:
         row(f"`{name}`", *(" / ".join(cells[name] for cells in size if name in cells) for size in sizes))
 

@@ -64,7 +64,7 @@ def test_forecasts_become_features_and_are_replayed_as_they_were(tmp_path):
             assert server.post(f"{ORDERS}/events", events)["notes"] == []
             if step == 229:
                 served = server.post(f"{ORDERS}/predict", events)[1]
-                then = {name: served[name] for name in ("heat_h1", "heat_h2")}
+                then = {"heat_h1": served["heat_h1"]}
         candidates = [{"time": hour(240), "city": city} for city in cities]
         ranked = server.post(f"{ORDERS}/rank", candidates)
         assert [(row["city"], row["heat_h1"]) for row in ranked] == [

@@ -3,22 +3,12 @@
 //! Tokens lie across the vector lanes, so the weights are the left factor of every product and are read as stored. A
 //! strip goes through all the layers between two attentions while it is in cache, and strips are shared among threads.
 
-use aligned_vec::{AVec, ConstAlign};
+pub(crate) use foretide_nn::kernels::LANES;
+pub(crate) use foretide_nn::{Buffer, zeroed};
 use rayon::prelude::*;
 
-/// The values in the widest vector. Strips are padded to it.
-pub(crate) const LANES: usize = 16;
 /// The widest tile of a product.
 pub(crate) const WIDEST: usize = 4 * LANES;
-
-/// Storage that starts on a cache line.
-pub(crate) type Buffer = AVec<f32, ConstAlign<64>>;
-
-pub(crate) fn zeroed(len: usize) -> Buffer {
-    let mut buffer = Buffer::with_capacity(64, len);
-    buffer.resize(len, 0.0);
-    buffer
-}
 
 pub(crate) struct Strips {
     features: usize,

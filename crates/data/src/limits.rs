@@ -28,7 +28,7 @@ pub fn longest_gap(rows: usize) -> u64 {
 }
 
 /// The most values that a panel may hold when its table supplies `cells` of them and the rest are gaps.
-pub(crate) fn grid_for(cells: usize) -> usize {
+pub fn grid_for(cells: usize) -> usize {
     cells.saturating_mul(200).clamp(50_000_000, GRID)
 }
 
@@ -57,7 +57,8 @@ pub(crate) fn check_unpacked(unpacked: u64, packed: u64) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn check(what: &str, found: usize, limit: usize) -> Result<()> {
+/// Refuses a count of things that is past its limit.
+pub fn check(what: &str, found: usize, limit: usize) -> Result<()> {
     if found > limit {
         return Err(Error::limit(format!("{found} {what} is past the limit of {limit}; work on a part at a time")));
     }

@@ -43,7 +43,7 @@ pub use dense::Dense;
 pub use fastrand::Rng;
 pub use gradient_check::check_gradients;
 pub use layers::{Affine, LayerNorm};
-pub use matrix::{Matrix, View, ViewMut};
+pub use matrix::{Buffer, Matrix, View, ViewMut, zeroed};
 pub use ops::{Heads, Offsets, softplus};
 pub use product::{Write, multiply};
 pub use quantised::Quantised;

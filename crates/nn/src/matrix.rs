@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::kernels::copy;
 
 /// Storage that starts on a cache line, so that no vector load straddles two.
-pub(crate) type Buffer<T = f32> = AVec<T, ConstAlign<64>>;
+pub type Buffer<T = f32> = AVec<T, ConstAlign<64>>;
 
 /// `f32` or `f64`.
 pub(crate) trait Real: SimdFloatElement + 'static {
@@ -45,7 +45,8 @@ macro_rules! real {
 
 real!(f32, f64);
 
-pub(crate) fn zeroed(len: usize) -> Buffer {
+/// A buffer of so many zeros.
+pub fn zeroed(len: usize) -> Buffer {
     Buffer::from_iter(64, std::iter::repeat_n(0.0, len))
 }
 

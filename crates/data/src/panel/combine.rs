@@ -297,7 +297,7 @@ impl Combiner<'_> {
             if is_cut && !(self.is_first && whole.is_empty()) {
                 let first = whole.start.min((self.stored)(&new.key).map_or(i64::MAX, |stored| stored.start));
                 remarks.incomplete.add(usize::from(steps.start < first), &new.key, steps.start);
-                steps = steps.start.max(first)..whole.end;
+                steps = steps.start.max(first)..whole.end.min(last.step + 1);
             } else {
                 // Rows of other series vouch for a time too.
                 let now = clock.map_or(latest.step, |clock| clock.step.max(latest.step));

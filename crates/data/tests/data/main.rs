@@ -2,6 +2,7 @@
 
 mod calendars;
 mod covariates;
+mod damage;
 mod exports;
 mod formats;
 mod forms;

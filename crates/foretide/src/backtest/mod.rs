@@ -5,7 +5,6 @@ mod replay;
 
 use foretide_data::words::list;
 use foretide_data::{Note, Panel, Role, Series, Table, limits};
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use replay::Replay;
@@ -167,9 +166,9 @@ pub fn backtest(panel: &Panel, settings: &Settings, folds: &Folds, observer: &dy
         };
         replay.run(&fits, &fit, observer).map(|(forecast, season)| (forecast.named(settings.model.name()), season))
     };
-    let mut runs = all[..asked].iter().map(|settings| run(settings, observer)).collect::<Result<Vec<_>>>()?;
-    // Taking rows keeps only one thread busy, and that is much of a baseline's work.
-    runs.extend(all[asked..].par_iter().map(|settings| run(settings, &Hushed(observer))).collect::<Result<Vec<_>>>()?);
+    let hushed = Hushed(observer);
+    let each = all.iter().enumerate().map(|(index, it)| run(it, if index < asked { observer } else { &hushed }));
+    let runs = each.collect::<Result<Vec<_>>>()?;
     let season = runs.last().map_or(1, |(_, season)| *season);
     replay.beside_actuals(runs.into_iter().map(|(forecast, _)| forecast).collect(), asked, season)
 }

@@ -180,13 +180,7 @@ impl<'a> Replay<'a> {
             return Ok(Vec::new());
         };
         let hierarchy = Hierarchy::new(self.totals, layout, series.iter().map(|series| &series.key))?;
-        Ok(hierarchy.sums(
-            &Vec::from_iter(series.iter().map(Rows::from)),
-            layout,
-            i64::MIN..end,
-            self.horizon,
-            Gaps::Open,
-        ))
+        hierarchy.sums(&Vec::from_iter(series.iter().map(Rows::from)), layout, i64::MIN..end, self.horizon, Gaps::Open)
     }
 
     pub(crate) fn beside_actuals(&self, forecasts: Vec<Forecast>, asked: usize, season: usize) -> Result<Backtest> {

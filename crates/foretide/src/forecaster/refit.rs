@@ -31,7 +31,9 @@ impl Forecaster {
             return Ok(false);
         }
         let weights = self.ensemble.blend.as_ref().map(|blend| blend.pretrained.weights.clone());
-        match Self::fit_with(self.history.store.panel(), &self.settings, weights, &Hushed(observer)) {
+        let fit = || Self::fit_with(self.history.store.panel(), &self.settings, weights, &Hushed(observer));
+        // The settings may have come from a file.
+        match self.settings.check().and_then(|()| fit()) {
             Ok(mut model) => {
                 model.history.store.learn_from(&self.history.store);
                 model.stream.rollbacks = self.stream.rollbacks;

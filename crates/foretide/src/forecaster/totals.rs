@@ -31,7 +31,7 @@ fn oldest(history: &History, horizon: usize) -> i64 {
     trimmed.map(|track| track.series.start + patience(horizon)).max().unwrap_or(i64::MIN)
 }
 
-fn sums(hierarchy: &Hierarchy, history: &History, steps: Range<i64>, horizon: usize) -> Vec<Series> {
+fn sums(hierarchy: &Hierarchy, history: &History, steps: Range<i64>, horizon: usize) -> Result<Vec<Series>> {
     let rows = Vec::from_iter(history.tracks().iter().map(Rows::from));
     let first = steps.start.max(oldest(history, horizon)).min(steps.end);
     hierarchy.sums(&rows, history.layout(), first..steps.end, horizon, Gaps::Bridged)
@@ -56,7 +56,7 @@ impl Totals {
         let newest = newest(history);
         let horizon = settings.horizon_on(&history.layout().calendar);
         let panel =
-            Panel { layout: history.layout().clone(), series: sums(&hierarchy, history, i64::MIN..newest, horizon) };
+            Panel { layout: history.layout().clone(), series: sums(&hierarchy, history, i64::MIN..newest, horizon)? };
         let model = Forecaster::fit_with(
             panel,
             &Settings { totals: Vec::new(), ..settings.clone() },
@@ -92,7 +92,7 @@ impl Totals {
         let learned = newest(&self.model.history);
         let steps = changed.min(learned)..live.min().unwrap_or(learned).max(learned);
         if !steps.is_empty() {
-            let series = sums(&self.hierarchy, history, steps, horizon);
+            let series = sums(&self.hierarchy, history, steps, horizon)?;
             self.model.learn(Panel { layout: history.layout().clone(), series }, false, &Hushed(observer))?;
         }
         Ok(())
@@ -178,7 +178,7 @@ impl Forecaster {
         let horizon = self.horizon();
         let whole = totals.hierarchy_of(history, &self.settings)?;
         let mut summed = totals.model.history.clone();
-        for series in sums(&whole, history, changed.min(newest(&summed))..origin, horizon) {
+        for series in sums(&whole, history, changed.min(newest(&summed))..origin, horizon)? {
             summed.overlay(series);
         }
         let mut hierarchy = whole.among(live, |total| total.is_steady(history, live, origin, horizon));

@@ -123,7 +123,7 @@ impl Convolution {
         let mut tape = Tape::new(step.weights, space);
         let u = self.factors(&mut tape, state);
         blend(tape.value(u), FAST_SHARE, &mut state[query.range()]);
-        let is_due = step.is_online && products[0] < OPPOSED * (products[1] * products[2]).sqrt();
+        let is_due = products[0] < OPPOSED * (products[1] * products[2]).sqrt();
         state[share.range()].fill(if is_due { RECALL_SHARE } else { 0.0 });
         if is_due {
             self.recall(state);
@@ -164,28 +164,22 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_gradient_that_turns_round_online_recalls_until_the_next_step() {
-        for is_online in [false, true] {
-            let (mut weights, mut state) = (Weights::new(0), Weights::new(1));
-            let convolution = Convolution::new(&mut weights, &mut state, "c", 3, [4, 8]);
-            let Running { slow, share, memory, recalled, .. } = convolution.running;
-            let (before, mut state) = (state.values()[memory.range()].to_vec(), state.values().to_vec());
-            let follow = |state: &mut [f32], slope: f32| {
-                let gradient = &vec![slope; weights.values().len()];
-                convolution.follow(
-                    state,
-                    Step { weights: weights.values(), gradient, is_online },
-                    &mut Workspace::default(),
-                );
-                state[share.range()][0]
-            };
-            assert_eq!([follow(&mut state, 3.0), follow(&mut state, 7.0)], [0.0; 2]);
-            // Each entry of a unit column of four is ½, and two steps have taken 19% of it.
-            assert!(state[slow.range()].iter().all(|g| (g - 0.095).abs() < 1e-6));
-            assert_eq!(follow(&mut state, -1.0), if is_online { RECALL_SHARE } else { 0.0 });
-            assert_eq!(state[memory.range()] != before, is_online);
-            assert_eq!(state[recalled.range()].iter().any(|&v| v != 0.0), is_online);
-            assert_eq!(follow(&mut state, 5.0), 0.0);
-        }
+    fn a_gradient_that_turns_round_recalls_until_the_next_step() {
+        let (mut weights, mut state) = (Weights::new(0), Weights::new(1));
+        let convolution = Convolution::new(&mut weights, &mut state, "c", 3, [4, 8]);
+        let Running { slow, share, memory, recalled, .. } = convolution.running;
+        let (before, mut state) = (state.values()[memory.range()].to_vec(), state.values().to_vec());
+        let follow = |state: &mut [f32], slope: f32| {
+            let gradient = &vec![slope; weights.values().len()];
+            convolution.follow(state, Step { weights: weights.values(), gradient }, &mut Workspace::default());
+            state[share.range()][0]
+        };
+        assert_eq!([follow(&mut state, 3.0), follow(&mut state, 7.0)], [0.0; 2]);
+        // Each entry of a unit column of four is ½, and two steps have taken 19% of it.
+        assert!(state[slow.range()].iter().all(|g| (g - 0.095).abs() < 1e-6));
+        assert_eq!(follow(&mut state, -1.0), RECALL_SHARE);
+        assert_ne!(state[memory.range()], before);
+        assert!(state[recalled.range()].iter().any(|&v| v != 0.0));
+        assert_eq!(follow(&mut state, 5.0), 0.0);
     }
 }

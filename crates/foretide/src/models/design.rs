@@ -8,12 +8,11 @@ use super::{ReplayRates, Schedule};
 use crate::Result;
 use crate::history::{Batch, Shape};
 
-/// A gradient step that has just been taken.
+/// An online gradient step that has just been taken. Those of a fit are on shuffled windows, and tell of no change.
 #[derive(Clone, Copy)]
 pub(crate) struct Step<'a> {
     pub(crate) weights: &'a [f32],
     pub(crate) gradient: &'a [f32],
-    pub(crate) is_online: bool,
 }
 
 /// A backbone's forecast, and those of its experts if they are trained in its place.

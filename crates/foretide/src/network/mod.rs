@@ -115,8 +115,8 @@ impl Network {
     }
 
     /// Call it after each step of the backbone's weights.
-    pub(crate) fn follow_step(&mut self, gradient: &[f32], is_online: bool) {
-        self.backbone.follow_step(&mut self.state, Step { weights: self.weights.values(), gradient, is_online });
+    pub(crate) fn follow_step(&mut self, gradient: &[f32]) {
+        self.backbone.follow_step(&mut self.state, Step { weights: self.weights.values(), gradient });
     }
 
     pub(crate) fn has_experts(&self) -> bool {

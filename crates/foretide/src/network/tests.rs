@@ -40,7 +40,7 @@ fn every_parameter_gets_the_gradient_that_differences_show() {
             // Δ starts so small that rounding would hide its slopes.
             let delta = network.weights.params().find(|(name, _)| *name == "delta.output").map(|(_, param)| param);
             delta.into_iter().for_each(|it| kernels::scale(&mut network.weights.values_mut()[it.range()], 10.0));
-            network.follow_step(&Vec::from_iter(network.weights.values().iter().map(|_| normal(&mut rng))), false);
+            network.follow_step(&Vec::from_iter(network.weights.values().iter().map(|_| normal(&mut rng))));
             let loss = |values: &[f32], backprop: &mut Backprop| {
                 let mut moved = network.clone();
                 moved.weights.values_mut().copy_from_slice(values);

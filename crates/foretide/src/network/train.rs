@@ -127,7 +127,6 @@ impl Network {
                     backprop.clip(schedule.clip);
                 }
                 adam.step_groups(self.weights.values_mut(), backprop.gradient(), &rates);
-                self.follow_step(backprop.gradient(), false);
                 training.steps += 1;
                 if (sampler.steps - 1 - step).is_multiple_of(AVERAGE_EVERY) {
                     let span = if schedule.average { (sampler.steps / 2).min(training.steps / 4) } else { 0 };
@@ -136,7 +135,6 @@ impl Network {
                 }
             }
             training.seconds += start.elapsed().as_secs_f64();
-            kept.state.clone_from(&self.state);
             let error = checks.as_ref().map_or(0.0, |windows| {
                 kept.settle();
                 kept.error(Batch { part: task.validation, ..Batch::new(task.history, windows) }, task.threads)

@@ -89,7 +89,7 @@ impl Lesson<'_> {
     }
 
     fn after_teachers_step(&mut self) {
-        self.network.follow_step(self.backprop.gradient(), true);
+        self.network.follow_step(self.backprop.gradient());
         self.network.settle();
         self.is_settled = true;
     }

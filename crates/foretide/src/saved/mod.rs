@@ -84,6 +84,7 @@ impl Forecaster {
             until_refit,
         } = manifest;
         settings.model.require()?;
+        let settings = Settings { horizon: Some(ensemble.horizon), ..settings };
         ensemble.blend = blend.map(SavedBlend::open).transpose()?;
         if !seasons.iter().all(|season| (1..=limits::ROWS).contains(season)) {
             return Err(disagreement().into());

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use foretide_data::{Covariate, Layout, Role, Series};
+use foretide_data::{Covariate, Layout, Result, Role, Series, limits};
 use rayon::prelude::*;
 
 use super::{Hierarchy, Total, patience};
@@ -46,11 +46,19 @@ impl Hierarchy {
         steps: Range<i64>,
         horizon: usize,
         gaps: Gaps,
-    ) -> Vec<Series> {
-        let sum = |Total { key, members, .. }: &Total| {
+    ) -> Result<Vec<Series>> {
+        let span = |total: &Total| {
+            let first = total.members.iter().map(|&member| rows[member].series.start).min().unwrap_or(steps.end);
+            first.clamp(steps.start, steps.end)..steps.end
+        };
+        // Series that lie far apart are small themselves, but their total has every step between them.
+        let count = self.totals.iter().map(|total| span(total).count()).fold(0, usize::saturating_add);
+        let cells = self.totals.len().saturating_mul(rows.iter().map(|row| row.values.len()).sum());
+        limits::check("steps of the totals, gaps included,", count, limits::grid_for(cells))?;
+        let sum = |total: &Total| {
+            let Total { key, members, .. } = total;
             let members = Vec::from_iter(members.iter().map(|&member| &rows[member]));
-            let first = members.iter().map(|member| member.series.start).min().unwrap_or(steps.end);
-            let steps = first.clamp(steps.start, steps.end)..steps.end;
+            let steps = span(total);
             let covariates = layout.covariates.iter().enumerate();
             Series {
                 key: key.clone(),
@@ -63,7 +71,7 @@ impl Hierarchy {
                 periods: None,
             }
         };
-        self.totals.par_iter().map(sum).collect()
+        Ok(self.totals.par_iter().map(sum).collect())
     }
 }
 

@@ -91,6 +91,8 @@ fn small(model: Model, learner: Learner) -> Settings {
         Model::FsNet | Model::OneNet => network.with("layers", 1).with("width", 4),
         Model::PatchTst => network.with("width", 8).with("heads", 2).with("patch", 4).with("stride", 4),
         Model::ITransformer | Model::NsTransformer => network.with("width", 8).with("heads", 2),
+        // Rounding to bytes differs between processors.
+        Model::Chronos2 => settings.with("precision", "f32"),
         _ if model.is_network() => network,
         _ => settings,
     }
@@ -123,7 +125,10 @@ fn forecasters() -> Vec<Sample> {
     let brief = Settings { learner: Learner::Frozen, ..auto.clone() };
     let formula = usual(Model::Smoothing);
     all.extend([
-        plain("pretrained", Settings { pretrained: Some(TINY_WEIGHTS.into()), ..auto.clone() }),
+        plain(
+            "pretrained",
+            Settings { pretrained: Some(TINY_WEIGHTS.into()), ..auto.clone() }.with("precision", "f32"),
+        ),
         plain("totals", Settings { totals: names(&["all"]), ..formula.clone() }),
         sample("covariates", auto, covariates, promoted),
         sample("holidays", Settings { holidays: names(&["US"]), ..formula.clone() }, Reading::default(), eventful),
@@ -166,7 +171,7 @@ fn event_learners() -> Vec<Sample> {
 
 pub(crate) fn samples() -> Vec<Sample> {
     // A file finds the pretrained weights by their hash, among those that have been opened.
-    std::mem::forget(fit(&hourly(0..30), &quick(Model::Chronos2)));
+    std::mem::forget(fit(&hourly(0..30), &small(Model::Chronos2, Learner::Frozen)));
     forecasters().into_iter().chain(event_learners()).collect()
 }
 

@@ -213,7 +213,7 @@ fn the_large_teachers_take_their_own_settings() {
     let learned = |model: Model, key: &str, value: serde_json::Value| {
         let mut model =
             fit(&rows(0..2, 0..200, daily), &Settings { learner: Learner::Dsof, ..quick(model) }.with(key, value));
-        update(&mut model, &rows(0..2, 200..220, daily));
+        update(&mut model, &rows(0..2, 200..260, daily));
         outlook(&model)
     };
     let usual = learned(Model::OneNet, "combine", true.into());

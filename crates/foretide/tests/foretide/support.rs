@@ -64,7 +64,7 @@ pub(crate) fn quick(model: Model) -> Settings {
     let network = network.with("batch", 8).with("warmup", 0);
     match model {
         Model::DeepTime => network.with("layers", 2).with("width", 16).with("frequencies", 4),
-        Model::FsNet | Model::OneNet => network.with("layers", 5).with("width", 12),
+        Model::FsNet | Model::OneNet => network.with("layers", 5).with("width", 12).with("batch", 32),
         Model::PatchTst | Model::ITransformer | Model::NsTransformer => {
             network.with("layers", 1).with("width", 16).with("hidden", 16)
         }

@@ -204,3 +204,14 @@ fn a_change_of_group_and_a_stray_row_are_refused() {
         &["s0/N/food has a row at", "long after"],
     );
 }
+
+#[test]
+fn series_that_lie_far_apart_are_refused_a_total() {
+    let mut table = foretide::Table::new();
+    let years = [1975, 2024].into_iter().flat_map(|year| [year; 20]);
+    table.push_text("unique_id", years.clone().map(|year| format!("s{year}")));
+    table.push_text("ds", years.zip((0..20).cycle()).map(|(year, second)| format!("{year}-01-01 00:00:{second:02}")));
+    table.push_numbers("y", (0..40).map(|step| daily(0, step)).collect());
+    let settings = Settings { totals: vec!["all".into()], ..usual(Model::Naive) };
+    assert_mentions(foretide::Forecaster::fit(panel(&table), &settings, &()).unwrap_err(), &["steps of the totals"]);
+}

@@ -66,7 +66,7 @@ pub use peak::peak_flops;
 pub(crate) use tiles::Tiles;
 
 /// The values in the widest vector, and in a cache line. Layouts are padded to it, so that they suit every processor.
-pub(crate) const LANES: usize = 16;
+pub const LANES: usize = 16;
 
 /// One register of `f32`.
 type Vector<S> = <S as Simd>::f32s;
