@@ -111,3 +111,11 @@ def test_the_tracked_series_have_metrics_and_their_names_stay_text(tmp_path):
         assert now["foretide_series_score", "b"] < 1 < now["foretide_series_score", name]
         for wrong in [{"tracked": 10_001}, {"threshold": 0}]:
             assert server.call("PUT", "/v1/streams/other", wrong).json["field"] in wrong
+
+
+def test_rows_that_come_during_the_first_fit_are_judged_after_it(server):
+    server.put(STREAM, {"horizon": 24})
+    server.post(ROWS, demand(range(3000)))
+    server.post(ROWS, raised(demand([3000]), 500))
+    server.settled(STREAM)
+    assert [(row["shop"], row["ds"]) for row in server.get(f"{STREAM}/anomalies")] == [("a", hour(3000))]

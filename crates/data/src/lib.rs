@@ -34,7 +34,7 @@ mod table;
 pub mod words;
 
 pub use atomic::{check_writable, write_atomically};
-pub use calendar::{Calendar, Span, Zone};
+pub use calendar::{Calendar, ClockChange, Span, Zone};
 pub use error::{Error, ErrorKind, Result};
 pub use formats::{Batches, Encoding, Format};
 pub use note::{About, Note, Setting, setting};

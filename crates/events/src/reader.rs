@@ -207,7 +207,12 @@ impl Reader {
         let fault = match task {
             _ if cell.trim().is_empty() || missing.iter().any(|marker| marker == cell.trim()) => {
                 return Err(table
-                    .error_at(row, format!("column {name} has no label; fill it in or remove the row"))
+                    .error_at(
+                        row,
+                        format!(
+                            "column {name} has no label; fill it in, with 0 if nothing happened, or remove the row"
+                        ),
+                    )
                     .in_column(column.name()));
             }
             Task::Binary => format!("is not 0 or 1; correct it, or set {TASK} to real or classes"),

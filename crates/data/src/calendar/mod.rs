@@ -1,6 +1,7 @@
 //! The map between steps and times.
 
 pub(crate) mod civil;
+mod clock_change;
 mod duration;
 mod frequency;
 mod grid;
@@ -14,6 +15,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use civil::{DAY, HOUR, MONDAY, Style, WEEK};
+pub use clock_change::ClockChange;
 pub(crate) use frequency::Frequency;
 pub(crate) use grid::Grid;
 pub(crate) use infer::{Spacing, regularity};

@@ -49,6 +49,12 @@ impl Zone {
         self.0.following(timestamp(instant)).next().map_or(i64::MAX, |change| change.timestamp().as_microsecond())
     }
 
+    /// The last instant up to this one at which the offset may have changed.
+    pub(crate) fn latest_change(&self, instant: i64) -> i64 {
+        let mut earlier = self.0.preceding(timestamp(instant.saturating_add(SECOND)));
+        earlier.next().map_or(i64::MIN, |change| change.timestamp().as_microsecond())
+    }
+
     /// The first and the last instant at which the local clock shows `wall`. They differ only when clocks go back.
     /// A time that the clock skips is read as if it had not yet changed.
     pub(crate) fn instants(&self, wall: i64) -> [i64; 2] {

@@ -181,6 +181,9 @@ pub(super) fn series(layout: &mut Layout, mut rows: Rows, first: bool, notes: &m
     let row_count = rows.groups.total_rows();
     let mut targets = take_targets(layout, &mut rows.table, row_count)?;
     let Rows { table, groups, ids, placements, times } = &rows;
+    if first {
+        layout.find_ticked(table);
+    }
     let covariates = Covariates::read(layout, table, notes)?;
     let width = targets.len() * (1 + layout.covariates.iter().filter(|c| c.role != Role::Constant).count());
     let size = rows.total(Placement::len).saturating_mul(width);

@@ -35,6 +35,25 @@ fn categories(column: &Column, markers: &[String]) -> Vec<f64> {
     }
 }
 
+/// Whether a column is filled in as a list is ticked: with 1 where something holds, and otherwise left blank.
+fn are_ticks(values: &[f64]) -> bool {
+    values.iter().all(|value| *value == 1.0 || value.is_nan())
+        && values.contains(&1.0)
+        && values.iter().any(|value| value.is_nan())
+}
+
+impl Layout {
+    /// Remembers which known covariates are ticked, since a later table may have no tick to show it.
+    pub(super) fn find_ticked(&mut self, table: &Table) {
+        for Covariate { name, .. } in self.covariates.iter().filter(|it| it.role == Role::Known && !it.categorical) {
+            let values = table.column(name).and_then(|column| self.numbers(table, column, name).ok());
+            if values.is_some_and(|values| are_ticks(&values)) && !self.ticked.contains(name) {
+                self.ticked.push(name.clone());
+            }
+        }
+    }
+}
+
 /// A table's covariates, row by row.
 pub(super) struct Covariates<'a> {
     layout: &'a Layout,
@@ -50,7 +69,14 @@ impl<'a> Covariates<'a> {
             Some(column) if covariate.categorical => Ok(Some(categories(column, &layout.missing).into())),
             column => column.map(|column| layout.numbers(table, column, &covariate.name)).transpose(),
         };
-        let columns = layout.covariates.iter().map(read).collect::<Result<Vec<_>>>()?;
+        let mut columns = layout.covariates.iter().map(read).collect::<Result<Vec<_>>>()?;
+        for (column, Covariate { name, role, .. }) in columns.iter_mut().zip(&layout.covariates) {
+            let is_ticked =
+                |values: &[f64]| *role == Role::Known && (layout.ticked.contains(name) || are_ticks(values));
+            if let Some(values) = column.as_mut().filter(|values| is_ticked(values)) {
+                values.to_mut().iter_mut().filter(|value| value.is_nan()).for_each(|value| *value = 0.0);
+            }
+        }
         let mut issued = None;
         if table.column(ISSUED_AT).is_some() {
             if layout.covariates.iter().any(|covariate| covariate.role == Role::Known) {

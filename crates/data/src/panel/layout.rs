@@ -27,6 +27,8 @@ pub struct Layout {
     pub(super) aside: Vec<String>,
     /// Columns that had no values, and that become targets once they have numbers.
     pub(super) blank: Vec<String>,
+    /// Covariates that are written as 1 or left blank.
+    pub(super) ticked: Vec<String>,
     pub(super) lone_ids: Vec<LoneId>,
     /// The decimal mark of each column that showed one.
     pub(super) decimals: BTreeMap<String, Decimal>,

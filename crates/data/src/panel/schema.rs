@@ -33,6 +33,7 @@ record!(Layout {
     targets: "targets",
     aside: "aside",
     blank: "blank",
+    ticked: "ticked",
     lone_ids: "lone_ids",
     decimals: "decimals",
     decimal: "decimal",

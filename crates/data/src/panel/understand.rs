@@ -198,6 +198,7 @@ fn bare_layout(time: TimeColumns, ids: Vec<IdColumn>, targets: Targets, reading:
         targets,
         aside: Vec::new(),
         blank: Vec::new(),
+        ticked: Vec::new(),
         lone_ids: Vec::new(),
         decimals: Default::default(),
         decimal: reading.decimal,

@@ -85,6 +85,7 @@ pub fn migrate_layout(layout: &mut Document<'_>, series: &[Document<'_>], retain
     layout.set("pace", Document::record(pace))?;
     layout.set("absent", Document::nil())?;
     layout.set("blank", Document::List(Vec::new()))?;
+    layout.set("ticked", Document::List(Vec::new()))?;
     layout.set("lone_ids", Document::List(Vec::new()))?;
 
     let mut periods = BTreeMap::new();

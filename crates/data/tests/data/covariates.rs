@@ -76,3 +76,17 @@ fn a_useless_or_mistyped_future_is_refused() {
     assert_mentions(&error("shop,ds,cost\na,3,1\n").to_string(), &["no covariate"]);
     assert_mentions(&error("shop,ds,price\na,3000000000,1\n").to_string(), &["line 2", "steps away"]);
 }
+
+#[test]
+fn a_known_covariate_of_ones_and_blanks_is_a_flag() {
+    let options = serde_json::json!({"known": ["promo"]});
+    let (ticked, _) = read_with("ds,y,promo\n1,5,\n2,9,1\n3,5,\n", options.clone());
+    assert_eq!(shown(&ticked.series[0].covariates[0]), "0 1 0");
+    let later = |panel: &foretide_data::Panel, text: &str| {
+        shown(&panel.layout.panel(Some(&table(text)), None, &mut Vec::new()).unwrap().series[0].covariates[0])
+    };
+    assert_eq!(later(&ticked, "ds,y,promo\n4,5,\n5,5,\n"), "0 0");
+    let (spelled_out, _) = read_with("ds,y,promo\n1,5,0\n2,9,1\n3,5,\n", options);
+    assert_eq!(shown(&spelled_out.series[0].covariates[0]), "0 1 _");
+    assert_eq!(later(&spelled_out, "ds,y,promo\n4,9,1\n5,5,\n"), "1 0");
+}

@@ -29,7 +29,7 @@ mod zeros;
 
 use std::ops::Range;
 
-use foretide_data::{Covariate, Layout, Panel, Series, category, holidays};
+use foretide_data::{ClockChange, Covariate, Layout, Panel, Series, category, holidays};
 
 pub(crate) use events::Event;
 pub(crate) use findings::{Effect, Findings, Form};
@@ -67,6 +67,8 @@ pub(crate) struct Rows<'a> {
     /// The series' values, with NaN for those that are masked.
     pub(crate) values: &'a [f64],
     pub(crate) older: Option<&'a Older>,
+    /// The latest that it follows.
+    pub(crate) clock_change: Option<ClockChange>,
 }
 
 /// What the series of one panel are explained by.
@@ -114,7 +116,8 @@ impl Decomposer {
         let mut counts = vec![0.0; self.periods.searched()];
         let mut pooled = 0;
         for series in all.iter().step_by(all.len().div_ceil(MOST_POOLED)) {
-            let (first, mut values) = self.view(Rows { series, values: &series.values, older: None });
+            let (first, mut values) =
+                self.view(Rows { series, values: &series.values, older: None, clock_change: None });
             let launch = zeros::launch(&values).unwrap_or(0);
             values[..launch].fill(f64::NAN);
             let mean = order::mean(values.iter().copied());
@@ -149,7 +152,7 @@ impl Decomposer {
 
     /// The first of the newest whole periods, and their values. Those that a known covariate marks are left to it.
     fn view(&self, rows: Rows<'_>) -> (i64, Vec<f64>) {
-        let Rows { series, values, older } = rows;
+        let Rows { series, values, older, .. } = rows;
         let end = self.periods.of_step(series.last_value().map_or(series.start, |last| last + 1));
         let earliest = older.map_or_else(|| self.periods.of_step(series.start), Older::first);
         let span = earliest.max(end - self.periods.searched() as i64).min(end)..end;
@@ -277,8 +280,10 @@ impl Decomposer {
         for covariate in marks::known(rows.series, &self.covariates) {
             marks::hide_marked(&mut values, covariate.get(span.clone()).unwrap_or_default(), season);
         }
+        rows.clock_change.into_iter().for_each(|change| change.realign(first, &mut values));
+        let step = |index: usize| rows.clock_change.map_or(first + index as i64, |it| it.source(first + index as i64));
         let pace = Pace { confirming: 2, longest: self.periods.steps_in_a_day() };
         let brief = Verdicts::of(&values, season, findings.form, pace).brief_shocks(&values);
-        findings.add_shocks(brief.iter().map(|rows| first + rows.start as i64..first + rows.end as i64));
+        findings.add_shocks(brief.iter().map(|rows| step(rows.start)..step(rows.end - 1) + 1));
     }
 }

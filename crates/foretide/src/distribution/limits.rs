@@ -59,9 +59,10 @@ fn is_limit(values: &[f64], extreme: f64) -> bool {
 /// it has now where those were constant.
 fn is_idle(history: &History, track: &Track, step: i64, season: i64, zeros: f64) -> bool {
     let latest = step - season * ((step - track.end()) / season + 1);
-    let earlier = (0..MOST_SEASONS as i64).map(|back| latest - back * season);
+    let same_hour = |earlier: i64| track.clock_change(earlier, step).map_or(earlier, |change| change.source(earlier));
+    let earlier = (0..MOST_SEASONS as i64).map(|back| same_hour(latest - back * season));
     // A stock-out's zeros have been set aside.
-    let is_ordinary = |step: &i64| track.before(step + 1, 1).1.iter().all(|target| !target.is_nan());
+    let is_ordinary = |step: &i64| track.before_as_seen(*step, step + 1, 1).1.iter().all(|target| !target.is_nan());
     let seen = earlier.filter(is_ordinary).filter_map(|step| Some((step, track.series.value_at(step)?)));
     let idle = Vec::from_iter(seen.take_while(|(_, value)| *value == 0.0).map(|(step, _)| step));
     let has_changed = |column: usize| {

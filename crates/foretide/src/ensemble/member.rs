@@ -61,6 +61,11 @@ impl Member {
         if let Predictor::Network(network) = &self.model { Some(network) } else { None }
     }
 
+    /// Whether it is told the local time of each step that it forecasts.
+    fn reads_the_clock(&self) -> bool {
+        matches!(self.model, Predictor::Trees(_)) || self.network().is_some_and(|network| network.spec.head.is_some())
+    }
+
     /// Whether its quantiles shape the intervals. Those of a learning copy do not, since trials do not keep them.
     pub(crate) fn has_spreads(&self) -> bool {
         self.original.is_none() && self.network().is_some_and(Network::has_spreads)
@@ -150,7 +155,12 @@ impl Member {
             let track = &history.tracks()[window.track];
             let declined = outcome.err().or_else(|| self.objection(window.track, track, window.origin));
             let declined = declined.or_else(|| (!is_finite(out)).then_some(Declined::Unsuited));
-            declined.inspect(|_| smoothing::forecast(track, window.origin, &history.seasons, out))
+            declined.inspect(|_| smoothing::forecast(track, window.origin, &history.seasons, out));
+            let change = track.clock_change(window.origin, window.origin + out.len() as i64 - 1);
+            if let Some(change) = change.filter(|_| declined.is_some() || !self.reads_the_clock()) {
+                change.delay(&mut out[(change.step - window.origin) as usize..]);
+            }
+            declined
         };
         each.map(settle).collect()
     }

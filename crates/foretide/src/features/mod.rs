@@ -67,7 +67,9 @@ impl Features {
         let added = format!("added {} to {}", count(self.names.len(), "column"), count(events, "event"));
         match empty {
             0 => observer.outcome(&added),
-            _ => observer.tell(format!("{added}; {empty} had no forecast at their time")),
+            _ => observer.tell(format!(
+                "{added}; {empty} had no forecast at their time, which is too early or past the horizon"
+            )),
         }
         self
     }

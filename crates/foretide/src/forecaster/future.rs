@@ -19,7 +19,8 @@ fn absent(layout: &Layout, series: &Series, column: usize, step: i64) -> Error {
     let time = layout.label(&series.key, step);
     let message = format!(
         "the known covariate {name} has no value for {key} at {time}; \
-         give its values for the whole horizon with {FUTURE}, shorten the horizon, or fit with it under {PAST}"
+         give its values for the whole horizon with {FUTURE} (a row for every step, \
+         even where it is 0), shorten the horizon, or fit with it under {PAST}"
     );
     Error::new(ErrorKind::Data, Note::from(message).of_series(key, time)).in_column(name)
 }

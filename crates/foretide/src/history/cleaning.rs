@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use foretide_data::{Layout, Panel};
+use foretide_data::{Calendar, Layout, Panel};
 
 use crate::Result;
 use crate::decomposition::{Decomposer, Event};
@@ -25,18 +25,26 @@ pub(crate) struct Cleaning {
     pub(crate) rescales: bool,
     /// What takes events, shocks and shifts out, if anything does.
     pub(crate) decomposer: Option<Arc<Decomposer>>,
+    /// The calendar, if its clocks may change.
+    pub(crate) zoned: Option<Calendar>,
 }
 
 impl Cleaning {
     /// As the papers' protocols have it.
     pub(crate) fn none(seasons: &[usize]) -> Self {
-        Self { season: seasons.first().copied().unwrap_or(1), masks: false, rescales: false, decomposer: None }
+        Self {
+            season: seasons.first().copied().unwrap_or(1),
+            masks: false,
+            rescales: false,
+            decomposer: None,
+            zoned: None,
+        }
     }
 
     pub(crate) fn for_panel(panel: &Panel, seasons: &[usize], options: CleaningOptions<'_>) -> Result<Self> {
         let decomposer =
             options.decomposes.then(|| Decomposer::for_panel(panel, seasons, options.holidays, options.masks));
-        Ok(Self::with(seasons, options, decomposer.transpose()?))
+        Ok(Self::with(&panel.layout, seasons, options, decomposer.transpose()?))
     }
 
     /// That of an earlier fit, from its [shared events](Self::shared_events).
@@ -47,11 +55,19 @@ impl Cleaning {
         shared: Option<Vec<Event>>,
     ) -> Result<Self> {
         let decomposer = shared.map(|shared| Decomposer::new(layout, seasons, options.holidays, options.masks, shared));
-        Ok(Self::with(seasons, options, decomposer.transpose()?))
+        Ok(Self::with(layout, seasons, options, decomposer.transpose()?))
     }
 
-    fn with(seasons: &[usize], options: CleaningOptions<'_>, decomposer: Option<Decomposer>) -> Self {
-        Self { masks: options.masks, rescales: true, decomposer: decomposer.map(Arc::new), ..Self::none(seasons) }
+    fn with(layout: &Layout, seasons: &[usize], options: CleaningOptions<'_>, decomposer: Option<Decomposer>) -> Self {
+        let has_days = layout.calendar.steps_per()[0].is_some();
+        let zoned = (has_days && layout.calendar.zone().is_some()).then(|| layout.calendar.clone());
+        Self {
+            masks: options.masks,
+            rescales: true,
+            decomposer: decomposer.map(Arc::new),
+            zoned,
+            ..Self::none(seasons)
+        }
     }
 
     /// The events of the panel as a whole. `None` if its series are not decomposed.

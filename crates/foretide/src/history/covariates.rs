@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use foretide_data::{Role, Series};
 
-use super::History;
 use super::screen::WILD;
+use super::{History, Track};
 
 /// The commonest labels of a category that get a feature each. Rarer and unseen ones share the baseline.
 const LABELS: usize = 16;
@@ -123,7 +123,12 @@ impl Feature {
     }
 
     /// Writes its values from step `first` on, as known at `origin`. A missing one repeats the one before.
-    pub(crate) fn read(&self, series: &Series, first: i64, origin: i64, out: &mut [f32]) {
+    pub(crate) fn read(&self, track: &Track, first: i64, origin: i64, out: &mut [f32]) {
+        self.read_rows(&track.series, first, origin, out);
+        track.realignment(origin).into_iter().for_each(|change| change.realign(first, out));
+    }
+
+    fn read_rows(&self, series: &Series, first: i64, origin: i64, out: &mut [f32]) {
         let stored = &series.covariates[self.column];
         let mut last = 0.0;
         let span = usize::try_from(first - series.start).ok().and_then(|from| stored.get(from..from + out.len()));

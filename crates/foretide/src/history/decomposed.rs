@@ -14,7 +14,12 @@ const UNSUITED: f64 = 30.0;
 
 impl Track {
     pub(super) fn with_rows<T>(&self, work: impl FnOnce(Rows<'_>) -> T) -> T {
-        work(Rows { series: &self.series, values: &self.unmasked(0), older: self.older.as_deref() })
+        work(Rows {
+            series: &self.series,
+            values: &self.unmasked(0),
+            older: self.older.as_deref(),
+            clock_change: self.realignment(self.end()),
+        })
     }
 
     /// The series' zero on its scale, if effects are ratios.

@@ -5,6 +5,7 @@ mod covariates;
 mod decomposed;
 mod filling;
 mod intermittent;
+mod local_time;
 mod overlay;
 mod scale;
 mod schema;

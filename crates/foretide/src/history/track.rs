@@ -5,8 +5,9 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use foretide_data::{Covariate, Layout, Series, limits};
+use foretide_data::{ClockChange, Covariate, Layout, Series, limits};
 
+use super::local_time::LocalTime;
 use super::scale::Scale;
 use super::screen::{FIRST_VALUES, Mask, Screen};
 use super::{Cleaning, filling};
@@ -58,11 +59,18 @@ pub(super) struct Derived {
     inputs: Vec<f32>,
     /// Scaled values, with NaN for those that are missing or masked. It is empty while there are none such.
     targets: Vec<f32>,
+    local_time: Option<Box<LocalTime>>,
 }
 
 impl Default for Derived {
     fn default() -> Self {
-        Self { screen: Screen::before([].into_iter()), mask: Mask::default(), inputs: Vec::new(), targets: Vec::new() }
+        Self {
+            screen: Screen::before([].into_iter()),
+            mask: Mask::default(),
+            inputs: Vec::new(),
+            targets: Vec::new(),
+            local_time: None,
+        }
     }
 }
 
@@ -82,6 +90,7 @@ impl Track {
     pub(crate) fn new(series: Series, cleaning: &Cleaning, covariates: &[Covariate]) -> Self {
         let mut track = Self::unscaled(series);
         track.screen_all(cleaning, covariates);
+        track.follow_clock(cleaning, false);
         track.findings = track.search(cleaning).map(Box::new);
         track.rescale(cleaning);
         track
@@ -200,33 +209,61 @@ impl Track {
 
     /// Its scaled inputs, for asking what a forecast would have been.
     pub(crate) fn inputs_mut(&mut self) -> &mut [f32] {
-        if self.derived.targets.is_empty() {
-            self.derived.targets.clone_from(&self.derived.inputs);
-        }
         let first = self.unlaunched();
-        &mut self.derived.inputs[first..]
+        let Derived { inputs, targets, local_time, .. } = &mut self.derived;
+        let realigned = local_time.as_mut().filter(|local| local.changes[0].is_some());
+        let [inputs, targets] = realigned.map_or([inputs, targets], |local| local.copies.each_mut());
+        if targets.is_empty() {
+            targets.clone_from(inputs);
+        }
+        &mut inputs[first..]
     }
 
     fn targets(&self) -> &[f32] {
         if self.derived.targets.is_empty() { &self.derived.inputs } else { &self.derived.targets }
     }
 
-    /// Up to `most` inputs and targets before `origin`.
-    pub(crate) fn before(&self, origin: i64, most: usize) -> (&[f32], &[f32]) {
-        let first = self.unlaunched();
-        let count = (origin - self.start()).clamp(0, self.len() as i64) as usize;
-        let range = first + count.saturating_sub(most)..first + count;
-        (&self.derived.inputs[range.clone()], &self.targets()[range])
+    /// The change of the clocks that the series follows between two steps, if there is one.
+    pub(crate) fn clock_change(&self, earlier: i64, later: i64) -> Option<ClockChange> {
+        let changes = self.derived.local_time.as_ref()?.changes;
+        changes.into_iter().flatten().find(|change| earlier < change.step && change.step <= later)
     }
 
-    /// Writes the inputs of the steps before `origin`. Steps before the first row repeat the first season, and steps
-    /// after the last row repeat that row.
-    pub(crate) fn read_inputs(&self, origin: i64, season: usize, out: &mut [f32]) {
-        let beyond = (origin - self.end()).clamp(0, out.len() as i64) as usize;
-        let (known, _) = self.before(origin, out.len() - beyond);
+    /// The change across which a forecast from `origin` sees the earlier rows realigned.
+    pub(crate) fn realignment(&self, origin: i64) -> Option<ClockChange> {
+        self.derived.local_time.as_ref()?.changes[0].filter(|change| change.step <= origin)
+    }
+
+    fn follow_clock(&mut self, cleaning: &Cleaning, appended: bool) {
+        if let Some(calendar) = &cleaning.zoned {
+            self.derived.local_time.get_or_insert_default().follow(&self.series, calendar, appended);
+        }
+    }
+
+    /// Up to `most` inputs and targets before `origin`.
+    pub(crate) fn before(&self, origin: i64, most: usize) -> (&[f32], &[f32]) {
+        self.before_as_seen(origin, origin, most)
+    }
+
+    /// The same before `end`, as a forecast from `origin` sees them.
+    pub(crate) fn before_as_seen(&self, origin: i64, end: i64, most: usize) -> (&[f32], &[f32]) {
+        let Derived { inputs, targets, local_time, .. } = &self.derived;
+        let realigned = local_time.as_ref().filter(|_| self.realignment(origin).is_some());
+        let [inputs, targets] = realigned.map_or([inputs, targets], |local| local.copies.each_ref());
+        let first = self.unlaunched();
+        let count = (end - self.start()).clamp(0, self.len() as i64) as usize;
+        let range = first + count.saturating_sub(most)..first + count;
+        (&inputs[range.clone()], &if targets.is_empty() { inputs } else { targets }[range])
+    }
+
+    /// Writes the inputs of the steps before `end`, as a forecast from `origin` sees them. Steps before the first row
+    /// repeat the first season, and steps after the last row repeat that row.
+    pub(crate) fn read_inputs(&self, origin: i64, end: i64, season: usize, out: &mut [f32]) {
+        let beyond = (end - self.end()).clamp(0, out.len() as i64) as usize;
+        let (known, _) = self.before_as_seen(origin, end, out.len() - beyond);
         let lacking = out.len() - beyond - known.len();
         out[lacking..][..known.len()].copy_from_slice(known);
-        let last = self.before(origin, 1).0.first().copied().unwrap_or(0.0);
+        let last = self.before_as_seen(origin, end, 1).0.first().copied().unwrap_or(0.0);
         out[lacking + known.len()..].fill(last);
         let period = if known.len() >= season { season } else { 1 };
         for index in (0..lacking).rev() {
@@ -237,7 +274,7 @@ impl Track {
     /// Writes the targets from step `first` on, with NaN for steps at or after `limit` and for those not stored.
     pub(crate) fn read_targets(&self, first: i64, limit: i64, out: &mut [f32]) {
         let stop = (first + out.len() as i64).min(limit).min(self.end());
-        let (_, known) = self.before(stop, (stop - first).max(0) as usize);
+        let (_, known) = self.before_as_seen(first, stop, (stop - first).max(0) as usize);
         let lacking = ((stop - first).max(0) as usize - known.len()).min(out.len());
         out[..lacking].fill(f32::NAN);
         out[lacking..][..known.len()].copy_from_slice(known);
@@ -414,6 +451,9 @@ impl Track {
         }
         self.derived.inputs = inputs;
         self.derived.targets = targets;
+        self.follow_clock(cleaning, first > 0);
+        let Derived { inputs, targets, local_time, .. } = &mut self.derived;
+        local_time.iter_mut().for_each(|local| local.copy([inputs, targets], self.series.start, first));
     }
 
     /// Writes the scaled values from step `first` on as they came, with NaN for those that are missing or masked.

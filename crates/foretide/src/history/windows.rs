@@ -126,7 +126,7 @@ impl<'a> Batch<'a> {
 
     pub(crate) fn read_inputs(self, lookback: usize, out: &mut [f32]) {
         for ((track, origin), out) in self.rows().zip(out.chunks_exact_mut(lookback)) {
-            track.read_inputs(origin, self.history.season(), out);
+            track.read_inputs(origin, origin, self.history.season(), out);
         }
     }
 

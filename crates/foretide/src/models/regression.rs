@@ -133,7 +133,7 @@ pub(super) fn with_effects(
     let lag = history.seasons.first().copied().filter(|season| rows >= 4 * season).unwrap_or(1);
     let mut x = vec![0.0; features.len() * length];
     let each = features.iter().zip(x.chunks_exact_mut(length));
-    each.for_each(|(feature, x)| feature.read(&track.series, origin - rows as i64, origin, x));
+    each.for_each(|(feature, x)| feature.read(track, origin - rows as i64, origin, x));
 
     let known = Vec::from_iter(targets.iter().zip(&targets[lag..]).map(|(a, b)| f32::from(!(a + b).is_nan())));
     let changes = |row: &[f32]| Vec::from_iter(row.iter().zip(&row[lag..rows]).map(|(a, b)| b - a));

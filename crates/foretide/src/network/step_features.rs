@@ -61,7 +61,7 @@ impl<'a> Rows<'a> {
 /// Writes, for each step, the value `back` periods before the latest one known at its place in the period.
 fn read_lag(track: &Track, origin: i64, period: usize, back: usize, out: &mut [f32]) {
     let span = period.min(out.len());
-    track.read_inputs(origin - (back * period + period - span) as i64, 1, &mut out[..span]);
+    track.read_inputs(origin, origin - (back * period + period - span) as i64, 1, &mut out[..span]);
     repeat(out, span);
 }
 
@@ -152,11 +152,11 @@ impl Features {
             row.clear();
             row.extend([0.5 * height.clamp(-100.0, 100.0).asinh(), seen.min(1.0)]);
             for feature in &self.encoder.known {
-                feature.read(&track.series, origin - season as i64, origin, &mut values);
+                feature.read(track, origin - season as i64, origin, &mut values);
                 row.extend([values[season - 1], mean(&values[..season]), mean(&values[season..])]);
             }
             for feature in &self.encoder.past {
-                feature.read(&track.series, origin - season as i64, origin, &mut values[..season]);
+                feature.read(track, origin - season as i64, origin, &mut values[..season]);
                 row.extend([values[season - 1], mean(&values[..season])]);
             }
             row.extend(self.encoder.constant.iter().map(|feature| feature.constant(&track.series)));
@@ -224,7 +224,7 @@ impl Features {
                 if back == 0 {
                     let span = if period > self.lags[0].period { self.lags[0].period } else { 3 };
                     let now = track.before(origin, span).0;
-                    let then = track.before(origin - period as i64, span).0;
+                    let then = track.before_as_seen(origin, origin - period as i64, span).0;
                     let rise = if then.len() == span { mean(now) - mean(then) } else { 0.0 };
                     standardise(lag, centre - rise, moved);
                 }
@@ -253,14 +253,14 @@ impl Features {
         let periods = [season, self.lags.get(1).filter(|lags| lags.single > 1).map_or(2 * season, |lags| lags.period)];
         let read_lag = |feature: &Feature, period: usize, out: &mut [f32]| {
             let span = period.min(horizon);
-            feature.read(&track.series, origin - period as i64, origin, &mut out[..span]);
+            feature.read(track, origin - period as i64, origin, &mut out[..span]);
             repeat(out, span);
         };
         // Effects such as heating trail their cause, and those such as holiday shopping lead it.
         let trail = (season / 6).max(1);
         values.resize(trail + horizon, 0.0);
         for feature in &self.encoder.known {
-            feature.read(&track.series, origin - trail as i64, origin, values);
+            feature.read(track, origin - trail as i64, origin, values);
             rows.next().copy_from_slice(&values[trail..]);
             let mut sum: f32 = values[..trail].iter().sum();
             for (step, out) in rows.next().iter_mut().enumerate() {

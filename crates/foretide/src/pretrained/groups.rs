@@ -96,7 +96,8 @@ fn covariate(history: &History, track: &Track, column: usize, target: &[f32], or
     let kind = &history.layout().covariates[column];
     let ahead = if kind.role == Role::Known { horizon } else { 0 };
     let steps = origin - target.len() as i64..origin + ahead as i64;
-    let values = Vec::from_iter(steps.map(|step| issued(&track.series, column, step, origin)));
+    let mut values = Vec::from_iter(steps.clone().map(|step| issued(&track.series, column, step, origin)));
+    track.realignment(origin).into_iter().for_each(|change| change.realign(steps.start, &mut values));
     // The model standardises it. Taking one of its values off first keeps the digits that vary.
     let offset = values[..target.len()].iter().rfind(|value| !value.is_nan()).unwrap_or(&0.0);
     let mut past = Vec::from_iter(values.iter().map(|value| (value - offset) as f32));

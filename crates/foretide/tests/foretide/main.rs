@@ -3,6 +3,7 @@
 mod accuracy;
 mod anomalies;
 mod backtests;
+mod clock_changes;
 mod contract;
 mod covariates;
 mod distributions;

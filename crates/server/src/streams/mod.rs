@@ -172,7 +172,8 @@ impl Stream {
     fn adopt(&mut self, outcome: Result<Fit>) {
         self.pending = None;
         match outcome {
-            Ok(Fit { model, fault, notes }) => {
+            Ok(Fit { model, fault, notes, alerts }) => {
+                alerts.into_iter().for_each(|alerts| self.alerts = alerts);
                 (self.model, self.is_simple) = (Some(Filed(model)), fault.is_some());
                 (self.fault, self.notes) = (fault, notes);
                 self.trim_archive();

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use foretide::{Forecaster, Observer, Panel, Settings};
 use foretide_data::{Layout, Series};
 
+use super::alerts::Alerts;
 use super::{Stream, stand_in};
 use crate::notes::Noting;
 use crate::problem::{Result, contained};
@@ -47,6 +48,8 @@ pub(crate) struct Fit {
     /// Why the model that was asked for could not be fitted, if this one stands in for it.
     pub fault: Option<String>,
     pub notes: Vec<String>,
+    /// What it made of the batches that came while there was no model to judge them.
+    pub(super) alerts: Option<Alerts>,
 }
 
 impl Drop for Refit {
@@ -57,12 +60,14 @@ impl Drop for Refit {
 
 fn fit(panel: &Panel, settings: &Settings, must_answer: bool, pace: &Pace) -> Result<Fit> {
     let noting = Noting::new(pace);
+    let alerts = must_answer.then(Alerts::default);
     match contained(|| Ok(Forecaster::fit(panel.clone(), settings, &noting)?)) {
-        Ok(model) => Ok(Fit { model, fault: None, notes: noting.into_notes() }),
+        Ok(model) => Ok(Fit { model, fault: None, notes: noting.into_notes(), alerts }),
         Err(problem) if must_answer && !pace.cancelled() => Ok(Fit {
             model: contained(|| stand_in(panel.clone(), settings))?,
             fault: Some(problem.error),
             notes: Vec::new(),
+            alerts,
         }),
         Err(problem) => Err(problem),
     }
@@ -96,17 +101,20 @@ impl Refit {
     }
 
     /// Gives the new model some of the later batches, and returns it once it has had all.
-    fn catch_up(&mut self, layout: &Layout, later: &[Vec<Series>]) -> Result<Option<Fit>> {
+    fn catch_up(&mut self, layout: &Layout, later: &[Vec<Series>], threshold: f64) -> Result<Option<Fit>> {
         if self.fit.is_none() {
             let Ok(outcome) = self.outcome.try_recv() else { return Ok(None) };
             (self.fit, self.lacking) = (Some(outcome?), later.len());
         }
-        let Some(Fit { model, .. }) = &mut self.fit else { return Ok(None) };
+        let Some(Fit { model, alerts, .. }) = &mut self.fit else { return Ok(None) };
         let deadline = Instant::now() + SLICE;
         // Each slice must gain on the writers, however fast they are.
         while self.taken < later.len() && (Instant::now() < deadline || later.len() - self.taken >= self.lacking) {
             let rows = Panel { layout: layout.clone(), series: later[self.taken].clone() };
-            contained(|| Ok(model.follow(rows, &*self.pace)?))?;
+            contained(|| match alerts {
+                Some(alerts) => Ok(alerts.follow(model, rows, threshold, &*self.pace).map(drop)?),
+                None => Ok(model.follow(rows, &*self.pace).map(drop)?),
+            })?;
             self.taken += 1;
         }
         self.lacking = later.len() - self.taken;
@@ -121,7 +129,8 @@ pub(super) fn tend(handle: &Handle<Stream>, refit: &mut Option<Refit>) -> Tended
         refit.take_if(|refit| due.is_none_or(|(_, pending)| pending.number != refit.number));
         let (stream, pending) = due?;
         let layout = stream.history.as_ref()?.layout();
-        refit.get_or_insert_with(|| Refit::start(handle, stream, pending)).catch_up(layout, &pending.later).transpose()
+        let refit = refit.get_or_insert_with(|| Refit::start(handle, stream, pending));
+        refit.catch_up(layout, &pending.later, stream.plan.threshold).transpose()
     });
     let Some(outcome) = outcome else {
         return if refit.as_ref().is_some_and(|refit| refit.fit.is_some()) {
