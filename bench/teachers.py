@@ -45,7 +45,7 @@ def pytorch_row(name: str) -> Callable[[], None]:
             teacher.combine(first, second, y[:1])
         whole, *experts = teacher.train()(x)
         slow.zero_grad()
-        sum(F.mse_loss(each, y) for each in [*(experts or [whole]), corrected(x, whole.detach())]).backward()
+        torch.autograd.backward([F.mse_loss(each, y) for each in [*(experts or [whole]), corrected(x, whole.detach())]])
         slow.step()
         for convolution in convolutions:
             convolution.follow()

@@ -98,7 +98,7 @@ class OneNet(nn.Module):
         r = w.detach().sigmoid()
         logits = w.detach() + decider(torch.cat([r * first, (1 - r) * second, target], -1))
         self.optimiser.zero_grad()
-        sum(F.mse_loss(second.lerp(first, each.sigmoid()), target) for each in (logits, w)).backward()
+        torch.autograd.backward([F.mse_loss(second.lerp(first, each.sigmoid()), target) for each in (logits, w)])
         self.optimiser.step()
         self.share = logits.detach().sigmoid()[0]
 

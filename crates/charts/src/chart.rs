@@ -233,7 +233,7 @@ impl Chart {
 
     /// The least distance between positions, or 1 if there are not two.
     pub(crate) fn spacing(&self) -> f64 {
-        let gaps = self.positions.windows(2).map(|pair| pair[1] - pair[0]);
+        let gaps = self.positions.array_windows().map(|[earlier, later]| later - earlier);
         gaps.filter(|gap| *gap > 0.0).reduce(f64::min).unwrap_or(1.0)
     }
 

@@ -67,7 +67,7 @@ impl Figure {
         canvas.text(&NOTE.fit(&self.subtitle, room), [MARGIN, MARGIN + 35.0], Anchor::Start, NOTE);
         let mut top = MARGIN + 50.0;
         let labels = |chart: &Chart| Vec::from_iter(chart.legend().iter().map(|(mark, _)| mark.label.clone()));
-        let shares_legend = self.charts.windows(2).all(|pair| labels(&pair[0]) == labels(&pair[1]));
+        let shares_legend = self.charts.array_windows().all(|[earlier, later]| labels(earlier) == labels(later));
         if let Some(chart) = self.charts.first().filter(|_| shares_legend) {
             top += legend(&mut canvas, chart, [MARGIN, top], room) + 8.0;
         }

@@ -155,7 +155,10 @@ mod tests {
             for width in [1.0, 1e-3, 1e-7, 1e-12] {
                 let low = 3.7 * 10_f64.powi(power);
                 let labels = shown(&values([low, low * (1.0 + width)], 7, 0.0));
-                assert!(labels.len() >= 2 && labels.windows(2).all(|pair| pair[0] != pair[1]), "{labels:?}");
+                assert!(
+                    labels.len() >= 2 && labels.array_windows().all(|[earlier, later]| earlier != later),
+                    "{labels:?}"
+                );
             }
         }
     }

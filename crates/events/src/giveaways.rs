@@ -46,7 +46,8 @@ impl Witnesses {
             Task::Classes => f64::from(a.1 != b.1),
             _ => (a.1 - b.1).powi(2),
         };
-        let usual = events.windows(2).map(|pair| distance(pair[0].0, pair[1].0)).sum::<f64>() / events.len() as f64;
+        let usual = events.array_windows().map(|[earlier, later]| distance(earlier.0, later.0)).sum::<f64>()
+            / events.len() as f64;
         let gives_away = |&feature: &usize| {
             let mut sorted = Vec::from_iter(events.iter().map(|&(event, _)| (place(event.0.get(feature)), event)));
             sorted.sort_by(|(a, _), (b, _)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));

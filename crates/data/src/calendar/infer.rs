@@ -66,7 +66,7 @@ pub(crate) struct Spacing<'a> {
 
 impl<'a> Spacing<'a> {
     pub(crate) fn new(series: Vec<Cow<'a, [i64]>>) -> Self {
-        let gaps = series.iter().flat_map(|times| times.windows(2).map(|pair| pair[1] - pair[0]));
+        let gaps = series.iter().flat_map(|times| times.array_windows().map(|[earlier, later]| later - earlier));
         Self { gaps: Histogram::of(gaps.filter(|&gap| gap > 0)), series }
     }
 

@@ -42,6 +42,11 @@ fn are_ticks(values: &[f64]) -> bool {
         && values.iter().any(|value| value.is_nan())
 }
 
+/// Where the first table spelled its zeros out, a blank among many ones is more likely a slip.
+fn are_sparse_ticks(values: &[f64]) -> bool {
+    are_ticks(values) && 2 * values.iter().filter(|value| value.is_nan()).count() >= values.len()
+}
+
 impl Layout {
     /// Remembers which known covariates are ticked, since a later table may have no tick to show it.
     pub(super) fn find_ticked(&mut self, table: &Table) {
@@ -72,7 +77,7 @@ impl<'a> Covariates<'a> {
         let mut columns = layout.covariates.iter().map(read).collect::<Result<Vec<_>>>()?;
         for (column, Covariate { name, role, .. }) in columns.iter_mut().zip(&layout.covariates) {
             let is_ticked =
-                |values: &[f64]| *role == Role::Known && (layout.ticked.contains(name) || are_ticks(values));
+                |values: &[f64]| *role == Role::Known && (layout.ticked.contains(name) || are_sparse_ticks(values));
             if let Some(values) = column.as_mut().filter(|values| is_ticked(values)) {
                 values.to_mut().iter_mut().filter(|value| value.is_nan()).for_each(|value| *value = 0.0);
             }

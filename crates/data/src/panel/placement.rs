@@ -131,7 +131,10 @@ impl Placement {
 
     /// How many runs of steps have no row, and how many steps those are.
     pub(super) fn gaps(&self) -> usize {
-        self.stretches.windows(2).filter(|pair| pair[1].step > pair[0].step + i64::from(pair[0].length)).count()
+        self.stretches
+            .array_windows()
+            .filter(|[earlier, later]| later.step > earlier.step + i64::from(earlier.length))
+            .count()
     }
 
     pub(super) fn empty_steps(&self) -> usize {

@@ -32,7 +32,8 @@ impl Panel {
     fn detected_seasons(&self, length: usize) -> Vec<usize> {
         let sample = self.series.iter().step_by(self.series.len().div_ceil(SAMPLE_SERIES).max(1));
         let sample: Vec<&[f64]> = sample.map(|s| &s.values[s.values.len().saturating_sub(length)..]).collect();
-        let changes = sample.iter().map(|values| values.windows(2).map(|pair| pair[1] - pair[0]).collect());
+        let changes =
+            sample.iter().map(|values| values.array_windows().map(|[earlier, later]| later - earlier).collect());
         let changes = Correlogram::new(changes, length);
         let levels = Correlogram::new(sample.iter().map(|values| values.to_vec()), length);
         let sharp = changes.strongest(length / 3, changes.noise().max(0.1)).map(|period| (period, &changes));

@@ -69,7 +69,7 @@ fn parts([shared, slot, single, pair]: &[Row; GROUPS], of_tastes: [f32; tastes::
     let time: Row = std::array::from_fn(|lane| shared[lane] + slot[lane]);
     let mut parts = [0.0; PARTS_WITH_TASTES];
     parts[PARTS..].copy_from_slice(&of_tastes);
-    for (parts, row) in parts.chunks_exact_mut(LEVELS + 1).zip([&time, single, pair]) {
+    for (parts, row) in parts.as_chunks_mut::<{ LEVELS + 1 }>().0.iter_mut().zip([&time, single, pair]) {
         parts[..LEVELS].copy_from_slice(&row[..LEVELS]);
         parts[LEVELS] = (LEVELS..LEVELS + 4).map(|lane| row[lane] + row[lane + 4] + row[lane + 8]).sum();
     }

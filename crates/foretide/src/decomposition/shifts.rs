@@ -46,7 +46,7 @@ pub(super) struct Shift {
 }
 
 fn variation(values: &[f64]) -> Option<f64> {
-    let changes = present(values.windows(2).map(|pair| (pair[1] - pair[0]).abs()));
+    let changes = present(values.array_windows().map(|[earlier, later]| (later - earlier).abs()));
     (changes.len() >= FEWEST_COMPARED).then(|| median(changes))
 }
 

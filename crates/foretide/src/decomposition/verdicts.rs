@@ -111,7 +111,7 @@ impl Verdicts {
         let is_regular = |is_rise: bool| {
             let starts = Vec::from_iter(passed.iter().filter(|it| (it.size > 0.0) == is_rise).map(|it| it.rows.start));
             let mut counts = BTreeMap::<usize, usize>::new();
-            starts.windows(2).for_each(|pair| *counts.entry(pair[1] - pair[0]).or_default() += 1);
+            starts.array_windows().for_each(|[earlier, later]| *counts.entry(later - earlier).or_default() += 1);
             counts.values().any(|&count| count + 1 >= REPEATS_OF_A_HABIT && 2 * (count + 1) > starts.len())
         };
         let is_habit = [false, true].map(|is_rise| passed.len() > 2 + rows / RAREST_HABIT || is_regular(is_rise));

@@ -31,7 +31,11 @@ impl Limits {
 
     pub(crate) fn of(track: &Track) -> Self {
         let values = Vec::from_iter(track.believed_in(track.end() - ROWS as i64..track.end()));
-        let rises = values.windows(2).take_while(|pair| pair[0] <= pair[1]).filter(|pair| pair[0] < pair[1]).count();
+        let rises = values
+            .array_windows()
+            .take_while(|[earlier, later]| earlier <= later)
+            .filter(|[earlier, later]| earlier < later)
+            .count();
         if let Some(&last) = values.last().filter(|_| rises >= FEWEST_RISES && values.is_sorted()) {
             return Self { least: last, only_rises: true, ..Self::NONE };
         }

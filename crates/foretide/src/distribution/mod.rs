@@ -217,7 +217,7 @@ impl Distribution<'_> {
         let mut quantiles = self.quantiles(probabilities);
         let mut sums = vec![0.0; PATHS_FOR_TOTALS];
         let mut ranked = vec![0.0; PATHS_FOR_TOTALS];
-        for (step, errors) in self.law.draws_for_totals(horizon).chunks_exact(PATHS_FOR_TOTALS).enumerate() {
+        for (step, errors) in self.law.draws_for_totals(horizon).as_chunks::<PATHS_FOR_TOTALS>().0.iter().enumerate() {
             let median = self.medians[step];
             let [below, above] = self.scales.each_ref().map(|scales| scales[step]);
             for (sum, &error) in sums.iter_mut().zip(errors) {

@@ -46,7 +46,7 @@ fn feature_count(breadth: usize) -> usize {
 fn features(history: &History, breadth: usize, origin: i64) -> Vec<f32> {
     let mut features = vec![0.0; feature_count(breadth)];
     let (moves, waves) = features.split_at_mut(breadth * SPANS.len());
-    for (track, moves) in history.tracks().iter().zip(moves.chunks_exact_mut(SPANS.len())) {
+    for (track, moves) in history.tracks().iter().zip(moves.as_chunks_mut::<{ SPANS.len() }>().0) {
         let ([earlier @ .., _], [_, .., last]) = track.before(origin, REACH) else { continue };
         for (out, span) in moves.iter_mut().zip(SPANS).filter(|_| track.end() >= origin && !last.is_nan()) {
             let span = span.min(earlier.len());

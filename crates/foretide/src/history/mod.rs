@@ -93,6 +93,6 @@ impl History {
 
     /// Whether all series cover the same steps, as the columns of a wide table do.
     pub(crate) fn is_aligned(&self) -> bool {
-        self.tracks().windows(2).all(|pair| pair[0].steps() == pair[1].steps())
+        self.tracks().array_windows().all(|[earlier, later]| earlier.steps() == later.steps())
     }
 }

@@ -254,8 +254,10 @@ impl Screen {
         if alike.len() < WITNESSES || looks_like_a_code(departure.first) {
             return false;
         }
-        let sizes_differ = alike.windows(2).rev().take(WITNESSES - 1).all(|pair| pair[0].first != pair[1].first);
-        let gaps = alike.windows(2).map(|pair| Extent::of(pair[1].start.saturating_sub(pair[0].start) as f64));
+        let sizes_differ =
+            alike.array_windows().rev().take(WITNESSES - 1).all(|[earlier, later]| earlier.first != later.first);
+        let gaps =
+            alike.array_windows().map(|[earlier, later]| Extent::of(later.start.saturating_sub(earlier.start) as f64));
         let gaps = gaps.fold(Extent::EMPTY, Extent::union);
         sizes_differ || gaps.high - gaps.low <= IRREGULARITY * gaps.high
     }

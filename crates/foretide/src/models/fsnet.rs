@@ -99,10 +99,10 @@ impl Block {
 
     fn apply(&self, tape: &mut Tape<'_>, derived: &[Var], x: Var) -> Var {
         let mut y = x;
-        for (convolution, stride) in derived.chunks_exact(2).zip([1, self.stride]) {
+        for (&[weight, bias], stride) in derived.as_chunks().0.iter().zip([1, self.stride]) {
             let active = tape.gelu(y);
             let taps = self.taps(tape, active, stride, (self.dilation < self.length).into());
-            y = tape.sum_of_products(&[(taps, convolution[0])], Some(convolution[1]));
+            y = tape.sum_of_products(&[(taps, weight)], Some(bias));
         }
         let kept = self.taps(tape, x, self.stride, 0);
         let skipped = self.skip.map_or(kept, |skip| skip.apply(tape, kept));

@@ -107,7 +107,7 @@ struct Grid {
 /// A value for each smoother, from its α and its trend.
 fn bank(value: impl Fn(f32, [f32; 4]) -> f32) -> Bank {
     let mut bank = Bank([0.0; SMOOTHERS]);
-    for (row, trend) in bank.0.chunks_exact_mut(ALPHAS.len()).zip(TRENDS) {
+    for (row, trend) in bank.0.as_chunks_mut::<{ ALPHAS.len() }>().0.iter_mut().zip(TRENDS) {
         row.iter_mut().zip(ALPHAS).for_each(|(out, alpha)| *out = value(alpha, trend));
     }
     bank

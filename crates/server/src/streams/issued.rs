@@ -104,7 +104,7 @@ impl Stream {
             // With totals, one forecast costs as much as all, so it waits until every series has got as far.
             let active = history.store.active(model.horizon()).into_iter().filter(|&number| number < tracked.len());
             let active = Vec::from_iter(active.map(|number| &tracked[number]));
-            let is_aligned = active.windows(2).all(|pair| pair[0].end() == pair[1].end());
+            let is_aligned = active.array_windows().all(|[earlier, later]| earlier.end() == later.end());
             numbers = active.iter().filter(|_| is_aligned).filter_map(|series| model.find(&series.key)).collect();
         }
         if numbers.is_empty() {
