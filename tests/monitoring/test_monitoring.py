@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlencode
@@ -82,7 +83,9 @@ def test_the_feed_loses_no_row_when_the_server_is_killed_or_a_row_is_bad(tmp_pat
             async with await nats.connect(broker) as connection:
                 return await question(connection.jetstream())
 
-        return asyncio.run(connected())
+        # The browser tests leave a loop running in this thread.
+        with ThreadPoolExecutor() as pool:
+            return pool.submit(asyncio.run, connected()).result()
 
     async def publish(jetstream, messages):
         await jetstream.add_stream(name="rows", subjects=["rows", "rows.refused"])
