@@ -284,6 +284,11 @@ impl Decomposer {
         let step = |index: usize| rows.clock_change.map_or(first + index as i64, |it| it.source(first + index as i64));
         let pace = Pace { confirming: 2, longest: self.periods.steps_in_a_day() };
         let brief = Verdicts::of(&values, season, findings.form, pace).brief_shocks(&values);
-        findings.add_shocks(brief.iter().map(|rows| step(rows.start)..step(rows.end - 1) + 1));
+        let mut brief = verdicts::merged(brief.iter().map(|rows| step(rows.start)..step(rows.end - 1) + 1));
+        if marks::known(rows.series, &self.covariates).next().is_some() {
+            // A heat wave is unusual only beside other days, so the search of days must judge whether it is explained.
+            brief.retain(|steps| steps.end - steps.start < pace.longest as i64);
+        }
+        findings.add_shocks(brief.into_iter());
     }
 }

@@ -146,3 +146,14 @@ fn a_regression_withstands_a_spike_a_level_shift_and_a_mistyped_price() {
         assert!(error < 3.0, "{spike}, {shift}, {slip}: {error}");
     }
 }
+
+#[test]
+fn a_heat_wave_that_the_temperature_explains_is_no_shock() {
+    let load = Table::read(concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/load/load.csv").as_ref()).unwrap();
+    let reading =
+        Reading { known: vec!["temperature".into()], tz: Some("America/New_York".into()), ..Reading::default() };
+    let until_mid_june = Panel::from_table(&load.slice(0..3263), None, &reading, &mut Vec::new()).unwrap();
+    let model = Forecaster::fit(until_mid_june, &quick(Model::Auto), &()).unwrap();
+    let in_the_heat = Vec::from_iter(model.findings().filter(|finding| finding.when.starts_with("2013-05-29")));
+    assert_eq!(in_the_heat, []);
+}
