@@ -57,7 +57,7 @@ DSOF_VARIANTS: list[dict[str, str]] = [
     {"student": "false"},
     {"combined": "true"},
     {"fast": "partial"},
-    {"fast": "off"},
+    {"fast": "none"},
     {"discount": "0"},
     {"discount": "1"},
     {"buffer": "100"},
@@ -75,7 +75,7 @@ TABLES = {
         *(Line("national_illness", "lamee", (24, 36), (), (36,), seeds=3, settings=MIXING | it) for it in ABLATIONS),
         *(Line("weather", "lamee", (96,), (), (96,), settings=MIXING | it) for it in ABLATIONS),
     ],
-    "sensitivity": [Line("weather", "lamee", (96,), (), (96,), settings=MIXING | it) for it in SIZES],
+    "sensitivity": [Line("ETTm2", "lamee", (96,), (), (96,), settings=MIXING | it) for it in SIZES],
     "deeptime-ablations": [Line("ETTm2", "deeptime", (96,), (), (672,), settings=it) for it in DEEPTIME_ABLATIONS],
     "deeptime": [
         deeptime("ETTm2", LONG, [7, 5, 3, 1], 0.166, 0.225, 0.277, 0.383),

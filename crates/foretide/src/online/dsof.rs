@@ -39,7 +39,8 @@ pub(super) enum Fast {
     Difference,
     /// The forecasts whose horizons have begun but not ended, as far as their rows have come.
     Partial,
-    Off,
+    /// Not `off`, which the command line reads as false.
+    None,
 }
 
 impl Dsof {

@@ -72,7 +72,7 @@ fn each_variant_of_dsof_is_another_learner() {
     let variants = [
         published.clone().with("combined", true),
         published.clone().with("fast", "partial"),
-        published.clone().with("fast", "off"),
+        published.clone().with("fast", "none"),
         published.clone().with("discount", 0),
         published.clone().with("buffer", 8),
         published,
