@@ -106,7 +106,7 @@ TABLES = {
             for it in ("frozen", "dgrad", "tfcl", "derpp")
         ),
         *(Line(data, "dlinear", (24,), (), (96,), "dsof", settings=it) for data in STREAMS for it in DSOF_VARIANTS),
-        Line("ETTh2", "dlinear", ONLINE, (0.386, 3.038, 6.251), (96,), "dgrad", settings={"fast_rate": "0.001"}),
+        Line("ETTh2", "dlinear", ONLINE, (0.386, 3.038, 6.251), (96,), "dgrad", settings={"fast_rate": "0.0007"}),
     ],
     "teachers": [
         Line(data, model, (24,), (published,), (96,), "dsof")

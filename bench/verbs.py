@@ -1,7 +1,7 @@
 """Seconds for every verb and its costlier options, through the command line, Python and HTTP, at three sizes.
 
     pip install . numpy polars
-    cargo build --release && python bench/verbs.py [--series 1 100 1000] [--rows 1000]
+    cargo build --release && python bench/verbs.py [--series 1 30 300] [--rows 1000]
 
 The command goes from file to file, Python from frame to frame, and HTTP from CSV to JSON on loopback, with its disk
 writes. The command is a thin layer on the Rust library, which `package.py` times alone. There is an event for each row.
@@ -158,7 +158,7 @@ def measure(steps: int, series: int) -> list[dict[str, str]]:
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--series", type=int, nargs="+", default=[1, 100, 1000])
+    options.add_argument("--series", type=int, nargs="+", default=[1, 30, 300])
     options.add_argument("--rows", type=int, default=1000)
     args = options.parse_args()
     warnings.simplefilter("ignore", foretide.ForetideWarning)
